@@ -1,0 +1,21 @@
+import type { Size } from '../size.ts';
+
+/** What an open window asks of each target. */
+export interface WindowAsk {
+  atLeast?: Size;
+  atMost?: Size;
+  min?: Size;
+  max?: Size;
+  raiseMax?: true | Size;
+  awake?: true;
+  /** During a lead: the floor stands `step` of `of` equal steps above the baseline, on its way to `atLeast`. */
+  ramp?: { step: number; of: number };
+}
+
+/** A window that is open now. */
+export interface OpenWindow {
+  name: string;
+  /** When it closes, in epoch milliseconds. Spans that touch or overlap count as one. */
+  until: number;
+  ask: WindowAsk;
+}

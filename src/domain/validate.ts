@@ -1,0 +1,61 @@
+import * as z from 'zod';
+import { KubetideError } from './errors.ts';
+import { didYouMean } from './suggest.ts';
+
+export type FieldPath = readonly PropertyKey[];
+
+export interface Problem {
+  path: FieldPath;
+  message: string;
+}
+
+/** `InvalidInput` that keeps each field's path, so that a reader of files can add line numbers. */
+export class InvalidFields extends KubetideError {
+  readonly problems: readonly Problem[];
+
+  constructor(problems: readonly Problem[]) {
+    super('InvalidInput', problems.slice(0, 10).map(describeProblem).join('\n'));
+    this.problems = problems;
+  }
+}
+
+export function describeProblem({ path, message }: Problem): string {
+  return path.length === 0 ? message : `${z.core.toDotPath(path)}: ${message}`;
+}
+
+/** Parses outside data, or throws `InvalidFields`. */
+export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const result = schema.safeParse(value, { error: (issue) => (issue.input === undefined ? 'is required' : undefined) });
+  if (result.success) return result.data;
+  throw new InvalidFields(result.error.issues.map(toProblem));
+}
+
+function toProblem(issue: z.core.$ZodIssue): Problem {
+  const unknownKey = issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [];
+  return { path: [...issue.path, ...unknownKey], message: issue.message };
+}
+
+/** An object schema that refuses unknown keys and suggests the nearest known one. */
+export function fields<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys'
+        ? `unknown key.${didYouMean(issue.keys[0] ?? '', Object.keys(shape))}`
+        : undefined,
+  });
+}
+
+/** A string that `parse` accepts. The value stays text; the message of a `KubetideError` becomes the field's problem. */
+export function textAcceptedBy(parse: (text: string) => unknown, maxLength: number = 256): z.ZodString {
+  return z
+    .string()
+    .max(maxLength, { abort: true })
+    .superRefine((text, context) => {
+      try {
+        parse(text);
+      } catch (error) {
+        if (!(error instanceof KubetideError)) throw error;
+        context.addIssue({ code: 'custom', message: error.message, continue: false });
+      }
+    });
+}
