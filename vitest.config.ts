@@ -1,7 +1,25 @@
 import { defineConfig } from 'vitest/config';
 
+const setupFiles = ['test/support/isolate.ts'];
+
 export default defineConfig({
   test: {
-    projects: [{ test: { name: 'unit', include: ['test/unit/**/*.test.ts'] } }],
+    reporters: ['default', './test/support/reporter.ts'],
+    // More than most machines have cores: the end-to-end files mostly wait.
+    maxWorkers: 4,
+    projects: [
+      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], setupFiles, testTimeout: 60_000 } },
+      {
+        test: {
+          name: 'e2e',
+          include: ['test/e2e/**/*.test.ts'],
+          setupFiles,
+          globalSetup: ['test/support/global-setup.ts'],
+          testTimeout: 120_000,
+          hookTimeout: 120_000,
+          expect: { poll: { timeout: 30_000, interval: 100 } },
+        },
+      },
+    ],
   },
 });

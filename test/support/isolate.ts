@@ -1,0 +1,12 @@
+// Runs before each test file, so that neither it nor its children can reach the user's clusters or Temporal.
+import { devNull } from 'node:os';
+
+const USER_SETTING = /^(TEMPORAL_|KUBERNETES_|HELM_|KUBETIDE_(?!SANDBOX_)|(HTTPS?|ALL|GRPC)_PROXY$)/i;
+
+for (const name of Object.keys(process.env)) {
+  if (USER_SETTING.test(name)) delete process.env[name];
+}
+
+// Unset, these would fall back to files in the home folder.
+process.env.KUBECONFIG = devNull;
+process.env.TEMPORAL_CONFIG_FILE = devNull;
