@@ -1,0 +1,71 @@
+import { KubetideError } from '../errors.ts';
+import type { OpenWindow } from '../holds/ask.ts';
+import type { Policy } from '../policy/schema.ts';
+import type { PolicyWindow } from '../policy/window.ts';
+import { phasesOf, type Phase } from './phases.ts';
+import { scheduleOf } from './spans.ts';
+
+export type CalendarSpec = Pick<Policy['spec'], 'timeZone' | 'windows' | 'except'>;
+
+export interface CalendarState {
+  /** In the order of the policy's windows. */
+  open: OpenWindow[];
+  /** The next instant at which `open` differs, or null if it never does. */
+  nextChange: number | null;
+}
+
+export interface Transition {
+  at: number;
+  open: OpenWindow[];
+}
+
+export const MAX_TRANSITIONS = 25_000;
+
+/** What holds at `now`. All instants are epoch milliseconds. */
+export function calendarAt(spec: CalendarSpec, now: number): CalendarState {
+  return reader(spec, now)(now);
+}
+
+/** The state at `from`, then each change before `to`. */
+export function transitions(spec: CalendarSpec, from: number, to: number): Transition[] {
+  const stateAt = reader(spec, from);
+  const found: Transition[] = [];
+  let at: number | null = from;
+  do {
+    if (found.length === MAX_TRANSITIONS) {
+      throw new KubetideError('LimitExceeded', `more than ${MAX_TRANSITIONS} changes: ask for a shorter period`);
+    }
+    const { open, nextChange }: CalendarState = stateAt(at);
+    found.push({ at, open });
+    at = nextChange;
+  } while (at !== null && at < to);
+  return found;
+}
+
+/** The local dates on which the window's recurring spans do not start. */
+export function exceptDatesOf(spec: CalendarSpec, window: PolicyWindow): string[] {
+  return [...(spec.except?.dates ?? []), ...(window.except?.dates ?? [])];
+}
+
+/** Answers for instants from `from` on, which must be asked for in order. */
+function reader(spec: CalendarSpec, from: number): (at: number) => CalendarState {
+  const cursors = spec.windows.map((window) =>
+    cursor(phasesOf(window, scheduleOf(window, spec.timeZone, exceptDatesOf(spec, window)), from)),
+  );
+  return (at) => {
+    const phases = cursors.flatMap((currentOrNext) => currentOrNext(at) ?? []);
+    const edges = phases.map(({ start, end }) => (start > at ? start : end));
+    return {
+      open: phases.filter(({ start }) => start <= at).map(({ open }) => open),
+      nextChange: edges.length > 0 ? Math.min(...edges) : null,
+    };
+  };
+}
+
+function cursor(phases: Iterator<Phase>): (at: number) => Phase | undefined {
+  let head = phases.next();
+  return (at) => {
+    while (!head.done && head.value.end <= at) head = phases.next();
+    return head.done ? undefined : head.value;
+  };
+}

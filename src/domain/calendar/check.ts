@@ -1,0 +1,49 @@
+import { DAY } from '../duration.ts';
+import { messageOf } from '../errors.ts';
+import type { PolicyWindow } from '../policy/window.ts';
+import { InvalidFields, type Problem } from '../validate.ts';
+import { exceptDatesOf, type CalendarSpec } from './calendar.ts';
+import { openSpans } from './phases.ts';
+import { scheduleOf } from './spans.ts';
+import { parseDate } from './wall-time.ts';
+import { findZone, parseInstant } from './zone.ts';
+
+/** Recurring rules are judged from a fixed date and in UTC, so that neither today nor a clock change decides. */
+const REFERENCE = Date.UTC(2024, 0, 1);
+
+/** The checks that need zone data, and so cannot run in a workflow. Throws `InvalidFields`. */
+export function checkCalendar({ spec }: { spec: CalendarSpec }): void {
+  try {
+    findZone(spec.timeZone);
+  } catch (error) {
+    throw new InvalidFields([{ path: ['spec', 'timeZone'], message: messageOf(error) }]);
+  }
+  for (const [index, window] of spec.windows.entries()) {
+    const problem = problemOf(spec, window);
+    if (problem) throw new InvalidFields([{ ...problem, path: ['spec', 'windows', index, ...problem.path] }]);
+  }
+}
+
+function problemOf(spec: CalendarSpec, window: PolicyWindow): Problem | undefined {
+  if (window.from !== undefined && window.until !== undefined) {
+    if (parseInstant(window.from, spec.timeZone) < parseInstant(window.until, spec.timeZone)) return undefined;
+    return { path: ['until'], message: `must be later than from (${window.from}) in ${spec.timeZone}` };
+  }
+  const path = (['during', 'outside', 'cron'] as const).filter((key) => window[key] !== undefined);
+  const [first] = openSpans(window, scheduleOf(window, 'UTC', []), REFERENCE);
+  if (first?.end === Infinity) {
+    const spans = window.lead === undefined ? 'its spans leave' : 'with their lead, its spans leave';
+    return { path, message: `the window never closes: ${spans} no gap` };
+  }
+  if (first !== undefined || opensOnExceptedDates(spec, window)) return undefined;
+  const cause = window.cron === undefined ? 'its spans cover the whole week' : 'no date matches';
+  return { path, message: `the window never opens: ${cause}` };
+}
+
+/** `outside: Mon-Sun` with `except` is open on the holidays alone. */
+function opensOnExceptedDates(spec: CalendarSpec, window: PolicyWindow): boolean {
+  const dates = exceptDatesOf(spec, window);
+  if (window.outside === undefined || dates.length === 0) return false;
+  const [first] = scheduleOf(window, 'UTC', dates).spansAfter(Math.min(...dates.map(parseDate)) - DAY);
+  return first !== undefined;
+}

@@ -1,0 +1,76 @@
+import { parseDuration } from '../duration.ts';
+import { KubetideError } from '../errors.ts';
+import type { OpenWindow, WindowAsk } from '../holds/ask.ts';
+import type { PolicyWindow } from '../policy/window.ts';
+import { joined, type Schedule, type Span } from './spans.ts';
+
+/** A stretch of time in which one window is open and asks one thing. */
+export interface Phase extends Span {
+  open: OpenWindow;
+}
+
+/** The spans that end after `from`, each opened early by the window's lead. */
+export function openSpans(window: PolicyWindow, schedule: Schedule, from: number): Iterable<Span> {
+  return joined(openedEarly(schedule.spansAfter(from), leadOf(window)), schedule.endlessAt);
+}
+
+function* openedEarly(spans: Iterable<Span>, lead: number): Generator<Span> {
+  for (const { start, end } of spans) yield { start: start - lead, end };
+}
+
+/** The phases that end after `from`, in order. Two that touch never ask the same. */
+export function* phasesOf(window: PolicyWindow, schedule: Schedule, from: number): Generator<Phase> {
+  const { name } = window;
+  const { full, early } = asksOf(window);
+  const leadAsksLess = leadOf(window) > 0 && (window.ramp !== undefined || !sameKeys(full, early));
+  for (const { start, end: until } of openSpans(window, schedule, from)) {
+    if (until === Infinity) throw new KubetideError('InvalidInput', `window ${JSON.stringify(name)} never closes`);
+    if (!leadAsksLess) {
+      yield { start, end: until, open: { name, until, ask: full } };
+      continue;
+    }
+    let reached = Math.max(start, from);
+    for (const span of schedule.spansAfter(reached)) {
+      for (const { end, ask } of [...leadSteps(window, span.start, early), { end: span.end, ask: full }]) {
+        if (end <= reached) continue;
+        yield { start: reached, end, open: { name, until, ask } };
+        reached = end;
+      }
+      if (reached >= until) break;
+    }
+  }
+}
+
+function leadSteps(window: PolicyWindow, opensAt: number, ask: WindowAsk): Array<{ end: number; ask: WindowAsk }> {
+  if (window.ramp === undefined) return [{ end: opensAt, ask }];
+  const lead = leadOf(window);
+  const of = window.ramp.steps;
+  return Array.from({ length: of }, (_, index) => ({
+    end: opensAt - lead + Math.round((lead * (index + 1)) / of),
+    ask: { ...ask, ramp: { step: index + 1, of } },
+  }));
+}
+
+function leadOf({ lead }: PolicyWindow): number {
+  return lead === undefined ? 0 : parseDuration(lead);
+}
+
+/** A lead opens the floor early, and nothing that could lower a size. */
+function asksOf({ atLeast, atMost, min, max, raiseMax, awake }: PolicyWindow): { full: WindowAsk; early: WindowAsk } {
+  const early: WindowAsk = {
+    ...(atLeast !== undefined && { atLeast }),
+    ...(raiseMax !== undefined && raiseMax !== false && { raiseMax }),
+    ...(awake === true && { awake }),
+  };
+  const full: WindowAsk = {
+    ...early,
+    ...(atMost !== undefined && { atMost }),
+    ...(min !== undefined && { min }),
+    ...(max !== undefined && { max }),
+  };
+  return { full, early };
+}
+
+function sameKeys(full: WindowAsk, early: WindowAsk): boolean {
+  return Object.keys(full).length === Object.keys(early).length;
+}

@@ -1,0 +1,64 @@
+import * as z from 'zod';
+
+const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
+const DNS_SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+const LABEL_VALUE = /^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$/;
+
+function nameSchema(pattern: RegExp, maxLength: number, rule: string): z.ZodString {
+  return z
+    .string()
+    .trim()
+    .max(maxLength, { error: `must be at most ${maxLength} characters`, abort: true })
+    .regex(pattern, `must be ${rule}`);
+}
+
+export const namespaceSchema: z.ZodString = nameSchema(
+  DNS_LABEL,
+  63,
+  'a namespace: lower-case letters, digits and "-", with a letter or digit at each end',
+);
+
+export const objectNameSchema: z.ZodString = nameSchema(
+  DNS_SUBDOMAIN,
+  253,
+  'a Kubernetes name: lower-case letters, digits, "-" and ".", with a letter or digit at each end',
+);
+
+/** May be empty, as in Kubernetes. */
+export const labelValueSchema: z.ZodString = nameSchema(
+  LABEL_VALUE,
+  63,
+  'a label value: letters, digits, "-", "_" and ".", with a letter or digit at each end',
+);
+
+/** A kind as kubectl takes it. Discovery decides what it names. */
+export const kindSchema: z.ZodString = nameSchema(
+  /^[A-Za-z][-A-Za-z0-9]*(\.[A-Za-z0-9][-A-Za-z0-9]*)*$/,
+  317,
+  'a kind such as Deployment, deploy or rollouts.argoproj.io',
+);
+
+export const apiVersionSchema: z.ZodString = nameSchema(
+  /^([a-z0-9][-a-z0-9.]*\/)?[a-z][-a-z0-9]*$/,
+  317,
+  'an API version such as apps/v1',
+);
+
+/** A kubeconfig context, or a glob over contexts. A kubeconfig allows nearly any text there. */
+export const clusterGlobSchema: z.ZodString = nameSchema(
+  // oxlint-disable-next-line no-control-regex -- refusing control characters is the point
+  /^[^\u0000-\u001f\u007f-\u009f]+$/,
+  512,
+  'the name of a kubeconfig context',
+);
+
+export function isLabelKey(text: string): boolean {
+  const slash = text.indexOf('/');
+  const name = text.slice(slash + 1);
+  const prefixIsValid = slash < 0 || (slash <= 253 && DNS_SUBDOMAIN.test(text.slice(0, slash)));
+  return prefixIsValid && name !== '' && isLabelValue(name);
+}
+
+export function isLabelValue(text: string): boolean {
+  return text.length <= 63 && LABEL_VALUE.test(text);
+}
