@@ -12,6 +12,8 @@ const UNLIMITED = 100_000;
 const DYNAMIC_CONFIG = {
   // Without this, no timer fires in less than a second.
   'history.timerProcessorMaxTimeShift': '10ms',
+  // It would call out to its maker.
+  'frontend.enableServerVersionCheck': false,
   'system.forceSearchAttributesCacheRefreshOnRead': true,
   'frontend.rps': UNLIMITED,
   'frontend.namespaceRPS': UNLIMITED,

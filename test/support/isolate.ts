@@ -1,5 +1,6 @@
 // Runs before each test file, so that neither it nor its children can reach the user's clusters or Temporal.
 import { devNull } from 'node:os';
+import { join } from 'node:path';
 
 const USER_SETTING = /^(TEMPORAL_|KUBERNETES_|HELM_|KUBETIDE_(?!SANDBOX_)|(HTTPS?|ALL|GRPC)_PROXY$)/i;
 
@@ -9,4 +10,4 @@ for (const name of Object.keys(process.env)) {
 
 // Unset, these would fall back to files in the home folder.
 process.env.KUBECONFIG = devNull;
-process.env.TEMPORAL_CONFIG_FILE = devNull;
+process.env.TEMPORAL_CONFIG_FILE = join(import.meta.dirname, 'no-such-file.toml');

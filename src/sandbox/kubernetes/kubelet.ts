@@ -41,7 +41,8 @@ export function startKubelet(admin: Admin): { stop: () => Promise<void> } {
       const path = `/api/v1/namespaces/${namespace}/pods/${name}/status`;
       await admin.patch(path, { metadata: { resourceVersion }, status }, { fieldManager: 'kubelet' });
     } catch (error) {
-      if (!hasStatus(error, 404, 409)) schedule(entry, RETRY_DELAY);
+      if (hasStatus(error, 404)) pending.delete(uid);
+      else if (!hasStatus(error, 409)) schedule(entry, RETRY_DELAY);
     }
   }
 
