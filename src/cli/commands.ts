@@ -8,4 +8,11 @@ export interface CommandEntry {
   load: () => Promise<{ define: (command: Command) => void }>;
 }
 
-export const COMMANDS: readonly CommandEntry[] = [];
+export const COMMANDS: readonly CommandEntry[] = [
+  {
+    name: 'plan',
+    group: 'Policies',
+    summary: 'Show what policies will do in the coming week',
+    load: () => import('./commands/plan.ts'),
+  },
+];

@@ -36,10 +36,14 @@ export function noDocuments(paths: readonly string[]): KubetideError {
 }
 
 /** Every document must be a policy: to pass over one with a misspelt kind would let `apply --prune` delete it. */
-export async function loadPolicies(documents: readonly SourceDocument[], now: number): Promise<LoadedPolicy[]> {
+export async function loadPolicies(
+  documents: readonly SourceDocument[],
+  now: number,
+  holidaysAround: number = now,
+): Promise<LoadedPolicy[]> {
   const byName = new Map<string, LoadedPolicy>();
   for (const document of documents) {
-    const loaded = await loadPolicy(document, now);
+    const loaded = await loadPolicy(document, now, holidaysAround);
     const { name } = loaded.policy.metadata;
     const twin = byName.get(name);
     if (twin)
@@ -51,7 +55,7 @@ export async function loadPolicies(documents: readonly SourceDocument[], now: nu
   return [...byName.values()];
 }
 
-async function loadPolicy(document: SourceDocument, now: number): Promise<LoadedPolicy> {
+async function loadPolicy(document: SourceDocument, now: number, holidaysAround: number): Promise<LoadedPolicy> {
   checkKind(document);
   const { manifest, calendars } = withoutCalendars(document);
   const draft = document.parse(() => parsePolicy(manifest));
@@ -59,7 +63,7 @@ async function loadPolicy(document: SourceDocument, now: number): Promise<Loaded
   const warnings: Problem[] = [];
   for (const { path, file, window } of calendars) {
     const owner = window === undefined ? draft.spec : draft.spec.windows[window];
-    const holidays = await holidaysAt(document, { path, file }, draft.spec.timeZone, now);
+    const holidays = await holidaysAt(document, { path, file }, draft.spec.timeZone, holidaysAround);
     if (owner) owner.except = { dates: [...new Set([...(owner.except?.dates ?? []), ...holidays.dates])] };
     warnings.push(...holidays.warnings.map((message) => ({ path, message })));
   }

@@ -56,7 +56,10 @@ function leadOf({ lead }: PolicyWindow): number {
 }
 
 /** A lead opens the floor early, and nothing that could lower a size. */
-function asksOf({ atLeast, atMost, min, max, raiseMax, awake }: PolicyWindow): { full: WindowAsk; early: WindowAsk } {
+export function asksOf({ atLeast, atMost, min, max, raiseMax, awake }: PolicyWindow): {
+  full: WindowAsk;
+  early: WindowAsk;
+} {
   const early: WindowAsk = {
     ...(atLeast !== undefined && { atLeast }),
     ...(raiseMax !== undefined && raiseMax !== false && { raiseMax }),

@@ -1,0 +1,72 @@
+import { Option, type Command } from '@commander-js/extra-typings';
+import { readDocuments, type SourceDocument } from '../files/documents.ts';
+import { loadPolicies, noDocuments } from '../files/policies.ts';
+import { collect, examples, parsedBy, type OutputFormat } from '../options.ts';
+import { dateTimeText, periodIn, type PeriodRequest } from '../plan/period.ts';
+import type { Plan } from '../plan/plan.ts';
+import { policyPlan } from '../plan/policy-plan.ts';
+import { print, warn } from '../render/output.ts';
+
+/** A type of document that `plan` understands. */
+interface Planner {
+  accepts: (document: SourceDocument) => boolean;
+  plan: (documents: readonly SourceDocument[], request: PeriodRequest) => Promise<Plan[]>;
+}
+
+/** The first that accepts a document gets it. Policies come last, and say what is wrong with anything else. */
+const PLANNERS: readonly Planner[] = [{ accepts: () => true, plan: planPolicies }];
+
+export function define(command: Command): void {
+  command
+    .requiredOption('-f, --filename <path>', 'a file, a folder, or - for standard input; may be repeated', collect)
+    .option('--offline', 'ask no server: show only what the windows ask')
+    .option('--from <time>', "the start, in the policy's zone or with an offset (default: now)", parsedBy(dateTimeText))
+    .option('--to <time>', 'the end (default: a week after the start)', parsedBy(dateTimeText))
+    .addOption(
+      new Option('-o, --output <format>', 'print data or a picture instead of text').choices([
+        'json',
+        'yaml',
+        'svg',
+      ] as const),
+    )
+    .addHelpText(
+      'after',
+      examples(
+        'kubetide plan -f shop.yaml',
+        'kubetide plan -f policies/ --offline --from 2027-03-22 --to 2027-04-05 -o json',
+        'kubetide plan -f shop.yaml -o svg > plan.svg',
+      ),
+    )
+    .action(async ({ filename, from, to, output }) => {
+      const documents = await readDocuments(filename);
+      if (documents.length === 0) throw noDocuments(filename);
+      await show(await planAll(documents, { from, to, now: Date.now() }), output);
+    });
+}
+
+async function planAll(documents: readonly SourceDocument[], request: PeriodRequest): Promise<Plan[]> {
+  const plans: Plan[] = [];
+  for (const planner of PLANNERS) {
+    const accepted = documents.filter((document) => PLANNERS.find(({ accepts }) => accepts(document)) === planner);
+    if (accepted.length > 0) plans.push(...(await planner.plan(accepted, request)));
+  }
+  return plans;
+}
+
+async function planPolicies(documents: readonly SourceDocument[], request: PeriodRequest): Promise<Plan[]> {
+  const { from } = periodIn('UTC', { from: request.from, now: request.now });
+  return (await loadPolicies(documents, request.now, from)).map((loaded) => policyPlan(loaded, request));
+}
+
+async function show(plans: readonly Plan[], output: OutputFormat | 'svg' | undefined): Promise<void> {
+  for (const warning of plans.flatMap(({ warnings }) => warnings)) warn(warning);
+  if (output === 'svg') {
+    const { planSvg } = await import('../render/plan-svg.ts');
+    console.log(planSvg(plans.map((plan) => plan.chart())));
+    return;
+  }
+  const transitions = plans
+    .flatMap((plan) => plan.transitions())
+    .toSorted((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  print({ transitions }, output, () => plans.flatMap((plan, index) => [...(index > 0 ? [''] : []), ...plan.text()]));
+}

@@ -1,0 +1,10 @@
+import type { Chart } from '../render/chart.ts';
+
+/** What one document will do, in each form that `plan` prints. */
+export interface Plan {
+  /** The state at the start, then each change. `at` is in ISO form and UTC; the other fields depend on the document. */
+  transitions: () => Array<{ at: string }>;
+  text: () => string[];
+  chart: () => Chart;
+  warnings: readonly string[];
+}
