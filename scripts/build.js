@@ -12,4 +12,6 @@ const { code } = await bundleWorkflowCode({
   workflowsPath: resolve('dist/workflows/index.js'),
   logger: new DefaultLogger('ERROR'),
 });
+// Each running workflow has its own copy of every module, and zod's is megabytes.
+if (code.includes('/node_modules/zod/')) throw new Error('A workflow imports zod: check input in a local activity.');
 writeFileSync('dist/workflow-bundle.js', code);

@@ -15,4 +15,5 @@ export const COMMANDS: readonly CommandEntry[] = [
     summary: 'Show what policies will do in the coming week',
     load: () => import('./commands/plan.ts'),
   },
+  { name: 'worker', group: 'Running kubetide', summary: 'Run a worker', load: () => import('./commands/worker.ts') },
 ];

@@ -1,6 +1,4 @@
-import type * as z from 'zod';
 import { KubetideError } from './errors.ts';
-import { textAcceptedBy } from './validate.ts';
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -51,10 +49,3 @@ export function formatDuration(milliseconds: number): string {
     .map(([amount, unit]) => (amount > 0 ? `${amount}${unit}` : ''))
     .join('');
 }
-
-export const durationSchema: z.ZodString = textAcceptedBy(parseDuration, 64);
-
-export const positiveDurationSchema: z.ZodString = durationSchema.refine(
-  (text) => parseDuration(text) > 0,
-  'must be longer than zero',
-);

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { positiveDurationSchema } from '../duration.ts';
+import { positiveDurationSchema } from '../duration-schema.ts';
 import { objectNameSchema } from '../names.ts';
 import { fields, InvalidFields, validate } from '../validate.ts';
 import { exceptSchema } from './except.ts';

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { durationSchema, parseDuration } from '../../domain/duration.ts';
+import { parseDuration } from '../../domain/duration.ts';
+import { durationSchema } from '../../domain/duration-schema.ts';
 
 const READY_ANNOTATION = 'sandbox.kubetide.dev/ready';
 

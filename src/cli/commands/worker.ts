@@ -1,0 +1,62 @@
+import { Option, type Command } from '@commander-js/extra-typings';
+import { KubetideError } from '../../domain/errors.ts';
+import { settingsSchema, type Settings } from '../../domain/settings.ts';
+import { InvalidFields, validate } from '../../domain/validate.ts';
+import { examples } from '../options.ts';
+import { stopSignal } from '../signals.ts';
+
+const LOG_LEVELS = { debug: 'DEBUG', info: 'INFO', warn: 'WARN', error: 'ERROR' } as const;
+
+export function define(command: Command): void {
+  for (const [key, schema] of Object.entries(settingsSchema.shape)) {
+    const fallback: unknown = schema.safeParse(undefined).data;
+    const shown = typeof fallback === 'string' || typeof fallback === 'number' ? ` (default: ${fallback})` : '';
+    command.addOption(new Option(`${flagOf(key)} <value>`, `${schema.description}${shown}`).env(variableOf(key)));
+  }
+  command
+    .addOption(
+      new Option('--log-level <level>', 'the least severe level that is logged')
+        .choices(['debug', 'info', 'warn', 'error'] as const)
+        .default('info' as const)
+        .env('KUBETIDE_LOG_LEVEL'),
+    )
+    .addHelpText(
+      'after',
+      examples(
+        'kubetide worker',
+        'kubetide worker --contexts "dev-*" --max-replicas 200 --protected-namespaces payments',
+      ),
+    )
+    .action(async ({ logLevel, ...flags }) => {
+      const settings = readSettings(flags);
+      const signal = stopSignal();
+      const [{ runWorker }, { logAsJson }] = await Promise.all([
+        import('../../worker.ts'),
+        import('../../worker/log.ts'),
+      ]);
+      logAsJson(LOG_LEVELS[logLevel]);
+      await runWorker({ settings, env: process.env, signal }).catch((error: unknown) => {
+        if (!signal.aborted) throw error;
+      });
+    });
+}
+
+function readSettings(flags: Record<string, unknown>): Settings {
+  try {
+    return validate(settingsSchema, Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== '')));
+  } catch (error) {
+    if (!(error instanceof InvalidFields)) throw error;
+    const lines = error.problems.map(
+      ({ path: [key], message }) => `${flagOf(String(key))} (${variableOf(String(key))}): ${message}`,
+    );
+    throw new KubetideError('InvalidInput', lines.join('\n'));
+  }
+}
+
+function flagOf(key: string): string {
+  return `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+}
+
+function variableOf(key: string): string {
+  return `KUBETIDE_${key.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+}

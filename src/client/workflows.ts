@@ -1,0 +1,212 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import { isGrpcDeadlineError, WithStartWorkflowOperation, type Client } from '@temporalio/client';
+import { KubetideError } from '../domain/errors.ts';
+import { truncate } from '../domain/text.ts';
+import { toKubetideError } from './errors.ts';
+
+export interface Start {
+  type: string;
+  id: string;
+  input: unknown;
+  /** One line of Markdown for the Temporal UI. */
+  summary: string;
+}
+
+/** How long a task may lie unclaimed before no worker counts as polling. */
+const WORKER_PATIENCE = 10_000;
+
+/**
+ * The calls that every feature's client makes. Each fails with a `KubetideError`, and none hangs for want of a worker.
+ * Results are typed by the caller: they come from this package's own workflows.
+ */
+export class Workflows {
+  readonly temporal: Client;
+  readonly taskQueue: string;
+
+  constructor(temporal: Client, taskQueue: string) {
+    this.temporal = temporal;
+    this.taskQueue = taskQueue;
+  }
+
+  /** Runs a short workflow to its result. If no worker takes it up, it is withdrawn. */
+  run<Result>({ id: prefix, ...start }: Start): Promise<Result> {
+    const id = uniqueId(prefix);
+    return this.#call(id, async () => {
+      const handle = await this.temporal.workflow.start<(input: unknown) => Promise<Result>>(
+        start.type,
+        this.#options({ ...start, id }),
+      );
+      return this.#answered(id, 'withdraw', () => handle.result());
+    });
+  }
+
+  /** Starts a long-running workflow unless it is running. It needs no worker. */
+  async start(start: Start): Promise<void> {
+    await this.#call(start.id, () => this.temporal.workflow.start(start.type, this.#options(start)));
+  }
+
+  /** Sends an update, and first starts the workflow unless it is running. */
+  updateWithStart<Result>(
+    start: Start,
+    name: string,
+    message: unknown,
+    unclaimed: Unclaimed = 'leave',
+  ): Promise<Result> {
+    const startWorkflowOperation = new WithStartWorkflowOperation(start.type, this.#options(start));
+    return this.#call(start.id, () =>
+      this.#answered(start.id, unclaimed, () =>
+        this.temporal.workflow.executeUpdateWithStart<(input: unknown) => Promise<unknown>, Result, [unknown]>(name, {
+          args: [message],
+          startWorkflowOperation,
+        }),
+      ),
+    );
+  }
+
+  async signalWithStart(start: Start, signal: string, message: unknown): Promise<void> {
+    const options = { ...this.#options(start), signal, signalArgs: [message] };
+    await this.#call(start.id, () => this.temporal.workflow.signalWithStart(start.type, options));
+  }
+
+  update<Result>(id: string, name: string, message: unknown): Promise<Result> {
+    const handle = this.temporal.workflow.getHandle(id);
+    return this.#call(id, () =>
+      this.#answered(id, 'leave', () => handle.executeUpdate<Result, [unknown]>(name, { args: [message] })),
+    );
+  }
+
+  /** Waits for a workflow to end. */
+  result<Result>(id: string): Promise<Result> {
+    const handle = this.temporal.workflow.getHandle<() => Promise<Result>>(id);
+    return this.#call(id, () => this.#answered(id, 'leave', () => handle.result()));
+  }
+
+  /** The answer of a running workflow to the query `status`. */
+  status<Status>(id: string): Promise<Status> {
+    return this.#call(id, async () => {
+      const handle = this.temporal.workflow.getHandle(id);
+      const { status, raw } = await handle.describe();
+      if (status.name !== 'RUNNING') throw new KubetideError('NotFound', `${id} is not running`);
+      if ((raw.pendingWorkflowTask?.attempt ?? 1) > 2) throw this.#stuck(id);
+      try {
+        return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () => handle.query<Status>('status'));
+      } catch (error) {
+        if (isGrpcDeadlineError(error) || /no poller/i.test(toKubetideError(error, id).message)) throw this.#noWorker();
+        throw error;
+      }
+    });
+  }
+
+  /** Asks a workflow to stop. It does so when a worker next runs it. */
+  async cancel(id: string): Promise<void> {
+    if (!(await this.isRunning(id))) throw new KubetideError('NotFound', `${id} is not running`);
+    await this.#call(id, () => this.temporal.workflow.getHandle(id).cancel());
+  }
+
+  async isRunning(id: string): Promise<boolean> {
+    try {
+      return (await this.temporal.workflow.getHandle(id).describe()).status.name === 'RUNNING';
+    } catch (error) {
+      const failure = toKubetideError(error, id);
+      if (failure.type === 'NotFound') return false;
+      throw failure;
+    }
+  }
+
+  /** The ids of the running workflows of these types. Temporal's list can lag by a moment. */
+  running(...types: string[]): Promise<string[]> {
+    const query = `WorkflowType IN (${types.map((type) => `'${type}'`).join(', ')}) AND ExecutionStatus = 'Running'`;
+    return this.#call('the list of workflows', async () => {
+      const ids = new Set<string>();
+      for await (const { workflowId, taskQueue } of this.temporal.workflow.list({ query })) {
+        if (taskQueue === this.taskQueue) ids.add(workflowId);
+      }
+      return [...ids].toSorted();
+    });
+  }
+
+  /** The workers that polled in the last few minutes. */
+  workers(): Promise<string[]> {
+    return this.#call('the task queue', async () => {
+      const { pollers } = await this.temporal.workflowService.describeTaskQueue({
+        namespace: this.temporal.options.namespace,
+        taskQueue: { name: this.taskQueue },
+      });
+      const isRecent = (seconds: unknown): boolean => Number(seconds) * 1000 > Date.now() - 90_000;
+      return pollers.filter((poller) => isRecent(poller.lastAccessTime?.seconds)).map(({ identity }) => identity ?? '');
+    });
+  }
+
+  /** Fails at once if no worker has polled lately. */
+  async requireWorker(): Promise<void> {
+    if ((await this.workers()).length === 0) throw this.#noWorker();
+  }
+
+  #options({ id, input, summary }: Start): StartOptions {
+    const staticSummary = truncate(summary, Buffer.byteLength(summary) > summary.length ? 90 : 180);
+    return {
+      workflowId: id,
+      taskQueue: this.taskQueue,
+      args: [input],
+      staticSummary,
+      workflowIdConflictPolicy: 'USE_EXISTING',
+    };
+  }
+
+  async #call<T>(subject: string, work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      throw toKubetideError(error, subject);
+    }
+  }
+
+  async #answered<T>(id: string, unclaimed: Unclaimed, wait: () => Promise<T>): Promise<T> {
+    const done = new AbortController();
+    try {
+      const answer = this.temporal.withAbortSignal(done.signal, wait);
+      return await Promise.race([answer, this.#failWhenUnclaimed(id, unclaimed, done.signal)]);
+    } finally {
+      done.abort();
+    }
+  }
+
+  async #failWhenUnclaimed(id: string, unclaimed: Unclaimed, signal: AbortSignal): Promise<never> {
+    const handle = this.temporal.workflow.getHandle(id);
+    for (let idleChecks = 0, length = 0; ;) {
+      await delay(WORKER_PATIENCE / 5, undefined, { signal });
+      const { raw, historyLength } = await handle.describe();
+      const task = raw.pendingWorkflowTask;
+      const isWaiting = task != null && historyLength === length;
+      [idleChecks, length] = [isWaiting ? idleChecks + 1 : 0, historyLength];
+      if (idleChecks < 5) continue;
+      if (unclaimed === 'withdraw' && historyLength <= 2) await handle.terminate('No worker took it up');
+      throw (task?.attempt ?? 1) > 2 ? this.#stuck(id) : this.#noWorker();
+    }
+  }
+
+  #noWorker(): KubetideError {
+    const where = `task queue "${this.taskQueue}" in Temporal namespace "${this.temporal.options.namespace}"`;
+    return new KubetideError('Unavailable', `no worker is polling ${where}: start one with "kubetide worker"`);
+  }
+
+  #stuck(id: string): KubetideError {
+    return new KubetideError('Unavailable', `the tasks of ${id} keep failing: see the workflow in the Temporal UI`);
+  }
+}
+
+/** What becomes of a new workflow that no worker takes up. A change must not start hours after it was given up on. */
+type Unclaimed = 'withdraw' | 'leave';
+
+interface StartOptions {
+  workflowId: string;
+  taskQueue: string;
+  args: [unknown];
+  staticSummary: string;
+  workflowIdConflictPolicy: 'USE_EXISTING';
+}
+
+export function uniqueId(prefix: string): string {
+  return `${prefix}/${randomUUID().slice(0, 8)}`;
+}

@@ -1,0 +1,47 @@
+import * as z from 'zod';
+import { positiveDurationSchema } from './duration-schema.ts';
+import { clusterGlobSchema } from './names.ts';
+import { countSchema } from './size.ts';
+import { fields } from './validate.ts';
+
+export const DEFAULT_TASK_QUEUE = 'kubetide';
+
+// A setting is also a flag and a variable, so each accepts its value as text.
+const count = z.preprocess(
+  (value) => (typeof value === 'string' && /^\s*\d+\s*$/.test(value) ? Number(value) : value),
+  countSchema,
+);
+const list = z.preprocess(
+  (value) => (typeof value === 'string' ? value.split(',').filter((item) => item.trim() !== '') : value),
+  z.array(clusterGlobSchema),
+);
+
+/** The worker's settings. `maxReplicas` is the flag `--max-replicas` and the variable `KUBETIDE_MAX_REPLICAS`. */
+export const settingsSchema = fields({
+  taskQueue: z.string().trim().min(1).max(200).default(DEFAULT_TASK_QUEUE).describe('the Temporal task queue'),
+  installId: z
+    .string()
+    .trim()
+    .min(1)
+    .max(200)
+    .optional()
+    .describe('marks the holds of this installation (default: the Temporal namespace)'),
+
+  maxReplicas: count.default(1000).describe('the largest size that may be asked for'),
+  maxHold: positiveDurationSchema.default('90d').describe('the longest that a window, resize or wake may hold'),
+  maxHoldsPerObject: count.default(32).describe('the most holds on one object'),
+  allowedNamespaces: list.default([]).describe('names or globs; no other namespace is changed (default: all)'),
+  protectedNamespaces: list.default([]).describe('names or globs of namespaces that are never changed'),
+  systemNamespaces: list.default([]).describe('more namespaces that selectors skip without an opt-in'),
+
+  contexts: list.default([]).describe('names or globs of the kubeconfig contexts to use (default: all)'),
+  requestsPerSecond: count.default(0).describe('the most requests a second to each cluster; 0 is no limit'),
+  remoteClusters: list.default([]).describe('clusters that other workers serve with --serve-cluster'),
+  serveCluster: clusterGlobSchema.optional().describe("run only this cluster's activities, from a queue of its own"),
+});
+
+export type Settings = z.output<typeof settingsSchema>;
+
+export function clusterTaskQueue(taskQueue: string, context: string): string {
+  return `${taskQueue}@${context}`;
+}

@@ -1,0 +1,99 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Cache, View } from './cache.ts';
+import type { Cluster } from './cluster.ts';
+
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/**
+ * One reader's use of a cluster's shared caches: read, decide, then wait until something that was read changes.
+ * A read throws while its watch is broken, so a failure is never mistaken for an empty list.
+ */
+export class Observer {
+  readonly #cluster: Cluster;
+  readonly #signal: AbortSignal;
+  readonly #leases = new Map<View<unknown>, Map<string | undefined, Promise<Cache<unknown>>>>();
+  readonly #cleanUps: Array<() => void> = [];
+  #changed = false;
+  #wake?: () => void;
+  #closed = false;
+
+  constructor(cluster: Cluster, signal: AbortSignal) {
+    this.#cluster = cluster;
+    this.#signal = signal;
+  }
+
+  /** The objects of a namespaced kind, in one namespace or in all that the worker may use. */
+  async list<T>(view: View<T>, namespace?: string): Promise<T[]> {
+    const lists = this.#cluster.scopes(namespace).map(async (scope) => (await this.#healthy(view, scope)).list(scope));
+    return (await Promise.all(lists)).flat();
+  }
+
+  async listClusterScoped<T>(view: View<T>): Promise<T[]> {
+    return (await this.#healthy(view, undefined)).list();
+  }
+
+  /** No namespace: a cluster-scoped object. */
+  async get<T>(view: View<T>, namespace: string | undefined, name: string): Promise<T | undefined> {
+    return (await this.#healthy(view, namespace)).get(namespace, name);
+  }
+
+  /** Waits briefly until the cache has seen a write that some worker made, and replaces its watch if it lags. */
+  async catchUp<T>(view: View<T>, namespace: string, version: string): Promise<void> {
+    const cache = await this.#healthy(view, namespace);
+    for (let waited = 0; waited < 5000 && !cache.hasReached(version); waited += 10) {
+      if (waited === 2000) cache.reconnect();
+      await delay(10, undefined, { signal: this.#signal });
+    }
+  }
+
+  /** Resolves when something that was read has changed since the last call, or at the time `until`. */
+  async nextChange(until: number = Infinity): Promise<void> {
+    this.#signal.throwIfAborted();
+    if (!this.#changed) {
+      const wake = (): void => this.#wake?.();
+      const timer = setTimeout(wake, Math.max(0, Math.min(until - Date.now() + 1, LONGEST_TIMER)));
+      this.#signal.addEventListener('abort', wake);
+      await new Promise<void>((resolve) => (this.#wake = resolve));
+      clearTimeout(timer);
+      this.#signal.removeEventListener('abort', wake);
+    }
+    this.#changed = false;
+    this.#signal.throwIfAborted();
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
+  }
+
+  async #healthy<T>(view: View<T>, namespace: string | undefined): Promise<Cache<T>> {
+    const scopes = this.#leases.get(view) ?? new Map<string | undefined, Promise<Cache<unknown>>>();
+    const opening = scopes.get(namespace) ?? this.#open(view, namespace);
+    this.#leases.set(view, scopes.set(namespace, opening));
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- each is stored under the view that made it
+    const cache = (await opening) as Cache<T>;
+    this.#signal.throwIfAborted();
+    if (cache.failure !== undefined) throw cache.failure;
+    return cache;
+  }
+
+  /** Shares the cluster-wide watch, unless the worker has rights only in namespaces. */
+  async #open(view: View<unknown>, namespace: string | undefined): Promise<Cache<unknown>> {
+    const wide = namespace === undefined || this.#cluster.namespaces === undefined;
+    let lease = this.#cluster.caches.lease(view, wide ? undefined : namespace);
+    await lease.cache.firstAnswer;
+    if (wide && namespace !== undefined && lease.cache.failure?.type === 'Forbidden') {
+      lease.release();
+      lease = this.#cluster.caches.lease(view, namespace);
+      await lease.cache.firstAnswer;
+    }
+    const unsubscribe = lease.cache.subscribe((change) => {
+      if (change !== 'health' && namespace !== undefined && change.namespace !== namespace) return;
+      this.#changed = true;
+      this.#wake?.();
+    });
+    this.#cleanUps.push(unsubscribe, lease.release);
+    if (this.#closed) this.close();
+    return lease.cache;
+  }
+}

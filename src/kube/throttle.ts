@@ -1,0 +1,116 @@
+/** `urgent` is for a person who waits; `background` is for what can follow the sizes. */
+export type Priority = 'urgent' | 'normal' | 'background';
+
+const CONCURRENCY = 32;
+const MOST_IN_FLIGHT = 256;
+/** A request this old gives up its place, so that a namespace whose webhook hangs delays no other. */
+const SLOW = 1000;
+/** Background work waits for a lull this long, unless it has been kept waiting for `PATIENCE`. */
+const LULL = 100;
+const PATIENCE = 20_000;
+
+type Waiter = () => void;
+
+/** Decides when each request to one cluster may go: by priority, then one namespace after another. */
+export class Throttle {
+  readonly #interval: number;
+  readonly #waiting: Record<Priority, Map<string, Waiter[]>> = {
+    urgent: new Map(),
+    normal: new Map(),
+    background: new Map(),
+  };
+  readonly #inFlight = new Map<string, number>();
+  #total = 0;
+  #young = 0;
+  #concurrency = CONCURRENCY;
+  #notBefore = 0;
+  #lastForeground = 0;
+  #lastBackground = 0;
+  #timer?: NodeJS.Timeout;
+
+  /** A rate of 0 is no limit. */
+  constructor(requestsPerSecond: number) {
+    this.#interval = requestsPerSecond > 0 ? 1000 / requestsPerSecond : 0;
+  }
+
+  async run<T>(priority: Priority, namespace: string, work: () => Promise<T>): Promise<T> {
+    await new Promise<void>((resolve) => this.#enqueue(priority, namespace, resolve));
+    let young = true;
+    const age = (): void => {
+      if (young) this.#young--;
+      young = false;
+      this.#admit();
+    };
+    const timer = setTimeout(age, SLOW);
+    try {
+      return await work();
+    } finally {
+      clearTimeout(timer);
+      this.#count(namespace, -1);
+      if (priority !== 'background') this.#lastForeground = performance.now();
+      this.#concurrency = Math.min(CONCURRENCY, this.#concurrency + 1 / this.#concurrency);
+      age();
+    }
+  }
+
+  /** After a 429: sends nothing for `pause`, then half as much at once, and recovers step by step. */
+  slowDown(pause: number): void {
+    const now = performance.now();
+    if (this.#notBefore <= now + this.#interval) this.#concurrency = Math.max(1, this.#concurrency / 2);
+    this.#notBefore = Math.max(this.#notBefore, now + pause);
+  }
+
+  #enqueue(priority: Priority, namespace: string, waiter: Waiter): void {
+    const lanes = this.#waiting[priority];
+    if (priority === 'background' && lanes.size === 0) this.#lastBackground = performance.now();
+    const lane = lanes.get(namespace);
+    if (lane === undefined) lanes.set(namespace, [waiter]);
+    else lane.push(waiter);
+    this.#admit();
+  }
+
+  #admit(): void {
+    const { urgent, normal, background } = this.#waiting;
+    while (urgent.size + normal.size + background.size > 0) {
+      const now = performance.now();
+      if (now < this.#notBefore) return this.#admitAfter(this.#notBefore - now);
+      const starved = now - this.#lastBackground > PATIENCE;
+      if (this.#start(urgent, this.#concurrency * 2)) this.#lastForeground = now;
+      else if (starved && this.#start(background, this.#concurrency)) this.#lastBackground = now - PATIENCE + LULL;
+      else if (this.#start(normal, this.#concurrency)) this.#lastForeground = now;
+      else if (background.size === 0) return;
+      else if (now < this.#lastForeground + LULL) return this.#admitAfter(this.#lastForeground + LULL - now);
+      else if (this.#start(background, this.#concurrency)) this.#lastBackground = now;
+      else return;
+      // Timers fire late; the slack lets the next requests make up for it.
+      if (this.#interval > 0) this.#notBefore = Math.max(this.#notBefore, now - 20) + this.#interval;
+    }
+  }
+
+  #start(lanes: Map<string, Waiter[]>, concurrency: number): boolean {
+    if (this.#young >= concurrency || this.#total >= MOST_IN_FLIGHT) return false;
+    for (const [namespace, lane] of lanes) {
+      if ((this.#inFlight.get(namespace) ?? 0) >= concurrency) continue;
+      const waiter = lane.shift();
+      lanes.delete(namespace);
+      if (lane.length > 0) lanes.set(namespace, lane);
+      this.#young++;
+      this.#count(namespace, 1);
+      waiter?.();
+      return true;
+    }
+    return false;
+  }
+
+  #count(namespace: string, change: number): void {
+    this.#total += change;
+    const count = (this.#inFlight.get(namespace) ?? 0) + change;
+    if (count === 0) this.#inFlight.delete(namespace);
+    else this.#inFlight.set(namespace, count);
+  }
+
+  #admitAfter(delay: number): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#admit(), delay);
+  }
+}

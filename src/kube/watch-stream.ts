@@ -1,0 +1,54 @@
+import * as z from 'zod';
+import { acceptMetadata, type Api, type ListOptions } from './api.ts';
+import { ApiError, parseJson } from './errors.ts';
+import { pathOf, type Address } from './resource.ts';
+
+export interface WatchEvent {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: unknown;
+}
+
+/** The server ends each watch after this long, so one that outlives it has fallen silent, and is replaced. */
+const RENEWAL_SECONDS = 20;
+const SILENCE_ALLOWANCE = 4000;
+
+const eventSchema = z.object({
+  type: z.enum(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK', 'ERROR']),
+  object: z.unknown(),
+});
+const errorSchema = z.object({ code: z.number() });
+
+interface WatchOptions extends ListOptions {
+  context: string;
+  resourceVersion: string;
+  onOpen: () => void;
+  onEvent: (event: WatchEvent) => void;
+}
+
+/** One watch request. Resolves when the server ends it, and rejects when it breaks or falls silent. */
+export async function watchOnce(api: Api, address: Address, options: WatchOptions): Promise<void> {
+  const { labelSelector, fieldSelector, resourceVersion, signal } = options;
+  const watch = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: String(RENEWAL_SECONDS) };
+  const response = await api.stream({
+    method: 'GET',
+    path: pathOf(address),
+    query: { ...watch, labelSelector, fieldSelector, resourceVersion },
+    accept: options.metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined,
+    timeout: RENEWAL_SECONDS * 1000 + SILENCE_ALLOWANCE,
+    priority: 'urgent',
+    signal,
+  });
+  options.onOpen();
+
+  let partial = '';
+  for await (const chunk of response.setEncoding('utf8')) {
+    const lines = String(chunk).split('\n');
+    lines[0] = partial + lines[0];
+    partial = lines.pop() ?? '';
+    for (const line of lines) {
+      const { type, object } = eventSchema.parse(parseJson(line));
+      if (type !== 'ERROR') options.onEvent({ type, object });
+      else throw new ApiError(options.context, errorSchema.parse(object).code, JSON.stringify(object));
+    }
+  }
+}

@@ -1,0 +1,54 @@
+import { fileURLToPath } from 'node:url';
+import { Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
+import { createAllActivities } from './activities/index.ts';
+import { clusterTaskQueue, type Settings } from './domain/settings.ts';
+import { Clusters } from './kube/clusters.ts';
+import { temporalSettings } from './temporal-settings.ts';
+import { connectWhenUp } from './worker/connect.ts';
+
+const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
+
+const TUNING = {
+  // Most activities only wait on a watch. Each cluster's throttle bounds the real work, so slots never run out.
+  maxConcurrentActivityTaskExecutions: 20_000,
+  maxHeartbeatThrottleInterval: '4s',
+  // How long a workflow waits for the worker that ran it last, which may be dead.
+  stickyQueueScheduleToStartTimeout: '3s',
+  maxCachedWorkflows: 1000,
+} satisfies Partial<WorkerOptions>;
+
+export interface WorkerRun {
+  settings: Settings;
+  /** Where `TEMPORAL_*` and `KUBECONFIG` are read. */
+  env: NodeJS.ProcessEnv;
+  /** Drains the worker. */
+  signal: AbortSignal;
+  onReady?: () => void;
+}
+
+/** Runs a worker until `signal` is aborted. */
+export async function runWorker({ settings, env, signal, onReady }: WorkerRun): Promise<void> {
+  const log = Runtime.instance().logger;
+  const temporal = temporalSettings(env);
+  const clusters = new Clusters(settings, log, env);
+  const connection = await connectWhenUp(temporal, log, signal);
+  try {
+    const { taskQueue, serveCluster } = settings;
+    const worker = await Worker.create({
+      ...TUNING,
+      connection,
+      namespace: temporal.namespace,
+      activities: createAllActivities({ settings, clusters, log }),
+      ...(serveCluster === undefined
+        ? { taskQueue, workflowBundle: { codePath: WORKFLOW_BUNDLE } }
+        : { taskQueue: clusterTaskQueue(taskQueue, serveCluster) }),
+    });
+    await worker.runUntil(async () => {
+      onReady?.();
+      if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
+    });
+  } finally {
+    await clusters.close();
+    await connection.close();
+  }
+}

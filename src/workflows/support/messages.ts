@@ -1,0 +1,53 @@
+import { allHandlersFinished, defineQuery, defineUpdate, setHandler, workflowInfo } from '@temporalio/workflow';
+import { KubetideError } from '../../domain/errors.ts';
+import { fail } from './failures.ts';
+
+export interface Update<Result> {
+  description: string;
+  /** Throws to refuse the message, which then leaves nothing in the history. It must not change any state. */
+  check?: (message: unknown) => void;
+  handle: (message: unknown) => Result | Promise<Result>;
+  /** More than this many in ten seconds are refused. */
+  rateLimit?: number;
+}
+
+const RATE_PERIOD = 10_000;
+
+export function onUpdate<Result>(name: string, update: Update<Result>): void {
+  const { description, check, handle, rateLimit = 100 } = update;
+  let recent: number[] = [];
+  const stillRecent = (): number[] => recent.filter((at) => at > workflowInfo().unsafe.now() - RATE_PERIOD);
+  const validator = (message: unknown): void => {
+    try {
+      if (stillRecent().length >= rateLimit) {
+        throw new KubetideError('LimitExceeded', `more than ${rateLimit} ${name} messages in ten seconds`);
+      }
+      check?.(message);
+    } catch (error) {
+      fail(error);
+    }
+  };
+  const handler = async (message: unknown): Promise<Result> => {
+    // Only the validator reads this, and validators are not replayed.
+    recent = [...stillRecent(), Date.now()];
+    try {
+      return await handle(message);
+    } catch (error) {
+      return fail(error);
+    }
+  };
+  setHandler(defineUpdate<Result, [unknown]>(name), handler, { description, validator });
+}
+
+export function onStatus<Status>(status: () => Status): void {
+  setHandler(defineQuery<Status>('status'), status, { description: 'What this workflow is doing now' });
+}
+
+/** Well inside Temporal's limits, and short enough to read and to replay quickly. */
+const LONG_HISTORY = 2000;
+
+/** Whether a long-running workflow should continue as new, and can without losing a message. */
+export function shouldContinueAsNew(): boolean {
+  const { continueAsNewSuggested, historyLength } = workflowInfo();
+  return (continueAsNewSuggested || historyLength > LONG_HISTORY) && allHandlersFinished();
+}

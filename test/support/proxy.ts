@@ -1,0 +1,57 @@
+// A proxy on loopback in front of an API server, to count requests and to inject faults.
+import { once } from 'node:events';
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import type { AddressInfo } from 'node:net';
+
+/** What becomes of one request: an HTTP status to answer with, a lost reply, or a response that never speaks. */
+export type Fault = number | 'drop-reply' | 'silence';
+
+export async function startProxy(cluster: { server: string; caPem: string }) {
+  const agent = new https.Agent({ keepAlive: true, ca: cluster.caPem });
+  const muted = new Set<() => void>();
+  const proxy = {
+    server: '',
+    requests: [] as Array<{ method: string; url: string; isWatch: boolean }>,
+    fault: undefined as ((request: IncomingMessage) => Fault | undefined) | undefined,
+    /** The watches that are open now stay open, and deliver nothing more. */
+    silenceWatches: () => muted.forEach((mute) => mute()),
+    dropConnections: () => server.closeAllConnections(),
+    close() {
+      server.close().closeAllConnections();
+      agent.destroy();
+    },
+  };
+
+  const server = http.createServer((request, response) => {
+    const { method = '', url = '', headers } = request;
+    const isWatch = url.includes('watch=true');
+    proxy.requests.push({ method, url, isWatch });
+    const fault = proxy.fault?.(request);
+    if (fault === 'silence') return;
+    if (typeof fault === 'number') {
+      response.writeHead(fault, { 'Content-Type': 'application/json', 'Retry-After': '1' });
+      response.end(JSON.stringify({ kind: 'Status', code: fault, message: `injected ${fault}` }));
+      return;
+    }
+    const { host: _host, ...forwarded } = headers;
+    const upstream = https.request(cluster.server + url, { method, headers: forwarded, agent }, (reply) => {
+      if (fault === 'drop-reply') return void reply.resume().on('end', () => response.destroy());
+      response.writeHead(reply.statusCode!, reply.headers).flushHeaders();
+      reply.on('error', () => response.destroy()).pipe(response);
+      if (!isWatch) return;
+      const mute = () => void reply.unpipe(response).resume();
+      muted.add(mute);
+      response.on('close', () => {
+        muted.delete(mute);
+        upstream.destroy();
+      });
+    });
+    request.pipe(upstream.on('error', () => response.destroy()));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  proxy.server = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return proxy;
+}
+
+export type Proxy = Awaited<ReturnType<typeof startProxy>>;

@@ -1,0 +1,83 @@
+// Workers and the CLI, for end-to-end files. Both run the built package, as users do.
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { afterAll, beforeAll } from 'vitest';
+import { Kubetide } from '../../src/client.ts';
+import { reapOnExit } from '../../src/sandbox/process/reaper.ts';
+import { waitUntil } from '../../src/sandbox/process/wait.ts';
+
+export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+export type Env = Record<string, string>;
+
+/** Starts `kubetide worker`, and resolves once it polls, unless `wait` is false. */
+export async function startWorker(env: Env, { wait = true } = {}) {
+  const child = spawn(process.execPath, [CLI, 'worker'], {
+    env: { ...process.env, ...env },
+    stdio: ['ignore', 'ignore', 'pipe'],
+    detached: true,
+  });
+  const exited = once(child, 'exit').finally(reapOnExit(child.pid!));
+  let log = '';
+  child.stderr.setEncoding('utf8').on('data', (text) => (log += text));
+  const ready = async () => {
+    await waitUntil('the worker polled', () => log.includes('"RUNNING"') || child.exitCode !== null);
+    if (child.exitCode !== null) throw new Error(`the worker exited:\n${log}`);
+  };
+  if (wait) await ready();
+
+  const end = async (signal: NodeJS.Signals) => {
+    child.kill(signal);
+    const [code] = await exited;
+    return code as number | null;
+  };
+  return {
+    pid: child.pid!,
+    ready,
+    log: () => log,
+    signal: (signal: NodeJS.Signals) => child.kill(signal),
+    stop: () => end('SIGTERM'),
+    kill: () => end('SIGKILL'),
+  };
+}
+
+export type TestWorker = Awaited<ReturnType<typeof startWorker>>;
+
+/** Runs the CLI to its end. It never rejects for an exit code. */
+export function runCli(env: Env, args: string[], input = '') {
+  return new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
+    const options = { env: { ...process.env, ...env }, maxBuffer: 2 ** 28 };
+    const child = execFile(process.execPath, [CLI, ...args], options, (_error, stdout, stderr) =>
+      resolve({ code: child.exitCode, stdout, stderr }),
+    );
+    child.stdin!.on('error', () => undefined).end(input);
+  });
+}
+
+/** A worker and a client for the tests of one file. `environment` gives each its own Temporal namespace. */
+export function useWorker(environment: () => Promise<Env>) {
+  const install = {
+    env: {} as Env,
+    worker: undefined as unknown as TestWorker,
+    client: undefined as unknown as Kubetide,
+    cli: (...args: string[]) => runCli(install.env, args),
+    /** Kills the worker, runs `meanwhile`, and starts another. */
+    async crash(meanwhile?: () => Promise<unknown>) {
+      await install.worker.kill();
+      await meanwhile?.();
+      install.worker = await startWorker(install.env);
+    },
+  };
+  beforeAll(async () => {
+    install.env = await environment();
+    [install.worker, install.client] = await Promise.all([
+      startWorker(install.env),
+      Kubetide.connect({ env: install.env }),
+    ]);
+  });
+  afterAll(async () => {
+    await Promise.all([install.worker?.kill(), install.client?.close()]);
+  });
+  return install;
+}
