@@ -2,19 +2,18 @@ import {
   Composer,
   CST,
   isAlias,
-  isCollection,
   isMap,
   isNode,
-  isPair,
   isScalar,
   isSeq,
   Lexer,
   LineCounter,
   Parser,
+  type Document,
 } from 'yaml';
-import type { Document, Node, YAMLError, YAMLMap } from 'yaml';
 import { KubetideError, messageOf } from '../../domain/errors.ts';
 import type { FieldPath } from '../../domain/validate.ts';
+import { MAX_DEPTH, measure, QUOTE_IT, startOf, TOO_DEEP, type Refuse } from './yaml-tree.ts';
 
 export interface YamlDocument {
   value: unknown;
@@ -22,20 +21,15 @@ export interface YamlDocument {
   lineOf: (path: FieldPath) => number;
 }
 
-const MAX_DEPTH = 64;
 const MAX_ALIASES = 1000;
+const MAX_DOCUMENTS = 10_000;
 const MAX_TOKENS = 1_000_000;
 /** Values and their characters in one file, once aliases are expanded. */
 const MAX_EXPANDED_SIZE = 8 * 2 ** 20;
 
-const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep`;
-const QUOTE_IT = 'Put text that starts with !, *, & or @ in quotes';
-
-type Refuse = (offset: number, cause: string) => never;
-
 /** The documents of a YAML or JSON text. Throws `InvalidInput` as `file:line: cause`. */
 export function parseYaml(text: string, file: string): YamlDocument[] {
-  const source = separateJsonValues(text);
+  const source = separateJsonValues(withPlainSpaces(text));
   const lines = new LineCounter();
   const lineAt = (offset: number): number => lines.linePos(offset).line;
   const refuse: Refuse = (offset, cause) => {
@@ -45,14 +39,31 @@ export function parseYaml(text: string, file: string): YamlDocument[] {
   const composer = new Composer({ schema: 'core', merge: true, resolveKnownTags: false, uniqueKeys: false });
   const documents: YamlDocument[] = [];
   let size = 0;
-  for (const document of composer.compose(tokensOf(source, lines, refuse))) {
+  for (const document of withoutStackTraces(composer.compose(tokensOf(source, lines, refuse)))) {
+    if (documents.length === MAX_DOCUMENTS) refuse(document.range[0], `has more than ${MAX_DOCUMENTS} documents`);
     const problem = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
-    if (problem) refuse(problem.pos[0], explain(problem, source));
+    if (problem) refuse(...explain(problem.message, problem.pos[0], source));
     size += measure(document, refuse).size;
     if (size > MAX_EXPANDED_SIZE) refuse(document.range[0], 'its aliases expand to too much data');
     documents.push({ value: valueOf(document, refuse), lineOf: (path) => lineAt(offsetOf(document, path)) });
   }
   return documents;
+}
+
+/** Text copied from a web page or a chat has no-break spaces where YAML needs plain ones. */
+function withPlainSpaces(text: string): string {
+  return text.replace(/^[- \u00a0]+|[:,][ \u00a0]+/gm, (spaces) => spaces.replaceAll('\u00a0', ' '));
+}
+
+/** The library makes an Error for every fault, and with their stack traces those of a garbled file fill the memory. */
+function* withoutStackTraces<T>(steps: Iterable<T>): Generator<T> {
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = 0;
+  try {
+    yield* steps;
+  } finally {
+    Error.stackTraceLimit = limit;
+  }
 }
 
 /** `jq` prints one JSON value after another, and kubectl reads them so. Line numbers stay as they are. */
@@ -67,7 +78,7 @@ function* tokensOf(source: string, lines: LineCounter, refuse: Refuse): Generato
   lines.addNewLine(0);
   for (const lexeme of new Lexer().lex(source)) {
     for (const token of parser.next(lexeme)) {
-      if (token.type === 'error') refuse(token.offset, `is not YAML or JSON: ${token.message}`);
+      if (token.type === 'error') refuse(...explain(token.message, token.offset, source));
       yield token;
     }
     if (parser.stack.length > MAX_DEPTH + 2) refuse(parser.offset, TOO_DEEP);
@@ -79,51 +90,13 @@ function* tokensOf(source: string, lines: LineCounter, refuse: Refuse): Generato
   yield* parser.end();
 }
 
-function explain({ message, pos: [offset] }: YAMLError, source: string): string {
+/** Where to point and what to say. The library notices a fence or a foreign comment only some lines later. */
+function explain(message: string, offset: number, source: string): Parameters<Refuse> {
+  const stray = /^(?:```|[ \t]*\/[/*])/m.exec(source);
+  if (stray?.[0] === '```') return [stray.index, 'is a Markdown code fence: remove it'];
+  if (stray && stray.index <= offset) return [stray.index, 'is not YAML or JSON: a comment starts with #'];
   const lineSoFar = source.slice(source.lastIndexOf('\n', offset) + 1, offset + 1);
-  return `is not YAML or JSON: ${message}${/[\s[,][!*&@]/.test(lineSoFar.slice(-300)) ? `. ${QUOTE_IT}` : ''}`;
-}
-
-interface Extent {
-  size: number;
-  depth: number;
-}
-
-/** What the document expands to, without expanding it. Refuses repeated keys and aliases that lead nowhere. */
-function measure(document: Document, refuse: Refuse): Extent {
-  const anchors = new Map<string, Extent>();
-  const extentOf = (node: unknown): Extent => {
-    if (!isNode(node)) return { size: 1, depth: 0 };
-    if (isAlias(node)) {
-      return anchors.get(node.source) ?? refuse(startOf(node), `*${node.source} names no finished anchor. ${QUOTE_IT}`);
-    }
-    if (node.anchor) anchors.delete(node.anchor);
-    if (isMap(node)) checkKeys(node, refuse);
-    const extent = { size: 1 + (isScalar(node) ? String(node.value).length : 0), depth: 0 };
-    const items: unknown[] = isCollection(node) ? node.items : [];
-    for (const child of items.flatMap((item) => (isPair(item) ? [item.key, item.value] : [item]))) {
-      const { size, depth } = extentOf(child);
-      extent.size += size;
-      extent.depth = Math.max(extent.depth, depth + 1);
-    }
-    if (extent.depth > MAX_DEPTH) refuse(startOf(node), TOO_DEEP);
-    if (node.anchor) anchors.set(node.anchor, extent);
-    return extent;
-  };
-  return extentOf(document.contents);
-}
-
-function checkKeys(map: YAMLMap, refuse: Refuse): void {
-  const seen = new Set<string>();
-  for (const { key } of map.items) {
-    if (!isScalar(key)) refuse(startOf(map), 'a key must be plain text. Is this a template that was not rendered?');
-    const name = String(key.value);
-    if (seen.has(name) && key.source !== '<<') {
-      const hint = name === 'apiVersion' || name === 'kind' ? '. Put a line with --- between documents' : '';
-      refuse(startOf(key), `the key ${JSON.stringify(name)} appears twice${hint}`);
-    }
-    seen.add(name);
-  }
+  return [offset, `is not YAML or JSON: ${message}${/[\s[,][!*&@]/.test(lineSoFar) ? `. ${QUOTE_IT}` : ''}`];
 }
 
 function valueOf(document: Document.Parsed, refuse: Refuse): unknown {
@@ -146,8 +119,4 @@ function offsetOf(document: Document, path: FieldPath): number {
     node = pair ? pair.value : written;
   }
   return offset;
-}
-
-function startOf(node: Node): number {
-  return node.range?.[0] ?? 0;
 }

@@ -29,15 +29,17 @@ interface MarkedLane extends Lane {
 /** A row for each day and a cell for each half hour. A cell shows the window that prevails in it, however briefly. */
 export function timeline(chart: Chart): string[] {
   const lanes = marked(chart.lanes.filter(({ spans }) => spans.length > 0));
-  const cellFor = cellReader(lanes);
+  const shown = new Set<MarkedLane>();
+  const cellFor = cellReader(lanes, shown);
+  const rows = daysOf(chart).map((day) => row(day, chart.zone, cellFor));
   return [
     colour.bold(printable(chart.title)),
     describePeriod(chart),
     '',
     colour.dim(`${MARGIN}${HOURS}`.trimEnd()),
-    ...daysOf(chart).map((day) => row(day, chart.zone, cellFor)),
+    ...rows,
     '',
-    ...legend(lanes),
+    ...legend(lanes, shown),
     ...wrapped(
       'Not open in this period: ',
       chart.lanes.filter(({ spans }) => spans.length === 0).map(({ name }) => name),
@@ -54,8 +56,8 @@ function marked(lanes: readonly Lane[]): MarkedLane[] {
   });
 }
 
-/** Cells must be asked for in order. */
-function cellReader(lanes: readonly MarkedLane[]): (start: number, end: number) => string {
+/** Cells must be asked for in order. Each lane that gets one is added to `shown`. */
+function cellReader(lanes: readonly MarkedLane[], shown: Set<MarkedLane>): (start: number, end: number) => string {
   const cursors = lanes
     .toSorted((a, b) => EFFECTS.indexOf(a.effect) - EFFECTS.indexOf(b.effect))
     .map((lane) => ({ lane, index: 0 }));
@@ -64,7 +66,9 @@ function cellReader(lanes: readonly MarkedLane[]): (start: number, end: number) 
       const { spans, effect, mark } = cursor.lane;
       while ((spans[cursor.index]?.end ?? Infinity) <= start) cursor.index++;
       const span = spans[cursor.index];
-      if (span && span.start < end) return PAINT[effect](span.level < 1 ? RAMP : mark);
+      if (span === undefined || span.start >= end) continue;
+      shown.add(cursor.lane);
+      return PAINT[effect](span.level < 1 ? RAMP : mark);
     }
     return colour.dim(NO_WINDOW);
   };
@@ -81,8 +85,12 @@ function row(day: ChartDay, zone: string, cellFor: (start: number, end: number) 
   return `${day.label}  ${cells.join('')} ${notes}`.trimEnd();
 }
 
-function legend(lanes: readonly MarkedLane[]): string[] {
-  const named = lanes.map((lane) => ({ ...lane, name: truncate(printable(lane.name), 30) }));
+function legend(lanes: readonly MarkedLane[], shown: ReadonlySet<MarkedLane>): string[] {
+  const named = lanes.map((lane) => ({
+    ...lane,
+    name: truncate(printable(lane.name), 30),
+    asks: shown.has(lane) ? lane.asks : `${lane.asks} (hidden by others)`,
+  }));
   const width = Math.max(0, ...named.map(({ name }) => name.length));
   const hasRamp = lanes.some(({ spans }) => spans.some(({ level }) => level < 1));
   return [

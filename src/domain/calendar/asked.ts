@@ -26,7 +26,7 @@ export function askedBy(open: readonly OpenWindow[]): Asked {
 }
 
 /** Orders numbers among numbers, and multipliers among multipliers. Numbers come first. */
-export function compareSizes(a: Size, b: Size): number {
+function compareSizes(a: Size, b: Size): number {
   if (typeof a !== typeof b) return typeof a === 'number' ? -1 : 1;
   return replicasFor(a, 100_000) - replicasFor(b, 100_000);
 }

@@ -3,7 +3,6 @@ import type { OpenWindow } from '../holds/ask.ts';
 import type { Policy } from '../policy/schema.ts';
 import type { PolicyWindow } from '../policy/window.ts';
 import { phasesOf, type Phase } from './phases.ts';
-import { scheduleOf } from './spans.ts';
 
 export type CalendarSpec = Pick<Policy['spec'], 'timeZone' | 'windows' | 'except'>;
 
@@ -19,7 +18,7 @@ export interface Transition {
   open: OpenWindow[];
 }
 
-export const MAX_TRANSITIONS = 25_000;
+const MAX_TRANSITIONS = 25_000;
 
 /** What holds at `now`. All instants are epoch milliseconds. */
 export function calendarAt(spec: CalendarSpec, now: number): CalendarState {
@@ -50,7 +49,7 @@ export function exceptDatesOf(spec: CalendarSpec, window: PolicyWindow): string[
 /** Answers for instants from `from` on, which must be asked for in order. */
 function reader(spec: CalendarSpec, from: number): (at: number) => CalendarState {
   const cursors = spec.windows.map((window) =>
-    cursor(phasesOf(window, scheduleOf(window, spec.timeZone, exceptDatesOf(spec, window)), from)),
+    cursor(phasesOf(window, spec.timeZone, exceptDatesOf(spec, window), from)),
   );
   return (at) => {
     const phases = cursors.flatMap((currentOrNext) => currentOrNext(at) ?? []);

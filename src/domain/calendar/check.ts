@@ -3,7 +3,7 @@ import { messageOf } from '../errors.ts';
 import type { PolicyWindow } from '../policy/window.ts';
 import { InvalidFields, type Problem } from '../validate.ts';
 import { exceptDatesOf, type CalendarSpec } from './calendar.ts';
-import { openSpans } from './phases.ts';
+import { leadOf } from './phases.ts';
 import { scheduleOf } from './spans.ts';
 import { parseDate } from './wall-time.ts';
 import { findZone, parseInstant } from './zone.ts';
@@ -30,7 +30,7 @@ function problemOf(spec: CalendarSpec, window: PolicyWindow): Problem | undefine
     return { path: ['until'], message: `must be later than from (${window.from}) in ${spec.timeZone}` };
   }
   const path = (['during', 'outside', 'cron'] as const).filter((key) => window[key] !== undefined);
-  const [first] = openSpans(window, scheduleOf(window, 'UTC', []), REFERENCE);
+  const [first] = scheduleOf(window, 'UTC', [], leadOf(window))(REFERENCE);
   if (first?.end === Infinity) {
     const spans = window.lead === undefined ? 'its spans leave' : 'with their lead, its spans leave';
     return { path, message: `the window never closes: ${spans} no gap` };
@@ -44,6 +44,6 @@ function problemOf(spec: CalendarSpec, window: PolicyWindow): Problem | undefine
 function opensOnExceptedDates(spec: CalendarSpec, window: PolicyWindow): boolean {
   const dates = exceptDatesOf(spec, window);
   if (window.outside === undefined || dates.length === 0) return false;
-  const [first] = scheduleOf(window, 'UTC', dates).spansAfter(Math.min(...dates.map(parseDate)) - DAY);
+  const [first] = scheduleOf(window, 'UTC', dates, 0)(Math.min(...dates.map(parseDate)) - DAY);
   return first !== undefined;
 }

@@ -2,35 +2,33 @@ import { parseDuration } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
 import type { OpenWindow, WindowAsk } from '../holds/ask.ts';
 import type { PolicyWindow } from '../policy/window.ts';
-import { joined, type Schedule, type Span } from './spans.ts';
+import { scheduleOf, type Span } from './spans.ts';
 
 /** A stretch of time in which one window is open and asks one thing. */
 export interface Phase extends Span {
   open: OpenWindow;
 }
 
-/** The spans that end after `from`, each opened early by the window's lead. */
-export function openSpans(window: PolicyWindow, schedule: Schedule, from: number): Iterable<Span> {
-  return joined(openedEarly(schedule.spansAfter(from), leadOf(window)), schedule.endlessAt);
-}
-
-function* openedEarly(spans: Iterable<Span>, lead: number): Generator<Span> {
-  for (const { start, end } of spans) yield { start: start - lead, end };
-}
-
 /** The phases that end after `from`, in order. Two that touch never ask the same. */
-export function* phasesOf(window: PolicyWindow, schedule: Schedule, from: number): Generator<Phase> {
+export function* phasesOf(
+  window: PolicyWindow,
+  zone: string,
+  exceptDates: readonly string[],
+  from: number,
+): Generator<Phase> {
   const { name } = window;
   const { full, early } = asksOf(window);
   const leadAsksLess = leadOf(window) > 0 && (window.ramp !== undefined || !sameKeys(full, early));
-  for (const { start, end: until } of openSpans(window, schedule, from)) {
+  const withLead = scheduleOf(window, zone, exceptDates, leadOf(window));
+  const withoutLead = leadAsksLess ? scheduleOf(window, zone, exceptDates, 0) : undefined;
+  for (const { start, end: until } of withLead(from)) {
     if (until === Infinity) throw new KubetideError('InvalidInput', `window ${JSON.stringify(name)} never closes`);
-    if (!leadAsksLess) {
+    if (withoutLead === undefined) {
       yield { start, end: until, open: { name, until, ask: full } };
       continue;
     }
     let reached = Math.max(start, from);
-    for (const span of schedule.spansAfter(reached)) {
+    for (const span of withoutLead(reached)) {
       for (const { end, ask } of [...leadSteps(window, span.start, early), { end: span.end, ask: full }]) {
         if (end <= reached) continue;
         yield { start: reached, end, open: { name, until, ask } };
@@ -51,7 +49,7 @@ function leadSteps(window: PolicyWindow, opensAt: number, ask: WindowAsk): Array
   }));
 }
 
-function leadOf({ lead }: PolicyWindow): number {
+export function leadOf({ lead }: PolicyWindow): number {
   return lead === undefined ? 0 : parseDuration(lead);
 }
 

@@ -11,13 +11,8 @@ export interface Span {
   end: number;
 }
 
-/** When a window holds, without its lead. */
-export interface Schedule {
-  /** The spans that end after `from`, in order, none touching. The first may have begun earlier than it says. */
-  spansAfter: (from: number) => Iterable<Span>;
-  /** How far a run of spans that began at `start` must reach to prove that it never ends. */
-  endlessAt: (start: number) => number;
-}
+/** Gives the spans that end after `from`, in order, none touching. The first may have begun earlier than it says. */
+export type Schedule = (from: number) => Iterable<Span>;
 
 /** The rarest cron date, a fifth Monday in February, can be 40 years from the next. */
 const LONGEST_WAIT = 41 * 366 * DAY;
@@ -32,21 +27,23 @@ interface Recurrence {
   cycle: number;
 }
 
-/** `exceptDates` are the local dates on which no recurring span starts. */
-export function scheduleOf(window: PolicyWindow, zone: string, exceptDates: readonly string[]): Schedule {
+/** Each span opens `lead` early. `exceptDates` are the local dates on which no recurring span starts. */
+export function scheduleOf(window: PolicyWindow, zone: string, exceptDates: readonly string[], lead: number): Schedule {
   if (window.from !== undefined && window.until !== undefined) {
     const span = { start: parseInstant(window.from, zone), end: parseInstant(window.until, zone) };
-    return { spansAfter: (from) => (span.end > Math.max(from, span.start) ? [span] : []), endlessAt: () => Infinity };
+    return (from) => openedEarly(span.end > Math.max(from, span.start) ? [span] : [], lead);
   }
   const recurrence =
     window.cron !== undefined && window.for !== undefined
-      ? cronRecurrence(window.cron, parseDuration(window.for), zone)
+      ? cronRecurrence(window.cron, parseDuration(window.for), zone, lead)
       : weeklyRecurrence([window.during ?? window.outside ?? []].flat(), zone);
   const excepted = new Set(exceptDates.map(parseDate));
   const lastExcepted = Math.max(0, ...excepted);
-  const endlessAt = (start: number): number => Math.max(start, lastExcepted) + recurrence.cycle;
-  const inside = (from: number): Iterable<Span> => joined(occurrences(recurrence, excepted, from), endlessAt);
-  return { spansAfter: window.outside === undefined ? inside : (from) => gaps(inside(from), from), endlessAt };
+  const endlessAt = (reached: number): number => Math.max(reached, lastExcepted) + recurrence.cycle;
+  return (from) => {
+    const inside = joined(occurrences(recurrence, excepted, from), endlessAt);
+    return joined(openedEarly(window.outside === undefined ? inside : gaps(inside, from), lead), endlessAt);
+  };
 }
 
 function weeklyRecurrence(texts: readonly string[], zone: string): Recurrence {
@@ -61,16 +58,18 @@ function weeklyRecurrence(texts: readonly string[], zone: string): Recurrence {
   };
 }
 
-function cronRecurrence(text: string, length: number, zone: string): Recurrence {
+function cronRecurrence(text: string, length: number, zone: string, lead: number): Recurrence {
   const { times, firesOn } = parseCron(text);
   const lasting = (start: number): Span => ({ start, end: start + length });
-  // Joined once, so that a day of an every-minute rule costs one span.
-  const onPlainDay = [...joined(times.map(lasting), () => Infinity)];
+  // Joined once, over gaps that the lead will close too, so that a day of an every-minute rule costs one span.
+  const withLead = joined(openedEarly(times.map(lasting), lead), () => Infinity);
+  const onPlainDay = [...openedEarly(withLead, -lead)];
   return {
     spansOn: (midnight) => {
       if (!firesOn(midnight)) return [];
-      const offset = offsetAt(midnight - DAY, zone);
-      if (offset !== offsetAt(midnight + 2 * DAY, zone)) {
+      const dayStart = instantOf(midnight, zone);
+      const offset = offsetAt(dayStart - 1, zone);
+      if (offset !== offsetAt(dayStart + DAY, zone)) {
         return times.map((time) => lasting(instantOf(midnight + time, zone)));
       }
       return onPlainDay.map(({ start, end }) => ({ start: midnight - offset + start, end: midnight - offset + end }));
@@ -84,14 +83,14 @@ function* occurrences(recurrence: Recurrence, excepted: ReadonlySet<WallTime>, f
   let lastSeen = from;
   // Two days cover the time of day at which a span starts, and any zone's offset.
   for (let day = startOfDay(from - recurrence.longestSpan) - 2 * DAY; day < lastSeen + LONGEST_WAIT; day += DAY) {
-    const spans = recurrence.spansOn(day);
-    if (spans.length > 0) lastSeen = day;
-    if (!excepted.has(day)) yield* spans.filter(({ start, end }) => end > Math.max(start, from));
+    const spans = excepted.has(day) ? [] : recurrence.spansOn(day);
+    if (spans.length > 0 || excepted.has(day)) lastSeen = day;
+    yield* spans.filter(({ start, end }) => end > Math.max(start, from));
   }
 }
 
-/** Joins spans that touch or overlap. They must come in the order of their starts. */
-export function* joined(spans: Iterable<Span>, endlessAt: Schedule['endlessAt']): Generator<Span> {
+/** Joins spans, sorted by start, that touch or overlap. A run that passes `endlessAt` never ends. */
+function* joined(spans: Iterable<Span>, endlessAt: (reached: number) => number): Generator<Span> {
   let run: Span | undefined;
   let limit = Infinity;
   for (const { start, end } of spans) {
@@ -107,6 +106,10 @@ export function* joined(spans: Iterable<Span>, endlessAt: Schedule['endlessAt'])
     }
   }
   if (run !== undefined) yield run;
+}
+
+function* openedEarly(spans: Iterable<Span>, lead: number): Generator<Span> {
+  for (const { start, end } of spans) yield { start: start - lead, end };
 }
 
 function* gaps(spans: Iterable<Span>, from: number): Generator<Span> {

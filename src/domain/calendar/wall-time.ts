@@ -10,8 +10,8 @@ export interface DateTime {
   offset?: number;
 }
 
-export const FIRST_YEAR = 1970;
-export const LAST_YEAR = 2199;
+const FIRST_YEAR = 1970;
+const LAST_YEAR = 2199;
 
 const DATE_TIME =
   /^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:(?:t| )(\d[\d:.,]*(?: ?[ap]\.?m\.?)?) ?(z|utc|[+-]\d\d(?::?\d\d)?)?)?$/;
