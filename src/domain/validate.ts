@@ -25,9 +25,30 @@ export function describeProblem({ path, message }: Problem): string {
 
 /** Parses outside data, or throws `InvalidFields`. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
-  const result = schema.safeParse(value, { error: (issue) => (issue.input === undefined ? 'is required' : undefined) });
+  const result = schema.safeParse(value, { error: plainMessage });
   if (result.success) return result.data;
   throw new InvalidFields(result.error.issues.map(toProblem));
+}
+
+const TYPE_NAMES: Readonly<Record<string, string>> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a mapping',
+  record: 'a mapping',
+};
+
+/** Missing and mistyped values, in the words of someone who writes YAML. */
+function plainMessage(issue: z.core.$ZodRawIssue): string | undefined {
+  const { input } = issue;
+  if (input === undefined) return 'is required';
+  if (issue.code !== 'invalid_type') return undefined;
+  const wanted = TYPE_NAMES[issue.expected] ?? issue.expected;
+  if (input === null) return `has no value: it must be ${wanted}`;
+  const found = Array.isArray(input) ? 'a list' : (TYPE_NAMES[typeof input] ?? typeof input);
+  return `must be ${wanted}, not ${typeof input === 'number' || typeof input === 'boolean' ? input : found}`;
 }
 
 function toProblem(issue: z.core.$ZodIssue): Problem {
