@@ -1,12 +1,13 @@
 import { runInNewContext } from 'node:vm';
 import ICAL from 'ical.js';
 import * as z from 'zod';
-import { formatDate, parseDate, parseDateTime, startOfDay, type WallTime } from '../../domain/calendar/wall-time.ts';
+import { formatDate, startOfDay, type WallTime } from '../../domain/calendar/wall-time.ts';
 import { wallTimeAt } from '../../domain/calendar/zone.ts';
 import { DAY, SECOND } from '../../domain/duration.ts';
 import { messageOf } from '../../domain/errors.ts';
 import { POLICY_LIMITS } from '../../domain/policy/limits.ts';
-import { plural, truncate } from '../../domain/text.ts';
+import { plural } from '../../domain/text.ts';
+import { extentOf, startsOf, textOf, timesOf, titleOf, type Scope } from './icalendar-event.ts';
 import { readText, unreadable } from './text-file.ts';
 
 export interface Holidays {
@@ -17,13 +18,6 @@ export interface Holidays {
 /** Whole years, so that reading a file twice in a year gives the same dates. */
 const YEARS_BACK = 1;
 const YEARS_AHEAD = 10;
-
-interface Scope {
-  zone: string;
-  /** The days into which recurring events are expanded: [first, end). */
-  first: WallTime;
-  end: WallTime;
-}
 
 /** The dates of an iCalendar file's all-day events. `zone` places events that are given in UTC. */
 export async function readHolidays(
@@ -119,69 +113,4 @@ function holidaysOf(events: readonly ICAL.Component[], scope: Scope): Holidays {
 function mention(events: readonly ICAL.Component[], noun: string, trait: string, consequence: string): string[] {
   const [first] = events;
   return first ? [`has ${plural(events.length, noun)} ${trait}, such as ${titleOf(first)}: ${consequence}`] : [];
-}
-
-/** Nothing for an event that is not whole days. Outlook writes some all-day events as midnight to midnight. */
-function extentOf(event: ICAL.Component, zone: string): { start: WallTime; days: number } | undefined {
-  const [start] = timesOf(event, 'dtstart', zone);
-  if (start === undefined) throw new Error('has no DTSTART');
-  const duration = event.getFirstPropertyValue('duration');
-  const [end = start + (duration instanceof ICAL.Duration ? duration.toSeconds() * SECOND : 0)] = timesOf(
-    event,
-    'dtend',
-    zone,
-  );
-  if (end < start) throw new Error('ends before it starts');
-  const hasClock = /T\d/.test(valuesOf(event, 'dtstart').join());
-  const wholeDays = !hasClock || (end > start && start % DAY === 0 && end % DAY === 0);
-  return wholeDays ? { start, days: Math.max(1, Math.ceil((end - start) / DAY)) } : undefined;
-}
-
-function* startsOf(event: ICAL.Component, start: WallTime, scope: Scope): Generator<WallTime> {
-  yield start;
-  yield* timesOf(event, 'rdate', scope.zone).map(startOfDay);
-  for (const property of event.getAllProperties('rrule')) {
-    const rule = property.getFirstValue();
-    if (!(rule instanceof ICAL.Recur) || !['DAILY', 'WEEKLY', 'MONTHLY', 'YEARLY'].includes(rule.freq)) {
-      throw new Error('its RRULE must repeat daily, weekly, monthly or yearly');
-    }
-    // An end in UTC is the start of the last occurrence, which in the east is on the day before.
-    if (rule.until && !rule.until.isDate) {
-      rule.until = ICAL.Time.fromDateString(formatDate(localTime(rule.until.toString(), scope.zone)));
-    }
-    const iterator = rule.iterator(ICAL.Time.fromDateString(formatDate(start)));
-    for (let next = iterator.next(); next; next = iterator.next()) {
-      const day = Date.UTC(next.year, next.month - 1, next.day);
-      if (day >= scope.end) break;
-      if (day >= scope.first) yield day;
-    }
-  }
-}
-
-/** The values of a date property, as the clock reads where the event is. */
-function timesOf(event: ICAL.Component, name: string, zone: string): WallTime[] {
-  const times = valuesOf(event, name).map((value) => localTime(value, zone));
-  const allDay = textOf(event, 'x-microsoft-cdo-alldayevent').toUpperCase() === 'TRUE';
-  return allDay ? times.map((time) => startOfDay(time + DAY / 2)) : times;
-}
-
-function localTime(value: string, zone: string): WallTime {
-  if (!/T\d/.test(value)) return parseDate(value.slice(0, 10));
-  const { wall, offset } = parseDateTime(value);
-  return offset === undefined ? wall : wallTimeAt(wall, zone);
-}
-
-/** As text, because the library's own dates turn 30 February into March. */
-function valuesOf(event: ICAL.Component, name: string): string[] {
-  return event
-    .getAllProperties(name)
-    .flatMap((property) => z.array(z.unknown()).parse(property.toJSON()).slice(3).map(String));
-}
-
-function textOf(event: ICAL.Component, name: string): string {
-  return valuesOf(event, name)[0] ?? '';
-}
-
-function titleOf(event: ICAL.Component): string {
-  return JSON.stringify(truncate(textOf(event, 'summary') || textOf(event, 'uid'), 60));
 }

@@ -51,7 +51,8 @@ export function timeline(chart: Chart): string[] {
 function marked(lanes: readonly Lane[]): MarkedLane[] {
   const free = new Set(LETTERS);
   return lanes.map((lane) => {
-    const letter = Array.from(lane.name.toLowerCase() + LETTERS).find((each) => free.delete(each)) ?? '#';
+    const letter =
+      Array.from(lane.name.toLowerCase().replace(/\d/g, '') + LETTERS).find((each) => free.delete(each)) ?? '#';
     return { ...lane, mark: lane.effect === 'floor' || lane.effect === 'awake' ? letter.toUpperCase() : letter };
   });
 }
