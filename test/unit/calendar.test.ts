@@ -235,7 +235,7 @@ describe('any text gives a sound answer or a clear error', () => {
     ],
   };
   const piece = fc.oneof(
-    fc.constantFrom('', ...'0129 -:,.*/#LW()!=+?@', '24', 'pm', 'Sun', '1e9'),
+    fc.constantFrom('', ...'0129 -:,.*/#LW()!=+?@'.split(''), '24', 'pm', 'Sun', '1e9'),
     fc.string({ unit: 'binary', maxLength: 2 }),
   );
   const edits = fc.array(fc.tuple(fc.nat(30), fc.nat(2), piece), { maxLength: 4 });
