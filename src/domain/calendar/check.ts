@@ -11,7 +11,7 @@ import { findZone, parseInstant } from './zone.ts';
 /** Recurring rules are judged from a fixed date and in UTC, so that neither today nor a clock change decides. */
 const REFERENCE = Date.UTC(2024, 0, 1);
 
-/** The checks that need zone data, and so cannot run in a workflow. Throws `InvalidFields`. */
+/** The checks that `parsePolicy` leaves out, because they need zone data. Throws `InvalidFields`. */
 export function checkCalendar({ spec }: { spec: CalendarSpec }): void {
   try {
     findZone(spec.timeZone);

@@ -50,7 +50,7 @@ export type Policy = z.output<typeof policySchema>;
 export type PolicyManifest = z.input<typeof policySchema>;
 
 /**
- * Throws `InvalidFields`. It reads neither the clock nor zone data, so a workflow may call it;
+ * Throws `InvalidFields`. It reads neither the clock nor zone data, so every worker gives the same answer;
  * `checkCalendar` does the checks that remain.
  */
 export function parsePolicy(value: unknown): Policy {
