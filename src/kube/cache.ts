@@ -12,6 +12,7 @@ import { watchOnce, type WatchEvent } from './watch-stream.ts';
 export interface View<T> {
   resource: Resource;
   labelSelector?: string;
+  fieldSelector?: string;
   metadataOnly?: boolean;
   /** Keeps only what is needed: a change to anything else wakes nobody. An object that it throws on is left out. */
   project: (object: unknown) => T;
@@ -101,11 +102,11 @@ export class Cache<T> {
   }
 
   async #follow(answered: () => void): Promise<void> {
-    const { resource, labelSelector, metadataOnly } = this.#view;
+    const { resource, labelSelector, fieldSelector, metadataOnly } = this.#view;
     const address = { resource, namespace: this.#namespace };
     for (let failures = 0; !this.#closed.signal.aborted;) {
       const { signal } = (this.#connection = new AbortController());
-      const options = { labelSelector, metadataOnly, signal };
+      const options = { labelSelector, fieldSelector, metadataOnly, signal };
       const started = Date.now();
       try {
         if (this.#version === undefined) {
