@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { isGrpcDeadlineError, WithStartWorkflowOperation, type Client } from '@temporalio/client';
 import { KubetideError } from '../domain/errors.ts';
 import { truncate } from '../domain/text.ts';
+import type { ClusterRef, Where } from '../domain/where.ts';
 import { toKubetideError } from './errors.ts';
 
 export interface Start {
@@ -39,6 +40,13 @@ export class Workflows {
       );
       return this.#answered(id, 'withdraw', () => handle.result());
     });
+  }
+
+  /** The worker's context for `where`. */
+  async contextOf({ cluster, clientset, clusters }: Where): Promise<string> {
+    const input = { cluster, clientset, clusters };
+    const start = { type: 'resolveCluster', id: 'resolve-cluster', input, summary: 'Find a cluster' };
+    return (await this.run<ClusterRef>(start)).context;
   }
 
   /** Starts a long-running workflow unless it is running. It needs no worker. */

@@ -1,1 +1,1 @@
-export {};
+export { resolveCluster } from './resolve-cluster.ts';
