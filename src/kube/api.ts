@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import * as z from 'zod';
 import { KubetideError, messageOf } from '../domain/errors.ts';
+import { FIELD_MANAGER } from '../domain/holds/ledger.ts';
 import { ApiError, hasStatus, parseJson, Unreachable } from './errors.ts';
 import type { Context } from './kubeconfig.ts';
 import { pathOf, type Address } from './resource.ts';
@@ -37,8 +38,6 @@ export interface ListOptions extends Call {
 }
 
 export type JsonPatch = Array<{ op: 'test' | 'add' | 'replace' | 'remove'; path: string; value?: unknown }>;
-
-export const FIELD_MANAGER = 'kubetide';
 
 const TIMEOUT = 15_000;
 const PAGE_SIZE = '500';

@@ -1,0 +1,91 @@
+import { isCeiling, resizeOf, type Bound, type Hold } from './hold.ts';
+import type { Ledger } from './ledger.ts';
+import { replaceBounds } from './resolve.ts';
+import { boundsOf, changedFields, FIELDS, type Field, type Scalable, type Shape, type Values } from './scalable.ts';
+
+const HPA_CONTROLLER = 'kube-controller-manager';
+
+export interface Absorbed {
+  ledger: Ledger;
+  /** The field manager whose change was taken in, if there was one. */
+  changedBy?: string;
+}
+
+/** The sizes that an HPA picks are nobody's change: the ledger just follows them. */
+export function followHpa(ledger: Ledger, { values }: Scalable, isUnderHpa: boolean): Ledger {
+  const bothAwake = values.replicas !== 0 && ledger.written.replicas !== 0;
+  if (!(isUnderHpa || ledger.underHpa) || !bothAwake) return ledger;
+  return { ...ledger, written: values, baseline: ledger.baseline.replicas === 0 ? ledger.baseline : values };
+}
+
+/** Takes in whatever someone else did to the size since it was last written. */
+export function absorb(recorded: Ledger, object: Scalable, now: number): Absorbed {
+  const { shape, values } = object;
+  const { from, ...ledger } = recorded;
+  const changed = changedFields(shape, ledger.written, values);
+  const seen = { ...ledger, written: values };
+  if (changed.length === 0 || (from !== undefined && changedFields(shape, from, values).length === 0))
+    return { ledger: seen };
+
+  const writer = object.managers.find(({ fields }) => fields.some((field) => changed.includes(field)));
+  const changedBy = writer?.manager ?? 'an unnamed writer';
+  // A `/scale` write of zero leaves no manager.
+  const isScaleWrite = writer === undefined ? values.replicas === 0 : writer.subresource === 'scale';
+  const sleepEnds = shape === 'workload' && isScaleWrite ? endOfSleep(ledger) : undefined;
+
+  // The HPA controller can finish a write that it began just before the workload went to sleep.
+  if (sleepEnds !== undefined && changedBy === HPA_CONTROLLER) return { ledger: seen, changedBy };
+  if (sleepEnds !== undefined)
+    return { ledger: wakeByHand(seen, { by: changedBy, since: now, until: sleepEnds }), changedBy };
+
+  // A deploy that only puts the baseline back is correcting drift.
+  const moved = changed.filter((field) => isScaleWrite || values[field] !== ledger.baseline[field]);
+  const holds = ledger.holds.flatMap((hold) => endResize(hold, moved));
+  return { ledger: { ...seen, holds, baseline: rebase(shape, ledger.baseline, values, moved) }, changedBy };
+}
+
+/** The baseline with these fields taken from `values`. A bound that is set pushes the other out of its way. */
+export function rebase(shape: Shape, baseline: Values, values: Values, fields: readonly Field[]): Values {
+  const merged: Values = {};
+  for (const field of FIELDS[shape]) {
+    const value = fields.includes(field) ? values[field] : baseline[field];
+    if (value !== undefined) merged[field] = value;
+  }
+  const { min, max } = boundsOf(shape, merged);
+  return min <= max
+    ? merged
+    : { ...merged, ...replaceBounds({ min, max }, fields.includes('min') ? { min } : { max }) };
+}
+
+/** When the ceilings end that keep this workload asleep, or would but for a wake by hand. */
+function endOfSleep({ written, baseline, holds, recovery }: Ledger): number | undefined {
+  const wokenByHand = holds.find(({ owner }) => owner === undefined);
+  if (wokenByHand !== undefined) return wokenByHand.until;
+  if (written.replicas !== 0 || holds.some((hold) => resizeOf(hold) !== undefined)) return undefined;
+  const ceilings = holds.filter(isCeiling);
+  if (ceilings.length > 0) return Math.max(...ceilings.map(({ until }) => until));
+  // The ceilings were lost with the annotation.
+  return baseline.replicas !== 0 ? recovery?.until : undefined;
+}
+
+function wakeByHand(ledger: Ledger, details: Pick<Hold, 'by' | 'since' | 'until'>): Ledger {
+  const holds = ledger.holds.filter(({ owner }) => owner !== undefined);
+  const { replicas = 1 } = ledger.written;
+  if (replicas === 0) return { ...ledger, holds };
+  // A baseline of zero would stay asleep under a mere wake.
+  const isWake = ledger.underHpa && ledger.baseline.replicas !== 0;
+  const ask = isWake ? { awake: true as const } : { resize: { min: replicas, max: replicas } };
+  return { ...ledger, holds: [...holds, { id: 'scaled-by-hand', ask, ...details }] };
+}
+
+/** An ended resize stays in the ledger, marked, so that its owner can tell it from one that was lost. */
+function endResize(hold: Hold, moved: readonly Field[]): Hold[] {
+  if (moved.length === 0) return [hold];
+  if (hold.owner === undefined) return [];
+  const resize = resizeOf(hold);
+  const movesAll = moved.includes('replicas') || (moved.includes('paused') && resize?.max === 0);
+  const ended = (['min', 'max'] as const).filter(
+    (bound: Bound) => resize?.[bound] !== undefined && (movesAll || moved.includes(bound)),
+  );
+  return [ended.length === 0 ? hold : { ...hold, overridden: [...(hold.overridden ?? []), ...ended] }];
+}

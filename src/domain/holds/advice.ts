@@ -1,0 +1,74 @@
+import type { Claim } from './claim.ts';
+import { ledgersOf, type Group } from './group.ts';
+import { isCeiling } from './hold.ts';
+import { HPA_KIND, nameOf, type Scalable } from './scalable.ts';
+
+const POINTERS = {
+  workload: '/spec/replicas',
+  hpa: '/spec/minReplicas, /spec/maxReplicas',
+  scaledObject: '/spec/minReplicaCount, /spec/maxReplicaCount',
+  cronJob: '/spec/suspend',
+} as const;
+
+export function gitOpsToolOf(manager: string): Scalable['gitOps'] {
+  if (manager.startsWith('argocd')) return 'argocd';
+  return manager === 'kustomize-controller'
+    ? 'flux-kustomize'
+    : manager === 'helm-controller'
+      ? 'flux-helm'
+      : undefined;
+}
+
+/** The setting that stops Argo CD or Flux from putting the size back. */
+export function gitOpsAdvice({ apiVersion, kind, shape }: Scalable, tool: Scalable['gitOps']): string {
+  const pointers = POINTERS[shape];
+  const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : '""';
+  const argo = `in the Argo CD Application, set ignoreDifferences: [{group: ${group}, kind: ${kind}, jsonPointers: [${pointers}]}] and the sync option RespectIgnoreDifferences=true`;
+  const helm = `in the Flux HelmRelease, set driftDetection.ignore: [{paths: [${pointers}], target: {kind: ${kind}}}]`;
+  const kustomize = `leave ${pointers} out of what the Flux Kustomization applies, or annotate the object kustomize.toolkit.fluxcd.io/ssa: IfNotPresent`;
+  if (tool === undefined)
+    return `have it leave ${pointers} alone (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: driftDetection.ignore)`;
+  return { argocd: argo, 'flux-helm': helm, 'flux-kustomize': kustomize }[tool];
+}
+
+export function contestedNote(object: Scalable, manager: string): string {
+  return `${manager} keeps undoing the size: ${gitOpsAdvice(object, gitOpsToolOf(manager) ?? object.gitOps)}`;
+}
+
+/** What a claim will do to this group that its owner may not expect. */
+export function cautions(group: Group, { holds, baseline, targets, policy }: Claim): string[] {
+  const { workload, scaler } = group;
+  const driver = scaler && nameOf(scaler);
+  const scalesWorkload = targets.some(({ throughHpa, kinds }) => throughHpa || kinds[0] !== HPA_KIND);
+  const pinned = holds.find(({ ask }) => ask.resize !== undefined)?.ask.resize?.max;
+  const wakeEnds = policy === undefined ? holds.find(({ ask }) => ask.awake)?.until : undefined;
+  const sleepEnds = Math.max(
+    0,
+    ...ledgersOf(group).flatMap((ledger) => ledger.holds.filter(isCeiling).map(({ until }) => until)),
+  );
+  const asks = holds.map(({ ask }) => ask);
+  const sleeps = asks.some(({ atMost }) => atMost === 0);
+  const raises = asks.some(({ atLeast, resize }) => atLeast !== undefined || Boolean(resize?.min));
+  const found: Array<[unknown, string]> = [
+    [driver && baseline?.replicas, `${driver} scales it, and will change this size again: resize the bounds for more`],
+    [scaler?.shape === 'hpa' && baseline?.replicas === 0, `${driver} leaves it alone while it is at 0`],
+    [driver && scalesWorkload && pinned, `${driver} scales it, so both of its bounds are held at ${pinned}`],
+    [
+      baseline && ledgersOf(group).some((ledger) => ledger.holds.length > 0),
+      'it is held: this is the size that comes back',
+    ],
+    [wakeEnds !== undefined && sleepEnds > 0 && sleepEnds <= wakeEnds, 'its window ends first, so it stays awake'],
+    [
+      workload?.deletesVolumes && !asks.some(({ awake }) => awake),
+      'scaling it down deletes volumes (whenScaled: Delete)',
+    ],
+    [
+      sleeps && workload?.runsMissedJob,
+      'it will run its last missed job on waking: set startingDeadlineSeconds to prevent that',
+    ],
+    [raises && scaler?.idles, 'KEDA goes below the min while its triggers are idle (idleReplicaCount)'],
+    [raises && scaler?.values.paused, 'KEDA has paused it, and ignores its bounds'],
+    [!scaler && asks.some(({ min, max }) => (min ?? max) !== undefined), 'min and max do nothing without an HPA'],
+  ];
+  return found.flatMap(([applies, note]) => (applies ? note : []));
+}

@@ -1,0 +1,118 @@
+import type { Failure } from '../errors.ts';
+import type { HoldRequest } from './hold.ts';
+import type { Values } from './scalable.ts';
+
+/** Where to look for objects. */
+export interface Scope {
+  /** Left out: every namespace. */
+  namespace?: string;
+  /** As kubectl takes them. `all` is every kind that can sleep. */
+  kinds: string[] | 'all';
+  apiVersion?: string;
+}
+
+export type OptIn = 'system-namespaces' | 'owned' | 'volume-loss';
+
+export interface TargetRule extends Scope {
+  namespaceSelector?: string;
+  name?: string;
+  selector?: string;
+  /** The rule names HPAs, and means what they scale. */
+  throughHpa?: true;
+  order?: number;
+  allow?: OptIn[];
+}
+
+/** All that one workflow wants in one cluster, as plain data. A pass makes the cluster agree with it. */
+export interface Claim {
+  /** The workflow's id. */
+  owner: string;
+  /**
+   * `place`: the holds go on what the targets select, and come off the rest.
+   * `maintain`: they stay where they are, and go back where a rollback lost them.
+   * `release` and `keep` end them; `keep` makes a resize permanent.
+   */
+  mode: 'place' | 'maintain' | 'release' | 'keep';
+  targets: TargetRule[];
+  holds: HoldRequest[];
+  /** A permanent change, in place of holds. */
+  baseline?: Values;
+  /** The size that a target must have before it is first changed. */
+  expect?: Values;
+  /** Nothing is written for this claim from then on. */
+  validUntil?: number;
+  /** Who is named in Events that no hold explains. */
+  by?: string;
+  reason?: string;
+  /** Set by policies, which keep to an order, honour `wake-until` and adopt from kube-downscaler. */
+  policy?: { orderTimeout: number; maxWake: number; timeZone: string };
+}
+
+/** What one pass tells the next, through the workflow. */
+export interface PassMemory {
+  /** Where the owner may have holds that its targets do not cover. */
+  scopes: Scope[];
+  /** Since when each `NAMESPACE/DIRECTION/ORDER` has kept a later order waiting. */
+  waits: Record<string, number>;
+  /** The newest write to each kind, which a cache must have seen before it is believed. */
+  written: Array<{ apiVersion: string; kind: string; namespace: string; version: string }>;
+}
+
+/**
+ * `waiting`: for an earlier order. `contested`: another controller keeps undoing it.
+ * `overridden`: someone else's change ended the resize. `notReady`: changed, but its pods were not Ready in time.
+ */
+export type Outcome =
+  | 'changed'
+  | 'unchanged'
+  | 'waiting'
+  | 'skipped'
+  | 'contested'
+  | 'overridden'
+  | 'notReady'
+  | 'failed';
+
+/** The fields that apply to the target: replicas, an autoscaler's bounds, KEDA's pause, a CronJob's suspension. */
+export interface Sizes {
+  replicas?: number;
+  min?: number;
+  max?: number;
+  pausedReplicas?: number;
+  suspended?: boolean;
+}
+
+export interface TargetResult {
+  cluster: string;
+  namespace: string;
+  kind: string;
+  name: string;
+  outcome: Outcome;
+  before: Sizes;
+  after: Sizes;
+  /** The HPA or ScaledObject that scales it, or the workload that it scales, as `Kind/name`. */
+  partner?: string;
+  note?: string;
+  error?: Failure;
+}
+
+export type Counts = Record<Outcome, number>;
+
+export interface PassReport {
+  /** What went wrong comes first, then what changed. */
+  targets: TargetResult[];
+  counts: Counts;
+  truncated: boolean;
+  /** How many targets carry the owner's holds. */
+  held: number;
+  /** Failures that belong to no one object. */
+  problems: Failure[];
+  /** More is left to do right away. */
+  more: boolean;
+  /** Something failed, and might not the next time. */
+  retry?: 'soon' | 'later';
+  /** Work is left that only time or an earlier order holds up. */
+  pending: boolean;
+  /** Stands for what is left undone. A watch returns when the cluster gives another. */
+  fingerprint: string;
+  memory: PassMemory;
+}

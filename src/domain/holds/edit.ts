@@ -1,0 +1,110 @@
+import { KubetideError } from '../errors.ts';
+import type { Limits } from '../limits.ts';
+import { replicasFor } from '../size.ts';
+import { rebase } from './absorb.ts';
+import { isOwnedBy, resizeOf, type Bounds, type Hold, type HoldRequest, type Owner } from './hold.ts';
+import type { Ledger } from './ledger.ts';
+import { resolve } from './resolve.ts';
+import { boundsOf, FIELDS, type Shape, type Values } from './scalable.ts';
+
+/** All that anyone can do to a ledger. */
+export interface Edit {
+  owner: Owner;
+  /** Replace all of the owner's holds. Left out, they stay. */
+  holds?: readonly HoldRequest[];
+  /** The owner's resize becomes the baseline, before its holds are replaced. */
+  keep?: boolean;
+  /** A permanent change. Each object takes the fields that it has. */
+  baseline?: Values;
+  /** Removes holds of any owner. */
+  evict?: (hold: Hold) => boolean;
+  /** What a lost annotation waits for: a moment for other owners, or nothing. By default, the label's until. */
+  recover?: 'soon' | 'now';
+  /** Takes over an object that kube-downscaler has scaled down. */
+  adopt?: boolean;
+}
+
+export type HoldLimits = Pick<Limits, 'maxReplicas' | 'maxHoldsPerObject'>;
+
+export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, limits: HoldLimits, now: number): Ledger {
+  const mine = ledger.holds.filter((hold) => isOwnedBy(hold, edit.owner));
+  const permanent = { ...(edit.keep && keptValues(shape, ledger, mine)), ...edit.baseline };
+  const named = FIELDS[shape].filter((field) => permanent[field] !== undefined);
+  const baseline = named.length === 0 ? ledger.baseline : rebase(shape, ledger.baseline, permanent, named);
+
+  const remaining = ledger.holds.filter((hold) => !edit.evict?.(hold));
+  if (edit.holds === undefined) return { ...ledger, baseline, holds: remaining };
+
+  const others = remaining.filter((hold) => !isOwnedBy(hold, edit.owner));
+  const placed = edit.holds.map((request) => {
+    const earlier = mine.find(({ id }) => id === request.id);
+    if (earlier !== undefined && asksTheSame(earlier, request)) return earlier;
+    // A window that opens anew counts from today's baseline; a ramp's next step and an extended resize do not.
+    const continues = earlier !== undefined && (earlier.until > now || request.ask.resize !== undefined);
+    const fixed = continues ? earlier : fixAtPlacing(shape, { ...ledger, baseline, holds: others }, request);
+    return place(request, edit.owner, fixed, boundsOf(shape, baseline), limits);
+  });
+  if (placed.length > mine.length && others.length + placed.length > limits.maxHoldsPerObject) {
+    throw new KubetideError(
+      'LimitExceeded',
+      `it has ${limits.maxHoldsPerObject} holds already (--max-holds-per-object)`,
+    );
+  }
+  // Holds that stay keep their places, so that a repeated edit changes nothing.
+  const staying = remaining.filter((hold) => others.includes(hold) || placed.includes(hold));
+  return { ...ledger, baseline, holds: [...staying, ...placed.filter((hold) => !staying.includes(hold))] };
+}
+
+/** Who asked, and why, is no reason to write. */
+function asksTheSame(hold: Hold, request: HoldRequest): boolean {
+  const { ask: a, order } = hold;
+  const { ask: b } = request;
+  return (
+    hold.until === request.until &&
+    order?.rank === request.order?.rank &&
+    order?.timeout === request.order?.timeout &&
+    (['atLeast', 'atMost', 'min', 'max', 'raiseMax', 'awake'] as const).every((key) => a[key] === b[key]) &&
+    a.ramp?.step === b.ramp?.step &&
+    a.ramp?.of === b.ramp?.of &&
+    a.resize?.min === b.resize?.min &&
+    a.resize?.max === b.resize?.max
+  );
+}
+
+type Fixed = Pick<Hold, 'basis' | 'lowers' | 'overridden'>;
+
+function fixAtPlacing(shape: Shape, { baseline, written, holds, recovery }: Ledger, { ask }: HoldRequest): Fixed {
+  const max = ask.resize?.max;
+  if (max === undefined) return {};
+  const size = resolve(boundsOf(shape, baseline), holds, shape === 'workload' ? 'plain' : 'bounds');
+  // After a rollback the holds that it overruled may not be back yet; the size shows that it had its way.
+  const hadItsWay = recovery !== undefined && boundsOf(shape, written).max === max;
+  return max < size.max || hadItsWay ? { lowers: true } : {};
+}
+
+function place(request: HoldRequest, owner: Owner, fixed: Fixed, baseline: Bounds, limits: HoldLimits): Hold {
+  const { atLeast, atMost, min, max, raiseMax, ramp } = request.ask;
+  const isRelative =
+    ramp !== undefined || [atLeast, atMost, min, max, raiseMax].some((size) => typeof size === 'string');
+  const basis = isRelative ? (fixed.basis ?? baseline) : undefined;
+  const raising = [
+    [atLeast, 'min'],
+    [min, 'min'],
+    [max, 'max'],
+    [raiseMax, 'max'],
+  ] as const;
+  const passesCap = raising.some(
+    ([size, bound]) => typeof size === 'string' && replicasFor(size, (basis ?? baseline)[bound]) > limits.maxReplicas,
+  );
+  const cap = passesCap ? limits.maxReplicas : undefined;
+  return { ...request, owner, basis, cap, lowers: fixed.lowers, overridden: fixed.overridden };
+}
+
+/** The fields that make a resize permanent. */
+function keptValues(shape: Shape, { underHpa, written }: Ledger, holds: readonly Hold[]): Values {
+  const resize = holds.map(resizeOf).find((bounds) => bounds !== undefined);
+  if (resize === undefined) return {};
+  if (resize.max === 0) return { replicas: 0, paused: 0, suspend: 1 };
+  if (shape !== 'workload') return resize;
+  return { replicas: underHpa ? written.replicas : resize.min };
+}

@@ -1,0 +1,42 @@
+import { contestedNote } from './advice.ts';
+import type { Claim } from './claim.ts';
+import type { Hold } from './hold.ts';
+import { readLedger } from './ledger-format.ts';
+import type { Ledger } from './ledger.ts';
+import { describeMove, toSizes } from './results.ts';
+import { changedFields, type Scalable } from './scalable.ts';
+
+export interface LedgerEvent {
+  type: 'Normal' | 'Warning';
+  reason: 'Held' | 'Restored' | 'Resized' | 'Contested';
+  message: string;
+}
+
+/** The Kubernetes Event for writing `ledger` to `object`, if that changes its size or gives up a fight. */
+export function eventFor(object: Scalable, ledger: Ledger, cause: string): LedgerEvent | undefined {
+  const earlier = readLedger(object).ledger;
+  if (changedFields(object.shape, object.values, ledger.written).length === 0) {
+    if (ledger.contested === undefined || earlier?.contested !== undefined) return undefined;
+    return { type: 'Warning', reason: 'Contested', message: contestedNote(object, ledger.contested) };
+  }
+  const move = describeMove({ before: toSizes(object.values), after: toSizes(ledger.written) });
+  if (ledger.holds.length > 0) {
+    return {
+      type: 'Normal',
+      reason: 'Held',
+      message: `${move} by ${cause}; held by ${ledger.holds.map(describeHold).join(', ')}`,
+    };
+  }
+  return { type: 'Normal', reason: earlier === undefined ? 'Resized' : 'Restored', message: `${move} by ${cause}` };
+}
+
+/** `policy/shop (alice)`, `resize/web/1a2b (alice: incident 7)` */
+export function causeOf({ owner, by, reason }: Pick<Claim, 'owner' | 'by' | 'reason'>): string {
+  const why = [by, reason].filter(Boolean).join(': ');
+  return why === '' ? owner : `${owner} (${why})`;
+}
+
+function describeHold({ id, owner, until }: Hold): string {
+  const name = owner === undefined || owner.workflow === id ? id : `${owner.workflow} ${id}`;
+  return `${name} until ${new Date(until).toISOString().replace(/\.\d+/, '')}`;
+}

@@ -1,0 +1,100 @@
+import type { Edit } from './edit.ts';
+import { readLedger } from './ledger-format.ts';
+import type { Ledger } from './ledger.ts';
+import { boundsOf, nameOf, type Scalable, type Values } from './scalable.ts';
+import { planStep, type ObjectPlan, type StepContext } from './step.ts';
+
+/** A workload with the HPA or ScaledObject that scales it. Either may be missing. */
+export interface Group {
+  scaler?: Scalable;
+  workload?: Scalable;
+}
+
+/** In the order in which they are written. */
+export function membersOf({ scaler, workload }: Group): Scalable[] {
+  return [scaler, workload].filter((member) => member !== undefined);
+}
+
+export function ledgersOf(group: Group): Ledger[] {
+  return membersOf(group).flatMap((member) => readLedger(member).ledger ?? []);
+}
+
+export function groupKey(group: Group): string {
+  return (group.workload ?? group.scaler)?.uid ?? '';
+}
+
+export function isKedaHpa({ shape, controller }: Scalable): boolean {
+  return shape === 'hpa' && controller?.startsWith('ScaledObject/') === true;
+}
+
+/** The group of each object, by uid. The HPA that KEDA owns leads to its ScaledObject's group. */
+export function groupsOf(objects: readonly Scalable[]): Map<string, Group> {
+  const keyOf = (namespace: string, { apiVersion, kind, name }: NonNullable<Scalable['scales']>): string =>
+    `${namespace}/${apiVersion.slice(0, apiVersion.indexOf('/') + 1)}${kind}/${name}`;
+  const groups = new Map<string, Group>();
+  const byTarget = new Map<string, Group>();
+  const byScaledObject = new Map<string, Group>();
+
+  const scalers = objects.filter(({ scales }) => scales !== undefined).toSorted(scaledObjectsFirst);
+  for (const scaler of scalers) {
+    const ownedBy = isKedaHpa(scaler) ? byScaledObject.get(`${scaler.namespace}/${scaler.controller}`) : undefined;
+    const group = ownedBy ?? { scaler };
+    groups.set(scaler.uid, group);
+    if (scaler.shape === 'scaledObject') byScaledObject.set(`${scaler.namespace}/${nameOf(scaler)}`, group);
+    const target = keyOf(scaler.namespace, scaler.scales ?? scaler);
+    if (!byTarget.has(target)) byTarget.set(target, group);
+  }
+  for (const workload of objects) {
+    if (workload.scales !== undefined) continue;
+    const group = (byTarget.size > 0 ? byTarget.get(keyOf(workload.namespace, workload)) : undefined) ?? {};
+    group.workload = workload;
+    groups.set(workload.uid, group);
+  }
+  return groups;
+}
+
+function scaledObjectsFirst(a: Scalable, b: Scalable): number {
+  return Number(a.shape === 'hpa') - Number(b.shape === 'hpa') || (a.name < b.name ? -1 : 1);
+}
+
+export interface GroupPlan {
+  members: Array<ObjectPlan & { object: Scalable }>;
+  /** The fields of all members, now and once their steps are taken. */
+  before: Values;
+  after: Values;
+}
+
+export function planGroup(group: Group, edit: Edit, context: Omit<StepContext, 'hpa'>): GroupPlan {
+  const { scaler, workload } = group;
+  const members: GroupPlan['members'] = [];
+  if (scaler !== undefined) members.push({ object: scaler, ...planStep(scaler, edit, context) });
+  if (workload !== undefined) {
+    const hpa = scaler && boundsOf(scaler.shape, members[0]?.values ?? scaler.values);
+    // Under KEDA the ScaledObject takes every hold, zero included.
+    const own = scaler?.shape === 'scaledObject' ? { ...edit, holds: edit.holds && [], adopt: false } : edit;
+    members.push({ object: workload, ...planStep(workload, own, { ...context, hpa }) });
+  }
+  return {
+    members,
+    before: { ...scaler?.values, ...workload?.values },
+    after: { ...members[0]?.values, ...members[1]?.values },
+  };
+}
+
+export function hasStep({ members }: GroupPlan, type?: 'write' | 'tidy'): boolean {
+  return members.some(({ step }) => step !== undefined && (type === undefined || step.type === type));
+}
+
+/** Whether as many pods are Ready as the group asks for. What has no pods of its own is always Ready. */
+export function isReady(group: Group): boolean {
+  const pods = group.workload?.pods;
+  return pods === undefined || (pods.observed && pods.ready >= wantedPods(group));
+}
+
+/** An autoscaler takes a moment to bring its workload within its bounds. */
+export function wantedPods({ scaler, workload }: Group): number {
+  const replicas = workload?.values.replicas ?? 1;
+  if (scaler === undefined || (scaler.shape === 'hpa' && replicas === 0)) return replicas;
+  const { min, max } = boundsOf(scaler.shape, scaler.values);
+  return scaler.values.paused ?? Math.min(max, Math.max(min, replicas));
+}

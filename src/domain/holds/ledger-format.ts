@@ -1,0 +1,150 @@
+// Format 1. The label is VERSION_BASELINE_WRITTEN_UNTIL_STAMP, such as 1_2-10_8-10_1798761600_k3f09a.
+// The annotation is JSON that begins with the same version and stamp.
+import * as z from 'zod';
+import { shortHash } from '../hash.ts';
+import { countSchema, sizeSchema } from '../size.ts';
+import { HELD_LABEL, latestUntil, type Ledger } from './ledger.ts';
+import { FIELDS, type Scalable, type Shape, type Values } from './scalable.ts';
+
+const VERSION = 1;
+const LABEL = /^1_([-\dx]+)_([-\dx]+)_(\d{1,11})_([a-z\d]{6})$/;
+const HEADER = /^\{"v":1,"stamp":"([a-z\d]{6})",/;
+const UNSET = 'x';
+
+const instant = z.number().int().nonnegative();
+const field = z.enum(['replicas', 'min', 'max', 'paused', 'suspend']);
+const values = z.partialRecord(field, countSchema);
+const bounds = z.object({ min: countSchema, max: countSchema });
+const owner = z.object({ install: z.string(), workflow: z.string() });
+
+const holdSchema = z.object({
+  id: z.string(),
+  owner: owner.optional(),
+  ask: z
+    .object({
+      atLeast: sizeSchema,
+      atMost: sizeSchema,
+      min: sizeSchema,
+      max: sizeSchema,
+      raiseMax: z.union([z.literal(true), sizeSchema]),
+      awake: z.literal(true),
+      ramp: z.object({ step: countSchema, of: countSchema.min(1) }),
+      resize: bounds.partial(),
+    })
+    .partial(),
+  until: z.iso.datetime().transform((text) => Date.parse(text)),
+  by: z.string().optional(),
+  reason: z.string().optional(),
+  since: instant.optional(),
+  order: z.object({ rank: z.number(), timeout: instant }).optional(),
+  basis: bounds.optional(),
+  cap: countSchema.optional(),
+  lowers: z.literal(true).optional(),
+  overridden: z.array(z.enum(['min', 'max'])).optional(),
+});
+
+const managerSchema = z.object({
+  manager: z.string(),
+  operation: z.enum(['Apply', 'Update']),
+  apiVersion: z.string(),
+  subresource: z.string().optional(),
+  fields: z.array(field),
+});
+
+const ledgerSchema = z.object({
+  baseline: values,
+  written: values,
+  holds: z.array(holdSchema).max(1000),
+  managers: z.array(managerSchema).optional(),
+  writer: owner.optional(),
+  underHpa: z.literal(true).optional(),
+  reasserted: z.array(instant).max(100).optional(),
+  contested: z.string().optional(),
+  from: values.optional(),
+  recovery: z.object({ until: instant, settles: instant.optional() }).optional(),
+});
+
+type Marked = Pick<Scalable, 'kind' | 'shape' | 'labels' | 'ledgerText'>;
+
+/** No ledger and no refusal: the object is not held. */
+export interface Reading {
+  ledger?: Ledger;
+  /** Why the object must not be written to. */
+  refusal?: string;
+}
+
+export function formatLedger(
+  { kind, shape }: Pick<Marked, 'kind' | 'shape'>,
+  ledger: Ledger,
+): { label: string; annotation: string } {
+  const holds = ledger.holds.map((hold) => ({ ...hold, until: new Date(hold.until).toISOString() }));
+  const body = JSON.stringify({ ...ledger, holds }).slice(1);
+  const stamp = stampOf(kind, body);
+  const sizes = [ledger.baseline, ledger.written].map((size) =>
+    FIELDS[shape].map((name) => size[name] ?? UNSET).join('-'),
+  );
+  return {
+    label: [VERSION, ...sizes, Math.ceil(latestUntil(ledger) / 1000), stamp].join('_'),
+    annotation: `{"v":${VERSION},"stamp":"${stamp}",${body}`,
+  };
+}
+
+const NOT_HELD: Reading = {};
+const readings = new WeakMap<Marked, Reading>();
+
+/** The label is the truth. An annotation that is missing, old or edited leaves a ledger in recovery. */
+export function readLedger(object: Marked): Reading {
+  const label = object.labels[HELD_LABEL];
+  if (label === undefined) return NOT_HELD;
+  const reading = readings.get(object) ?? parseMarks(object, label);
+  readings.set(object, reading);
+  return reading;
+}
+
+function parseMarks({ kind, shape, ledgerText = '' }: Marked, label: string): Reading {
+  const version = Number(/^(\d+)_/.exec(label)?.[1]);
+  if (version > VERSION) return { refusal: `its ledger has format ${version}, which needs a newer kubetide` };
+
+  const [, baselineText = '', writtenText = '', seconds, stamp] = LABEL.exec(label) ?? [];
+  // Controllers such as KEDA copy their object's labels to the objects that they make.
+  if (stamp !== undefined && !stamp.startsWith(kindTag(kind))) return NOT_HELD;
+
+  const [baseline, written] = [parseValues(shape, baselineText), parseValues(shape, writtenText)];
+  const annotated = parseAnnotation(kind, ledgerText);
+  if (baseline === undefined || written === undefined) {
+    return annotated ? { ledger: annotated.ledger } : { refusal: `its ${HELD_LABEL} label cannot be read` };
+  }
+  if (annotated && annotated.stamp === stamp) return { ledger: { ...annotated.ledger, baseline, written } };
+  return { ledger: { baseline, written, holds: [], recovery: { until: Number(seconds) * 1000 } } };
+}
+
+function parseValues(shape: Shape, text: string): Values | undefined {
+  const parts = text.split('-');
+  if (parts.length !== FIELDS[shape].length) return undefined;
+  const size: Values = {};
+  for (const [index, name] of FIELDS[shape].entries()) {
+    const part = parts[index] ?? '';
+    if (part === UNSET) continue;
+    if (!/^\d{1,10}$/.test(part) || Number(part) >= 2 ** 31) return undefined;
+    size[name] = Number(part);
+  }
+  return size;
+}
+
+function parseAnnotation(kind: string, text: string): { stamp: string; ledger: Ledger } | undefined {
+  const [header = '', stamp] = HEADER.exec(text) ?? [];
+  if (stamp === undefined || stamp !== stampOf(kind, text.slice(header.length))) return undefined;
+  try {
+    return { stamp, ledger: ledgerSchema.parse(JSON.parse(text)) };
+  } catch {
+    return undefined;
+  }
+}
+
+function stampOf(kind: string, body: string): string {
+  return kindTag(kind) + shortHash(body, 4);
+}
+
+function kindTag(kind: string): string {
+  return shortHash(kind, 2);
+}

@@ -1,0 +1,193 @@
+import { toFailure, type Failure, type KubetideError } from '../errors.ts';
+import { shortHash } from '../hash.ts';
+import { cautions, contestedNote } from './advice.ts';
+import type { Claim, Outcome, PassMemory, PassReport, Scope, TargetResult } from './claim.ts';
+import { holdsOf } from './decide.ts';
+import { groupKey, hasStep, membersOf } from './group.ts';
+import type { Owner } from './hold.ts';
+import { isInvolved, type PassPlan, type PlannedTask } from './pass.ts';
+import { countOutcomes, mostTelling, toSizes } from './results.ts';
+import { nameOf, type Values } from './scalable.ts';
+import type { Snapshot } from './select.ts';
+
+/** A task after a pass has worked on it: its group and plan are those of afterwards. */
+export interface Worked extends PlannedTask {
+  before: Values;
+  after: Values;
+  error?: KubetideError;
+  /** The pass stopped before it came to this one. */
+  postponed?: boolean;
+  wasHeld: boolean;
+  contested?: string;
+}
+
+/** Half the size of payload that Temporal warns about. */
+const RESULT_BYTES = 250_000;
+const MOST_PROBLEMS = 20;
+/** Above this many namespaces, one scope covers them all. */
+const MOST_SCOPES = 50;
+
+export function isWaiting({ gate }: PlannedTask): boolean {
+  return gate?.closedUntil !== undefined;
+}
+
+/** A task that nothing has been done to yet. */
+export function unworked(task: PlannedTask, owner: Owner): Worked {
+  const before = task.plan?.before ?? { ...task.group.scaler?.values, ...task.group.workload?.values };
+  return {
+    ...task,
+    before,
+    after: before,
+    wasHeld: holdsOf(task.group, owner).length > 0,
+    contested: contestedBy(task),
+  };
+}
+
+export function contestedBy({ plan }: Pick<PlannedTask, 'plan'>): string | undefined {
+  return plan?.members.find(({ contested }) => contested !== undefined)?.contested;
+}
+
+/** The same for two plans that leave the same undone. A resize also wants to hear when it loses a target. */
+export function fingerprintOf({ tasks, problems }: Omit<PassPlan, 'waits'>, claim: Claim, owner: Owner): string {
+  const open = tasks.flatMap((task) => {
+    const state = isWaiting(task)
+      ? task.gate?.note
+      : (task.refusal?.type ?? (task.plan && hasStep(task.plan) ? 'due' : contestedBy(task)));
+    return state === undefined ? [] : `${groupKey(task.group)} ${state}`;
+  });
+  const held = claim.policy === undefined ? countHeld(tasks, owner) : '';
+  const lines = [...open, ...problems.map(({ type }) => type), `${held} ${tasks.some(isRecovering)}`];
+  return shortHash(lines.toSorted().join());
+}
+
+/** When a plan that leaves nothing to do should be made again, although the cluster has not changed. */
+export function nextRecheck(tasks: readonly PlannedTask[], now: number): number {
+  let next = Infinity;
+  for (const { plan, gate } of tasks) {
+    next = Math.min(next, gate?.closedUntil ?? Infinity);
+    for (const { recheckAt = Infinity, ledger } of plan?.members ?? []) {
+      next = Math.min(next, recheckAt, ...(ledger?.holds ?? []).map(({ until }) => (until > now ? until : Infinity)));
+    }
+  }
+  return next;
+}
+
+export interface PassFacts {
+  cluster: string;
+  claim: Claim;
+  owner: Owner;
+  tasks: readonly Worked[];
+  problems: Failure[];
+  gaps: Snapshot['gaps'];
+  memory: PassMemory;
+}
+
+export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memory }: PassFacts): PassReport {
+  const results = tasks
+    .filter((task) => task.selected || task.wasHeld || task.skipped || task.error)
+    .map((task) => resultOf(task, cluster, claim, owner));
+  // A policy passes many times, and what it leaves as it is would fill its history.
+  const telling = results.filter(
+    ({ outcome, note }) => claim.policy === undefined || outcome !== 'unchanged' || note !== undefined,
+  );
+  const [changes, others] = [true, false].map((moved) =>
+    telling.filter(({ outcome }) => (outcome === 'changed') === moved),
+  );
+  const shown =
+    claim.policy === undefined ? telling : [...(changes ?? []), ...mostTelling(others ?? [], RESULT_BYTES / 25)];
+  const targets = mostTelling(shown, RESULT_BYTES);
+
+  const errors = tasks.flatMap(({ error }) => error ?? []);
+  const hasBlindSpot = gaps.some(({ retryable }) => retryable);
+  return {
+    targets,
+    counts: countOutcomes(results),
+    truncated: targets.length < telling.length,
+    held: countHeld(tasks, owner),
+    problems: [...new Map(problems.map((problem) => [problem.message, problem])).values()].slice(0, MOST_PROBLEMS),
+    more: tasks.some(({ postponed }) => postponed),
+    retry: errors.some(({ retryable }) => retryable) ? 'soon' : errors.length > 0 ? 'later' : undefined,
+    pending: hasBlindSpot || tasks.some((task) => isWaiting(task) || isRecovering(task)),
+    fingerprint: fingerprintOf({ tasks: [...tasks], problems }, claim, owner),
+    memory: {
+      ...memory,
+      scopes: distinctScopes([...(hasBlindSpot ? memory.scopes : []), ...strayScopes(tasks, owner)]),
+    },
+  };
+}
+
+export function resultOf(task: Worked, cluster: string, claim: Claim, owner: Owner): TargetResult {
+  const { subject, group, before, after, plan, contested } = task;
+  const error = task.error ?? task.refusal;
+  const partner = membersOf(group).find(({ uid }) => uid !== subject.uid);
+  // An autoscaler's result is its bounds, unless its workload fell asleep or woke.
+  const hidesReplicas = subject.scales !== undefined && (before.replicas === 0) === (after.replicas === 0);
+  const sizes = ({ replicas, ...rest }: Values): Values =>
+    hidesReplicas || replicas === undefined ? rest : { replicas, ...rest };
+  const notes = [
+    task.skipped,
+    task.gate?.note,
+    contested && contestedNote(group.scaler ?? subject, contested),
+    ...(plan?.members.flatMap((member) => member.notes) ?? []),
+    ...(task.selected ? cautions(group, claim) : []),
+  ];
+  return {
+    cluster,
+    namespace: subject.namespace,
+    kind: subject.kind,
+    name: subject.name,
+    outcome: outcomeOf(task, claim, owner),
+    before: toSizes(sizes(before)),
+    after: toSizes(sizes(after)),
+    partner: partner && nameOf(partner),
+    note: notes.filter(Boolean).join('; ') || undefined,
+    error: error && toFailure(error),
+  };
+}
+
+function outcomeOf(task: Worked, claim: Claim, owner: Owner): Outcome {
+  const isMoved = (['replicas', 'min', 'max', 'paused', 'suspend'] as const).some(
+    (field) => task.before[field] !== task.after[field],
+  );
+  const isLost =
+    claim.mode === 'maintain' && claim.policy === undefined && task.wasHeld && holdsOf(task.group, owner).length === 0;
+  // A size that is set stays a success if only the tidying failed, which is retried.
+  if (task.refusal ?? (task.error && (!isMoved || (task.plan && hasStep(task.plan, 'write'))))) return 'failed';
+  if (task.contested !== undefined) return 'contested';
+  if (isLost) return 'overridden';
+  if (isMoved) return 'changed';
+  if (isWaiting(task) || task.postponed) return 'waiting';
+  return task.skipped === undefined ? 'unchanged' : 'skipped';
+}
+
+function countHeld(tasks: readonly PlannedTask[], owner: Owner): number {
+  return tasks.filter(({ group }) => holdsOf(group, owner).length > 0).length;
+}
+
+/** It has no hold left, and comes back to its baseline once other owners have had their moment. */
+function isRecovering({ plan }: PlannedTask): boolean {
+  return (
+    plan?.members.some(({ ledger }) => ledger?.recovery?.settles !== undefined && ledger.holds.length === 0) ?? false
+  );
+}
+
+/** Where the owner has holds that its targets would not lead back to, were a partner deleted or an edit made. */
+function strayScopes(tasks: readonly Worked[], owner: Owner): Scope[] {
+  return tasks.flatMap(({ group, subject, selected, error }) => {
+    if (error === undefined && !isInvolved(group, owner)) return [];
+    const strays = membersOf(group).filter(
+      ({ uid, scales }) => !selected || (uid !== subject.uid && scales === undefined),
+    );
+    return strays.map(({ apiVersion, kind, namespace }) => ({ namespace, apiVersion, kinds: [kind] }));
+  });
+}
+
+function distinctScopes(scopes: readonly Scope[]): Scope[] {
+  const distinct = (list: readonly Scope[]): Scope[] => [
+    ...new Map(list.map((scope) => [`${scope.namespace} ${scope.apiVersion} ${String(scope.kinds)}`, scope])).values(),
+  ];
+  const narrow = distinct(scopes);
+  return narrow.length <= MOST_SCOPES
+    ? narrow
+    : distinct(narrow.map(({ kinds, apiVersion }) => ({ kinds, apiVersion })));
+}

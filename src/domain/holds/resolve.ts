@@ -1,0 +1,86 @@
+import { replicasFor, type Size } from '../size.ts';
+import { resizeOf, type Bound, type Bounds, type Hold } from './hold.ts';
+
+export interface Resolution extends Bounds {
+  /** Floors that do less than they ask. */
+  notes: string[];
+}
+
+/**
+ * The size that a baseline and its holds come to, whatever order they were placed in. It never reads the clock.
+ * A `plain` size has min = max to begin with, and no max to cap a floor. `bounds` are an autoscaler's: they cannot be
+ * zero, so holds that ask for zero are left to the workload.
+ */
+export function resolve(baseline: Bounds, holds: readonly Hold[], as: 'plain' | 'bounds'): Resolution {
+  const resizes = holds.filter((hold) => resizeOf(hold) !== undefined).toSorted(oldestFirst);
+  const counts = (max: number | undefined): boolean => as === 'plain' || max !== 0;
+
+  let size = as === 'bounds' ? replaceBounds(baseline, windowBounds(baseline, holds)) : baseline;
+  for (const bounds of resizes.map((hold) => resizeOf(hold) ?? {})) {
+    if (counts(bounds.max)) size = replaceBounds(size, bounds);
+  }
+
+  const lowered = Math.min(...resizes.map((hold) => (hold.lowers ? (resizeOf(hold)?.max ?? Infinity) : Infinity)));
+  const floors = holds.flatMap((hold) => floorOf(hold, baseline, as === 'bounds' ? size.max : Infinity, lowered));
+  const floor = Math.max(0, ...floors.map(({ min }) => min));
+  const max = Math.max(size.max, ...floors.map((raised) => raised.max));
+
+  const resting = resizes.length > 0 || holds.some(({ ask }) => ask.awake);
+  const ceilings = resting ? [] : holds.flatMap((hold) => ceilingOf(hold, baseline)).filter((one) => counts(one.max));
+  const lowest = (bound: Bound): number => Math.min(...ceilings.map((ceiling) => ceiling[bound]));
+
+  const min = Math.max(floor, Math.min(size.min, lowest('min'), lowest('max')));
+  const notes = floors.flatMap(({ note }) => note ?? []);
+  return { min, max: floor > lowest('max') ? max : Math.min(max, lowest('max')), notes };
+}
+
+/** A bound that is named pushes the other out of its way. If both are, min wins. */
+export function replaceBounds(size: Bounds, { min, max }: Partial<Bounds>): Bounds {
+  if (min !== undefined) return { min, max: Math.max(min, max ?? size.max) };
+  return max === undefined ? size : { min: Math.min(size.min, max), max };
+}
+
+/** The replicas that one of a hold's sizes stands for. */
+export function replicasOf(hold: Hold, size: Size, bound: Bound, baseline: Bounds): number {
+  return Math.min(hold.cap ?? Infinity, replicasFor(size, (hold.basis ?? baseline)[bound]));
+}
+
+function oldestFirst(a: Hold, b: Hold): number {
+  const key = ({ owner, id }: Hold): string => `${owner?.workflow} ${owner?.install} ${id}`;
+  return (a.since ?? 0) - (b.since ?? 0) || (key(a) < key(b) ? -1 : 1);
+}
+
+function windowBounds(baseline: Bounds, holds: readonly Hold[]): Partial<Bounds> {
+  const highest = (bound: Bound): number | undefined => {
+    const asked = holds.flatMap((hold) => {
+      const size = hold.ask[bound];
+      return size === undefined ? [] : replicasOf(hold, size, bound, baseline);
+    });
+    return asked.length === 0 ? undefined : Math.max(...asked);
+  };
+  return { min: highest('min'), max: highest('max') };
+}
+
+function ceilingOf(hold: Hold, baseline: Bounds): Bounds[] {
+  const { atMost } = hold.ask;
+  if (atMost === undefined) return [];
+  return [{ min: replicasOf(hold, atMost, 'min', baseline), max: replicasOf(hold, atMost, 'max', baseline) }];
+}
+
+function floorOf(hold: Hold, baseline: Bounds, max: number, lowered: number): Array<Bounds & { note?: string }> {
+  const { atLeast, raiseMax, ramp } = hold.ask;
+  if (atLeast === undefined) return [];
+  const start = (hold.basis ?? baseline).min;
+  const full = replicasOf(hold, atLeast, 'min', baseline);
+  const asked = ramp !== undefined && full > start ? start + Math.ceil(((full - start) * ramp.step) / ramp.of) : full;
+  const min = Math.min(asked, lowered, raiseMax === undefined ? max : Infinity);
+  const raised = raiseMax === undefined || raiseMax === true ? 0 : replicasOf(hold, raiseMax, 'max', baseline);
+
+  let note: string | undefined;
+  if (min < asked) note = `capped at ${min} by ${min === lowered ? 'a resize' : 'the max: set raiseMax to go past it'}`;
+  else if (full < replicasFor(atLeast, start)) note = `capped at ${full} by the worker's --max-replicas`;
+  else if (typeof atLeast === 'string' && start === 0) note = 'a multiple of 0, which is 0';
+  return [
+    { min, max: Math.max(min, Math.min(raised, lowered)), note: note && `${hold.id}: at least ${atLeast} is ${note}` },
+  ];
+}

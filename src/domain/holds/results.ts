@@ -1,0 +1,100 @@
+import type { Failure } from '../errors.ts';
+import type { Counts, Outcome, PassMemory, PassReport, Sizes, TargetResult, TargetRule } from './claim.ts';
+import type { Values } from './scalable.ts';
+
+/** From what most needs attention to what needs none. */
+const OUTCOMES: readonly Outcome[] = [
+  'failed',
+  'contested',
+  'notReady',
+  'overridden',
+  'changed',
+  'waiting',
+  'skipped',
+  'unchanged',
+];
+
+export function countOutcomes(results: ReadonlyArray<{ outcome: Outcome }>): Counts {
+  const counts = {
+    changed: 0,
+    unchanged: 0,
+    waiting: 0,
+    skipped: 0,
+    contested: 0,
+    overridden: 0,
+    notReady: 0,
+    failed: 0,
+  };
+  for (const { outcome } of results) counts[outcome]++;
+  return counts;
+}
+
+export function addCounts(all: readonly Counts[]): Counts {
+  const sum = countOutcomes([]);
+  for (const counts of all) for (const outcome of OUTCOMES) sum[outcome] += counts[outcome];
+  return sum;
+}
+
+/** `3 changed, 1 failed` */
+export function describeCounts(counts: Counts): string {
+  const parts = OUTCOMES.filter((outcome) => counts[outcome] > 0).map(
+    (outcome) => `${counts[outcome]} ${describeOutcome(outcome)}`,
+  );
+  return parts.join(', ') || 'no targets';
+}
+
+export function describeOutcome(outcome: Outcome): string {
+  return outcome === 'notReady' ? 'not Ready' : outcome;
+}
+
+/** As many results as fit in `bytes`, those that need attention first. */
+export function mostTelling<Result extends { outcome: Outcome }>(results: readonly Result[], bytes: number): Result[] {
+  const sorted = results.toSorted((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome));
+  let used = 0;
+  const overflow = sorted.findIndex((result) => (used += JSON.stringify(result).length) > bytes);
+  return overflow < 0 ? sorted : sorted.slice(0, overflow);
+}
+
+export function toSizes({ paused, suspend, ...rest }: Values): Sizes {
+  return {
+    ...rest,
+    ...(paused !== undefined && { pausedReplicas: paused }),
+    ...(suspend !== undefined && { suspended: suspend === 1 }),
+  };
+}
+
+/** `10`, `2 to 10`, `3 (2 to 10)`, `paused at 0`, `suspended` */
+export function describeSizes({ replicas, min, max, pausedReplicas, suspended }: Sizes): string {
+  if (suspended !== undefined) return suspended ? 'suspended' : 'scheduled';
+  if (pausedReplicas !== undefined) return `paused at ${pausedReplicas}`;
+  if (min === undefined && max === undefined) return String(replicas ?? 'unset');
+  const bounds = `${min ?? 0} to ${max ?? 100}`;
+  return replicas === undefined ? bounds : `${replicas} (${bounds})`;
+}
+
+export function describeMove({ before, after }: Pick<TargetResult, 'before' | 'after'>): string {
+  if (Object.keys({ ...before, ...after }).length === 0) return '';
+  const [from, to] = [describeSizes(before), describeSizes(after)];
+  return from === to ? to : `${from} → ${to}`;
+}
+
+/** `Deployment/web in shop`, `Deployment, StatefulSet with app=web in namespaces with env=dev` */
+export function describeRule({ kinds, name, selector, namespace, namespaceSelector }: TargetRule): string {
+  const what = kinds === 'all' ? 'everything' : kinds.join(', ');
+  const which = name === undefined ? (selector === undefined ? '' : ` with ${selector}`) : `/${name}`;
+  const where =
+    namespace ?? (namespaceSelector === undefined ? 'all namespaces' : `namespaces with ${namespaceSelector}`);
+  return `${what}${which} in ${where}`;
+}
+
+export const NO_MEMORY: PassMemory = { scopes: [], waits: {}, written: [] };
+
+/** The report of a pass that could not run at all. */
+export function blindReport(failure: Failure, memory: PassMemory): PassReport {
+  const nothing = { targets: [], counts: countOutcomes([]), truncated: false, held: 0, more: false, fingerprint: '' };
+  return { ...nothing, problems: [failure], pending: failure.type === 'Unavailable', memory };
+}
+
+export function toIso(instant: number): string {
+  return new Date(instant).toISOString();
+}

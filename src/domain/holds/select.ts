@@ -1,0 +1,88 @@
+import type { Failure } from '../errors.ts';
+import { matchesGlob } from '../glob.ts';
+import { namespaceRefusal, type Limits } from '../limits.ts';
+import { matchesSelector, parseSelector } from '../selector.ts';
+import type { OptIn, Scope, TargetRule } from './claim.ts';
+import { ledgersOf, type Group } from './group.ts';
+import type { Scalable, WakeAnnotation } from './scalable.ts';
+
+export interface NamespaceInfo {
+  uid: string;
+  name: string;
+  labels: Record<string, string>;
+  wakeUntil?: WakeAnnotation;
+}
+
+/** What was read for one claim. */
+export interface Snapshot {
+  /** For each of the claim's targets, objects of its kinds; they may be more than it selects. */
+  candidates: Array<{ rule: TargetRule; objects: readonly Scalable[] }>;
+  /** Those, what the remembered scopes hold, and the partners of all. */
+  objects: readonly Scalable[];
+  namespaces: ReadonlyMap<string, NamespaceInfo>;
+  /** What could not be read. */
+  gaps: Array<{ scope: Scope; failure: Failure; retryable: boolean }>;
+}
+
+export interface Selected {
+  /** The object that the rule matched. */
+  subject: Scalable;
+  order?: number;
+  /** Why it is left alone all the same. */
+  skipped?: string;
+}
+
+const SYSTEM_NAMESPACES = ['kube-system', 'kube-public', 'kube-node-lease', 'kubetide', 'temporal'];
+
+/** The groups that the rules select. One that several select takes the first order, and is skipped only if all skip it. */
+export function select(snapshot: Snapshot, groups: ReadonlyMap<string, Group>, limits: Limits): Map<Group, Selected> {
+  const selection = new Map<Group, Selected>();
+  for (const { rule, objects } of snapshot.candidates) {
+    const matches = matcherOf(rule, snapshot.namespaces);
+    for (const object of objects) {
+      const group = groups.get(object.uid);
+      const subject = rule.throughHpa ? group?.workload : object;
+      if (group === undefined || subject === undefined || !matches(object)) continue;
+      // A wake has nothing to lift from what another controller owns, unless a policy opted in to it.
+      if (rule.kinds === 'all' && object.controller !== undefined && ledgersOf(group).length === 0) continue;
+      const skipped = namespaceRefusal(limits, object.namespace) ?? hazardOf(rule, object, group, limits);
+      const earlier = selection.get(group);
+      if (earlier === undefined || earlier.skipped !== undefined)
+        selection.set(group, { subject, order: rule.order, skipped });
+      else earlier.order ??= rule.order;
+    }
+  }
+  return selection;
+}
+
+export function matcherOf(rule: TargetRule, namespaces: Snapshot['namespaces']): (object: Scalable) => boolean {
+  const selector = rule.selector === undefined ? [] : parseSelector(rule.selector);
+  const namespaceSelector = rule.namespaceSelector === undefined ? undefined : parseSelector(rule.namespaceSelector);
+  return ({ namespace, name, labels }) => {
+    if ((rule.namespace ?? namespace) !== namespace || (rule.name ?? name) !== name) return false;
+    if (!matchesSelector(selector, labels)) return false;
+    const known = namespaces.get(namespace);
+    return namespaceSelector === undefined || (known !== undefined && matchesSelector(namespaceSelector, known.labels));
+  };
+}
+
+/** Naming an object is its own opt-in, and so is `allow`. */
+function hazardOf(rule: TargetRule, object: Scalable, group: Group, limits: Limits): string | undefined {
+  const { scaler, workload } = group;
+  const unless = (optIn: OptIn, hazard: string): string | undefined =>
+    rule.allow?.includes(optIn) ? undefined : `${hazard}; name it, or allow: [${optIn}]`;
+  // A wake only lifts ceilings, which is safe wherever they are.
+  if (rule.kinds === 'all' || (rule.name !== undefined && rule.namespace !== undefined)) return undefined;
+
+  const { namespace } = object;
+  const isSystem =
+    SYSTEM_NAMESPACES.includes(namespace) || limits.systemNamespaces.some((glob) => matchesGlob(glob, namespace));
+  const controller = (object.scales === undefined ? object : scaler)?.controller;
+  return (
+    (isSystem ? unless('system-namespaces', `${namespace} is a system namespace`) : undefined) ??
+    (controller === undefined ? undefined : unless('owned', `${controller} controls it`)) ??
+    (workload?.deletesVolumes
+      ? unless('volume-loss', 'scaling it down would delete volumes (whenScaled: Delete)')
+      : undefined)
+  );
+}

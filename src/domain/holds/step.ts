@@ -1,0 +1,175 @@
+import { MINUTE, SECOND } from '../duration.ts';
+import { KubetideError } from '../errors.ts';
+import { absorb, followHpa } from './absorb.ts';
+import { applyEdit, type Edit, type HoldLimits } from './edit.ts';
+import { isCeiling, type Bounds } from './hold.ts';
+import { readLedger } from './ledger-format.ts';
+import { FIELD_MANAGER, type Ledger } from './ledger.ts';
+import { changedFields, FIELDS, type Field, type Manager, type Scalable, type Values } from './scalable.ts';
+import { wantedValues } from './wanted.ts';
+
+/** Long enough for every owner's watch to move to another worker. */
+const RECOVERY_GRACE = 20 * SECOND;
+const MOST_REASSERTIONS = 3;
+const REASSERTION_PERIOD = 10 * MINUTE;
+
+/** The next patch that one object needs. */
+export type Step =
+  /** The size, the ledger and the label, together. */
+  | { type: 'write'; ledger: Ledger }
+  /** Field ownership goes back. After the last hold, so do the ledger and the label. */
+  | { type: 'tidy'; managers: readonly Manager[]; last: boolean };
+
+export interface ObjectPlan {
+  step?: Step;
+  /** The ledger and the size once the step is taken. */
+  ledger?: Ledger;
+  values: Values;
+  notes: string[];
+  /** The field manager that it has stopped fighting. */
+  contested?: string;
+  /** When the plan changes with no change to the object. */
+  recheckAt?: number;
+}
+
+export interface StepContext {
+  now: number;
+  limits: HoldLimits;
+  /** The bounds of the HPA that this workload is under. */
+  hpa?: Bounds;
+}
+
+/** What to do to one object so that `edit` holds. Throws if it must not be written to. */
+export function planStep(object: Scalable, edit: Edit, { now, limits, hpa }: StepContext): ObjectPlan {
+  const { shape, values: live } = object;
+  const { ledger: stored, refusal = object.defect } = readLedger(object);
+  const isPermanent = FIELDS[shape].some((field) => edit.baseline?.[field] !== undefined);
+  const isActive = Boolean(edit.holds?.length) || isPermanent;
+  const original = isActive || edit.adopt ? downscaledFrom(object) : undefined;
+  if (stored === undefined && !isActive && original === undefined) return { values: live, notes: [] };
+  if (refusal !== undefined) throw new KubetideError('Conflict', refusal);
+
+  const found = followHpa(
+    stored ?? { baseline: original ?? live, written: live, holds: [] },
+    object,
+    hpa !== undefined,
+  );
+  const { ledger: absorbed, changedBy } = absorb({ ...found, underHpa: hpa && true }, object, now);
+  const edited = applyEdit(shape, absorbed, edit, limits, now);
+  const ledger = expire(recover(edited, isActive ? (edit.recover ?? 'soon') : edit.recover, now), now);
+  const { recovery } = ledger;
+  if (recovery !== undefined && recovery.settles === undefined)
+    return { ledger, values: live, notes: [], recheckAt: recovery.until };
+
+  // A permanent size is written even under an HPA, which then takes over from there.
+  const wanted = wantedValues(shape, isPermanent ? { ...ledger, written: ledger.baseline } : ledger, hpa);
+  const values = now < (recovery?.settles ?? 0) ? withoutLowering(wanted.values, live) : wanted.values;
+  const isReaction = sameHolds(absorbed, ledger) && !isPermanent && ledger.holds.length > 0;
+  const isMoving = changedFields(shape, live, values).length > 0;
+  const next =
+    isMoving && isReaction
+      ? reassert(ledger, values, changedBy, now)
+      : { ...ledger, written: values, contested: undefined };
+
+  return {
+    step: stepTowards(object, found, { ...next, writer: edit.owner }, stored !== undefined),
+    ledger: next,
+    values: next.written,
+    notes: wanted.notes,
+    contested: next.contested ?? (isMoving && !isReaction && next.holds.length > 0 ? ledger.contested : undefined),
+    recheckAt: nextRecheck(next, now),
+  };
+}
+
+function stepTowards(object: Scalable, found: Ledger, next: Ledger, isMarked: boolean): Step | undefined {
+  const moved = changedFields(object.shape, object.values, next.written);
+  const last = next.holds.length === 0 && next.recovery === undefined;
+  if (moved.length > 0 || (!last && !(isMarked && sameRecord(object, found, next)))) {
+    return { type: 'write', ledger: { ...next, managers: managersToRepay(object, next, moved) } };
+  }
+  const ownsSize = object.managers.some(({ manager, fields }) => manager === FIELD_MANAGER && fields.length > 0);
+  return isMarked && (last || ownsSize) ? { type: 'tidy', managers: next.managers ?? [], last } : undefined;
+}
+
+/** Whoever owns the fields about to be written, and whoever is still owed others. */
+function managersToRepay({ managers }: Scalable, ledger: Ledger, moved: readonly Field[]): Manager[] | undefined {
+  const taken = managers.flatMap(({ manager, fields }) => (manager === FIELD_MANAGER ? fields : []));
+  const only =
+    (wanted: readonly Field[]) =>
+    ({ manager, operation, apiVersion, subresource, fields }: Manager): Manager[] => {
+      const owed = fields.filter((field) => wanted.includes(field));
+      return manager === FIELD_MANAGER || owed.length === 0
+        ? []
+        : [{ manager, operation, apiVersion, subresource, fields: owed }];
+    };
+  const owed = [...(ledger.managers ?? []).flatMap(only(taken)), ...managers.flatMap(only(moved))];
+  return owed.length === 0 ? undefined : owed;
+}
+
+function downscaledFrom({ shape, values, downscaled }: Scalable): Values | undefined {
+  if (downscaled === undefined || downscaled.original === 0) return undefined;
+  const { original, to } = downscaled;
+  if (shape === 'cronJob') return values.suspend === 1 ? { suspend: 0 } : undefined;
+  if (shape === 'hpa')
+    return (values.min ?? 1) < original && original <= (values.max ?? 0) ? { ...values, min: original } : undefined;
+  const { replicas } = values;
+  return (replicas === 0 || replicas === to) && replicas < original ? { replicas: original } : undefined;
+}
+
+function recover(ledger: Ledger, when: Edit['recover'], now: number): Ledger {
+  if (ledger.recovery === undefined) return ledger;
+  const { until, settles = when === 'soon' ? Math.min(until, now + RECOVERY_GRACE) : undefined } = ledger.recovery;
+  const isOver = when === 'now' || now >= until || (now >= (settles ?? Infinity) && ledger.holds.length === 0);
+  return { ...ledger, recovery: isOver ? undefined : { until, settles } };
+}
+
+/** A wake by hand has no owner to end it. It lasts as long as the sleep that it interrupts. */
+function expire(ledger: Ledger, now: number): Ledger {
+  const isSleepHeld = ledger.holds.some(isCeiling) || ledger.recovery !== undefined;
+  return {
+    ...ledger,
+    holds: ledger.holds.filter(({ owner, until }) => owner !== undefined || (isSleepHeld && until > now)),
+  };
+}
+
+function withoutLowering(wanted: Values, live: Values): Values {
+  const lowers = (['replicas', 'min', 'max'] as const).some(
+    (field) => (wanted[field] ?? Infinity) < (live[field] ?? 0),
+  );
+  return lowers || (wanted.paused === 0 && live.paused !== 0) ? live : wanted;
+}
+
+/** Puts the size back against someone else's change, unless that has become a fight. */
+function reassert(ledger: Ledger, values: Values, changedBy: string | undefined, now: number): Ledger {
+  const rival = changedBy ?? ledger.contested;
+  if (rival === undefined) return { ...ledger, written: values };
+  const recent = (ledger.reasserted ?? []).filter((at) => at > now - REASSERTION_PERIOD);
+  if (recent.length >= MOST_REASSERTIONS) return { ...ledger, contested: rival };
+  return { ...ledger, written: values, reasserted: [...recent, now], contested: undefined };
+}
+
+function nextRecheck({ holds, recovery, contested, reasserted = [] }: Ledger, now: number): number | undefined {
+  const times = [
+    ...holds.flatMap(({ owner, until }) => (owner === undefined ? until : [])),
+    ...(contested === undefined ? [] : reasserted.map((at) => at + REASSERTION_PERIOD)),
+    recovery?.settles ?? 0,
+  ].filter((at) => at > now);
+  return times.length === 0 ? undefined : Math.min(...times);
+}
+
+function sameHolds({ holds: a }: Ledger, { holds: b }: Ledger): boolean {
+  return a.length === b.length && a.every((hold, index) => hold === b[index]);
+}
+
+/** An ended recovery is no reason to write. */
+function sameRecord({ shape }: Scalable, found: Ledger, next: Ledger): boolean {
+  return (
+    sameHolds(found, next) &&
+    changedFields(shape, found.baseline, next.baseline).length === 0 &&
+    changedFields(shape, found.written, next.written).length === 0 &&
+    found.underHpa === next.underHpa &&
+    found.contested === next.contested &&
+    found.from === undefined &&
+    (next.recovery === undefined || found.recovery?.settles === next.recovery.settles)
+  );
+}

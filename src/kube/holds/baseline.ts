@@ -1,0 +1,99 @@
+// For controllers that decide a workload's own size, on which windows and resizes then compose.
+import { KubetideError } from '../../domain/errors.ts';
+import { causeOf } from '../../domain/holds/events.ts';
+import { groupsOf, membersOf, planGroup, type Group } from '../../domain/holds/group.ts';
+import { planTask, type Task } from '../../domain/holds/pass.ts';
+import { unworked } from '../../domain/holds/report.ts';
+import { nameOf, type ObjectRef, type Scalable } from '../../domain/holds/scalable.ts';
+import type { Call } from '../api.ts';
+import type { Cluster } from '../cluster.ts';
+import type { Observer } from '../observer.ts';
+import { gather } from './gather.ts';
+import { cachedSource, liveSource, type Source } from './source.ts';
+import { Writer } from './writer.ts';
+
+export interface WorkloadState {
+  uid: string;
+  replicas: number;
+  /** The size without holds. */
+  baseline: number;
+  held: boolean;
+  ready: number;
+  /** The HPA or ScaledObject that scales it. */
+  scaler?: { kind: string; name: string };
+}
+
+export interface BaselineChange {
+  replicas: number;
+  /** The baseline that the decision saw. If it is now neither that nor `replicas`, the change is a `Conflict`. */
+  expect?: number;
+  by: string;
+  reason: string;
+}
+
+/** No hold is placed, so no limit on holds applies. */
+const NO_LIMITS = { maxReplicas: Infinity, maxHoldsPerObject: Infinity };
+const NOBODY = { install: '', workflow: '' };
+
+/** From the shared caches. Undefined if there is no such workload. */
+export async function readWorkload(
+  cluster: Cluster,
+  observer: Observer,
+  ref: ObjectRef,
+): Promise<WorkloadState | undefined> {
+  const group = await readGroup(cluster, cachedSource(cluster, observer), ref);
+  return group && stateOf(group, group.workload);
+}
+
+/** Safe to repeat. The caller enforces the worker's limits. */
+export async function setBaseline(cluster: Cluster, ref: ObjectRef, change: BaselineChange, call: Call): Promise<void> {
+  const { replicas, expect, by, reason } = change;
+  const group = await readGroup(cluster, liveSource(cluster, call), ref);
+  if (group === undefined) throw new KubetideError('NotFound', `${nameOf(ref)} in ${ref.namespace} not found`);
+
+  const decide: Task['decide'] = (current, _now, written) => {
+    if (written === 'yes' || current.workload === undefined) return { owner: NOBODY };
+    const { baseline } = stateOf(current, current.workload);
+    if (expect === undefined || baseline === expect || baseline === replicas)
+      return { owner: NOBODY, baseline: { replicas } };
+    throw new KubetideError('Conflict', `the size of ${nameOf(ref)} is ${baseline}, not the expected ${expect}`);
+  };
+  const task = { group, subject: group.workload, decide, selected: true };
+  const worked = unworked({ ...task, ...planTask(task, NO_LIMITS, Date.now()) }, NOBODY);
+  const writer = new Writer(cluster, {
+    limits: NO_LIMITS,
+    call: { ...call, priority: 'urgent' },
+    cause: causeOf({ owner: by, reason }),
+  });
+  await writer.write([worked]);
+  await writer.tidy([worked]);
+  const failure = worked.error ?? worked.refusal;
+  if (failure !== undefined) throw failure;
+}
+
+async function readGroup(
+  cluster: Cluster,
+  source: Source,
+  ref: ObjectRef,
+): Promise<(Group & { workload: Scalable }) | undefined> {
+  const { namespace, apiVersion, kind, name } = ref;
+  const targets = [{ namespace, apiVersion, kinds: [kind], name }];
+  const { objects, candidates, gaps } = await gather(cluster, source, { targets, scopes: [], matters: () => false });
+  const [gap] = gaps;
+  if (gap !== undefined) throw new KubetideError(gap.failure.type, gap.failure.message, { retryable: gap.retryable });
+  const workload = candidates[0]?.objects[0];
+  if (workload === undefined) return undefined;
+  if (workload.shape !== 'workload')
+    throw new KubetideError('InvalidInput', `${workload.kind} has no /scale subresource`);
+  return { ...groupsOf(objects).get(workload.uid), workload };
+}
+
+function stateOf(group: Group, { uid, values: { replicas = 1 }, pods }: Scalable): WorkloadState {
+  // The plan's ledger has taken in other people's changes, as the next write would.
+  const { ledger } =
+    planGroup(group, { owner: NOBODY }, { now: Date.now(), limits: NO_LIMITS }).members[membersOf(group).length - 1] ??
+    {};
+  const held = ledger !== undefined && (ledger.holds.length > 0 || ledger.recovery !== undefined);
+  const scaler = group.scaler && { kind: group.scaler.kind, name: group.scaler.name };
+  return { uid, replicas, baseline: ledger?.baseline.replicas ?? replicas, held, ready: pods?.ready ?? 0, scaler };
+}

@@ -1,0 +1,167 @@
+import { isFailure, KubetideError, toFailure } from '../../domain/errors.ts';
+import type { Scope, TargetRule } from '../../domain/holds/claim.ts';
+import { isKedaHpa } from '../../domain/holds/group.ts';
+import type { Scalable } from '../../domain/holds/scalable.ts';
+import { matcherOf, type NamespaceInfo, type Snapshot } from '../../domain/holds/select.ts';
+import type { Cluster } from '../cluster.ts';
+import { allKinds, HPA_SCALERS, isNumerous, kindsNamed, scaledObjectKind } from './kinds.ts';
+import type { Filter, Source } from './source.ts';
+import type { Kind, Stored } from './stored.ts';
+
+export interface Wanted {
+  targets: readonly TargetRule[];
+  /** Searched for held objects. */
+  scopes: readonly Scope[];
+  /** Whether a held scaler matters enough to fetch its workload. */
+  matters: (scaler: Scalable) => boolean;
+  /** Whether the annotations of namespaces are read. */
+  namespaceAnnotations?: boolean;
+}
+
+/** Above this many, listing a namespace is cheaper than asking for each. */
+const MOST_BY_NAME = 8;
+
+/** Reads what a claim needs. A scope that cannot be read is a gap, and leaves the others whole. */
+export async function gather(cluster: Cluster, source: Source, wanted: Wanted): Promise<Snapshot> {
+  const reader = new Reader(cluster, source);
+  const namespaces = new Map<string, NamespaceInfo>();
+  let naming: Promise<void> | undefined;
+  const readNamespaces = (): Promise<void> =>
+    (naming ??= source.namespaces().then((all) => all.forEach((one) => namespaces.set(one.name, one))));
+
+  const readRule = async (rule: TargetRule): Promise<Snapshot['candidates']> => {
+    if (rule.namespaceSelector !== undefined) await readNamespaces();
+    else if (wanted.namespaceAnnotations) await readNamespaces().catch(unlessForbidden);
+    return [{ rule, objects: await reader.read(rule, rule) }];
+  };
+  const [candidates] = await Promise.all([
+    Promise.all(wanted.targets.map((rule) => reader.guard(rule, () => readRule(rule)))).then((lists) => lists.flat()),
+    ...wanted.scopes.map((scope) =>
+      reader.guard(scope, () => reader.read(scope, { namespace: scope.namespace, heldOnly: true })),
+    ),
+  ]);
+
+  const selectedScalers = candidates.flatMap(({ rule, objects }) =>
+    objects.filter(({ scales }) => scales !== undefined).filter(matcherOf(rule, namespaces)),
+  );
+  const heldScalers = [...reader.objects.values()].filter(
+    (object) => object.scales !== undefined && wanted.matters(object),
+  );
+  await reader.readWorkloadsOf([...selectedScalers, ...heldScalers]);
+  return { candidates, objects: [...reader.objects.values()], namespaces, gaps: reader.gaps };
+}
+
+function unlessForbidden(error: unknown): [] {
+  if (isFailure(error, 'Forbidden')) return [];
+  throw error;
+}
+
+class Reader {
+  readonly objects = new Map<string, Stored>();
+  readonly gaps: Snapshot['gaps'] = [];
+  readonly #cluster: Cluster;
+  readonly #source: Source;
+  readonly #lists = new Map<string, Promise<Stored[]>>();
+
+  constructor(cluster: Cluster, source: Source) {
+    this.#cluster = cluster;
+    this.#source = source;
+  }
+
+  async guard<T>(scope: Scope, read: () => Promise<T[]>): Promise<T[]> {
+    try {
+      return await read();
+    } catch (error) {
+      if (!(error instanceof KubetideError)) throw error;
+      this.gaps.push({ scope, failure: toFailure(error), retryable: error.retryable });
+      return [];
+    }
+  }
+
+  /** The scope's objects. They are kept only together with their scalers, without which they would be misjudged. */
+  async read(scope: Scope, filter: Filter): Promise<Stored[]> {
+    const found = await (scope.kinds === 'all'
+      ? this.#readAll(scope, filter)
+      : this.#readNamed(scope.kinds, scope, filter));
+    const needsHpas = found.some(({ shape }) => shape === 'workload');
+    const hpas = needsHpas ? await this.#list(HPA_SCALERS, { namespace: scope.namespace }) : [];
+    const isSuspected = [...found, ...hpas].some(isKedaHpa);
+    const keda = needsHpas || isSuspected ? await scaledObjectKind(this.#cluster, isSuspected) : undefined;
+    const scaledObjects =
+      keda === undefined ? [] : await this.#list(keda, { namespace: scope.namespace }).catch(unlessForbidden);
+    for (const list of [found, hpas, scaledObjects]) for (const object of list) this.objects.set(object.uid, object);
+    return found;
+  }
+
+  /** A scaler whose workload does not exist, or may not be read, stands alone. */
+  async readWorkloadsOf(scalers: readonly Scalable[]): Promise<void> {
+    if (scalers.length === 0) return;
+    const known = new Set(
+      [...this.objects.values()].map(({ namespace, kind, name }) => `${namespace}/${kind}/${name}`),
+    );
+    const missing = new Map<string, { scope: Scope & { kinds: [string] }; names: Set<string> }>();
+    for (const { namespace, scales } of scalers) {
+      if (!scales?.name || known.has(`${namespace}/${scales.kind}/${scales.name}`)) continue;
+      const key = `${namespace}/${scales.apiVersion}/${scales.kind}`;
+      const entry = missing.get(key) ?? {
+        scope: { namespace, apiVersion: scales.apiVersion, kinds: [scales.kind] },
+        names: new Set(),
+      };
+      missing.set(key, entry);
+      entry.names.add(scales.name);
+    }
+    const reads = [...missing.values()].flatMap(({ scope, names }) =>
+      (names.size > MOST_BY_NAME ? [undefined] : [...names]).map((name) =>
+        this.guard(scope, () =>
+          this.#readKind(scope.kinds[0], scope, { namespace: scope.namespace, name }).catch(unlessFinal),
+        ),
+      ),
+    );
+    const wanted = new Set(scalers.map(({ namespace, scales }) => `${namespace}/${scales?.kind}/${scales?.name}`));
+    for (const object of (await Promise.all(reads)).flat()) {
+      if (object.shape === 'workload' && wanted.has(`${object.namespace}/${object.kind}/${object.name}`))
+        this.objects.set(object.uid, object);
+    }
+  }
+
+  async #readNamed(kinds: readonly string[], scope: Scope, filter: Filter): Promise<Stored[]> {
+    return (await Promise.all(kinds.map((kind) => this.#readKind(kind, scope, filter)))).flat();
+  }
+
+  /** A name is tried in each resource that its kind may mean. If none answers, the first error stands. */
+  async #readKind(name: string, { apiVersion }: Scope, filter: Filter): Promise<Stored[]> {
+    const [first, ...others] = await kindsNamed(this.#cluster, name, apiVersion);
+    if (first === undefined) return [];
+    const best = this.#list(first, filter);
+    if (filter.name === undefined || (await best.catch(unlessFinal)).length > 0) return best;
+    for (const kind of others) {
+      const found = await this.#list(kind, filter).catch(unlessFinal);
+      if (found.length > 0) return found;
+    }
+    return best;
+  }
+
+  /** One kind that fails is a gap of its own. Kinds that the worker has no rights to are none of its business. */
+  async #readAll(scope: Scope, filter: Filter): Promise<Stored[]> {
+    const kinds = (await allKinds(this.#cluster)).filter(
+      (kind) => filter.heldOnly || (!isNumerous(kind) && kind.shape !== 'hpa'),
+    );
+    const outcomes = await Promise.allSettled(kinds.map((kind) => this.#list(kind, filter)));
+    const errors = outcomes.flatMap((outcome): unknown[] => (outcome.status === 'rejected' ? [outcome.reason] : []));
+    if (errors.length === kinds.length) throw errors[0];
+    for (const error of errors) await this.guard(scope, () => Promise.reject(error).catch(unlessFinal));
+    return outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : []));
+  }
+
+  #list(kind: Kind, { namespace, name, selector, heldOnly }: Filter): Promise<Stored[]> {
+    const key = [kind.apiVersion, kind.plural, namespace, name, selector, heldOnly].join(' ');
+    const list = this.#lists.get(key) ?? this.#source.list(kind, { namespace, name, selector, heldOnly });
+    this.#lists.set(key, list);
+    return list;
+  }
+}
+
+function unlessFinal(error: unknown): [] {
+  if (error instanceof KubetideError && !error.retryable) return [];
+  throw error;
+}

@@ -1,0 +1,151 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { KubetideError } from '../../domain/errors.ts';
+import type { Claim, PassMemory } from '../../domain/holds/claim.ts';
+import { membersOf } from '../../domain/holds/group.ts';
+import { isInvolved, ownerOf, planPass, type PassPlan } from '../../domain/holds/pass.ts';
+import { fingerprintOf, nextRecheck } from '../../domain/holds/report.ts';
+import type { ObjectRef, Scalable } from '../../domain/holds/scalable.ts';
+import type { Snapshot } from '../../domain/holds/select.ts';
+import { readWakeUntil } from '../../domain/holds/wake-until.ts';
+import type { Limits } from '../../domain/limits.ts';
+import type { Cluster } from '../cluster.ts';
+import type { Observer } from '../observer.ts';
+import { gather } from './gather.ts';
+import { kindsNamed } from './kinds.ts';
+import { cachedSource, type Source } from './source.ts';
+
+/** A claim in one cluster, as one installation sees it. */
+export interface Standing {
+  cluster: Cluster;
+  install: string;
+  limits: Limits;
+  claim: Claim;
+  memory: PassMemory;
+}
+
+export interface Survey extends PassPlan {
+  snapshot: Snapshot;
+}
+
+/** What no watch reports, such as a kind that has appeared, is looked for again after this long. */
+const GAP_RECHECK = 3000;
+
+/** Reads what the claim concerns, and plans a pass. It writes nothing but Warning events. */
+export async function survey(standing: Standing, source: Source, isRepeat: boolean = false): Promise<Survey> {
+  const { cluster, install, limits, claim, memory } = standing;
+  const owner = ownerOf(claim, install);
+  const formerly =
+    claim.mode === 'place'
+      ? []
+      : claim.targets.map(({ namespace, kinds, apiVersion }) => ({ namespace, kinds, apiVersion }));
+  const snapshot = await gather(cluster, source, {
+    targets: claim.targets,
+    scopes: [...memory.scopes, ...formerly],
+    matters: (scaler) => isInvolved({ scaler }, owner),
+    namespaceAnnotations: claim.policy !== undefined && claim.mode === 'place',
+  });
+  const context = {
+    install,
+    limits,
+    now: Date.now(),
+    waits: memory.waits,
+    written: isRepeat ? ('maybe' as const) : undefined,
+  };
+  const plan = planPass(snapshot, claim, context);
+  warnOfMalformedWakes(standing, snapshot, plan);
+  return { ...plan, snapshot };
+}
+
+/** The caches, once they have seen what earlier passes wrote, perhaps on another worker. */
+export async function caughtUpSource({ cluster, memory }: Standing, observer: Observer): Promise<Source> {
+  const catchUps = memory.written.map(async ({ apiVersion, kind, namespace, version }) => {
+    try {
+      const [known] = await kindsNamed(cluster, kind, apiVersion);
+      if (known !== undefined) await observer.catchUp(known.view, namespace, version);
+    } catch (error) {
+      // The survey meets the same failure, and reports it.
+      if (!(error instanceof KubetideError)) throw error;
+    }
+  });
+  await Promise.all(catchUps);
+  return cachedSource(cluster, observer);
+}
+
+/** Surveys the claim at each change of the cluster, until `judge` has an answer. */
+export function surveyUntil<T>(
+  standing: Standing,
+  signal: AbortSignal,
+  judge: (found: Survey) => T | undefined,
+  deadline: number = Infinity,
+): Promise<T> {
+  return standing.cluster.observe(signal, async (observer) => {
+    const source = await caughtUpSource(standing, observer);
+    for (;;) {
+      const started = performance.now();
+      const found = await survey(standing, source);
+      const answer = judge(found);
+      if (answer !== undefined) return answer;
+      const now = Date.now();
+      const recheck = Math.min(
+        deadline,
+        nextRecheck(found.tasks, now),
+        found.snapshot.gaps.length > 0 ? now + GAP_RECHECK : Infinity,
+      );
+      // However busy the cluster, surveys take a small share of the worker's time.
+      const rest = Math.min(2000, 20 + 10 * (performance.now() - started));
+      await Promise.all([observer.nextChange(recheck), delay(rest, undefined, { signal })]);
+    }
+  });
+}
+
+/** Returns when a pass would leave something else undone than the last one did, or at `retryAt`. */
+export async function awaitDrift(
+  standing: Standing,
+  fingerprint: string,
+  retryAt: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const { claim, install } = standing;
+  const isOutdated = (): boolean => Date.now() >= (claim.validUntil ?? Infinity);
+  const judge = (found: Survey): true | undefined =>
+    isOutdated() ||
+    Date.now() >= retryAt ||
+    fingerprintOf(found, claim, ownerOf(claim, install)) !== fingerprint ||
+    undefined;
+  await surveyUntil(standing, signal, judge, retryAt);
+  // The workflow's own timer has the next claim, and cancels this.
+  if (isOutdated()) await delay(2 ** 31 - 1, undefined, { signal });
+}
+
+function warnOfMalformedWakes(
+  { cluster, claim: { policy } }: Standing,
+  { namespaces }: Snapshot,
+  { tasks }: PassPlan,
+): void {
+  if (policy === undefined) return;
+  const check = ({
+    apiVersion,
+    kind,
+    namespace,
+    name,
+    uid,
+    wakeUntil,
+  }: ObjectRef & Pick<Scalable, 'uid' | 'wakeUntil'>): void => {
+    const reading = wakeUntil && readWakeUntil(wakeUntil, policy);
+    if (reading === undefined || !('problem' in reading)) return;
+    const object = { apiVersion, kind, namespace, name, uid };
+    cluster.events.record({
+      object,
+      type: 'Warning',
+      reason: 'InvalidWakeUntil',
+      message: reading.problem,
+      key: reading.problem,
+    });
+  };
+  const selected = tasks.filter((task) => task.selected);
+  for (const { group } of selected) membersOf(group).forEach(check);
+  for (const name of new Set(selected.map(({ subject }) => subject.namespace))) {
+    const namespace = namespaces.get(name);
+    if (namespace !== undefined) check({ ...namespace, apiVersion: 'v1', kind: 'Namespace', namespace: name });
+  }
+}

@@ -1,0 +1,72 @@
+import type { PassReport } from '../../domain/holds/claim.ts';
+import { causeOf } from '../../domain/holds/events.ts';
+import { hasStep } from '../../domain/holds/group.ts';
+import { ownerOf } from '../../domain/holds/pass.ts';
+import { isWaiting, reportPass, unworked } from '../../domain/holds/report.ts';
+import type { Call } from '../api.ts';
+import { caughtUpSource, survey, type Standing } from './observe.ts';
+import { liveSource, type Source } from './source.ts';
+import { Writer } from './writer.ts';
+
+export interface PassOptions extends Call {
+  signal: AbortSignal;
+  /** Reads from the API server, and does everything in one go. Otherwise it reads the caches, and does a batch. */
+  live?: boolean;
+  isRepeat?: boolean;
+  report?: (progress: { done: number; total: number }) => void;
+}
+
+/** The sizes of one batch. Each of them fits in its report, and so in the history. */
+const BATCH = 1000;
+
+/** Makes a cluster agree with a claim. It fails for no object and no scope: those are in the report. */
+export function runPass(standing: Standing, options: PassOptions): Promise<PassReport> {
+  const { cluster } = standing;
+  const { signal, priority } = options;
+  if (options.live) return carryOut(standing, liveSource(cluster, { signal, priority }), options);
+  return cluster.observe(signal, async (observer) =>
+    carryOut(standing, await caughtUpSource(standing, observer), options),
+  );
+}
+
+async function carryOut(standing: Standing, source: Source, options: PassOptions): Promise<PassReport> {
+  const { cluster, claim, limits, memory } = standing;
+  const { signal, live, isRepeat, priority, dryRun, beforeSending } = options;
+  const owner = ownerOf(claim, standing.install);
+  const { snapshot, problems, waits, ...plan } = await survey(standing, source, isRepeat);
+  const tasks = plan.tasks.map((task) => unworked(task, owner));
+  const ready = tasks.filter((task) => !isWaiting(task));
+  const due = ready.filter((task) => task.plan !== undefined && hasStep(task.plan, 'write'));
+
+  const writer = new Writer(cluster, {
+    limits,
+    isRepeat,
+    cause: causeOf(claim),
+    // Only a few objects may jump the queue.
+    call: { dryRun, beforeSending, priority: due.length > 32 ? 'normal' : priority },
+    shouldStop: () => signal.aborted || Date.now() >= (claim.validUntil ?? Infinity),
+  });
+  const progress = { done: 0, total: due.length };
+  options.report?.(progress);
+  // Failures do not count towards the batch, or they could keep the rest from ever having a turn.
+  for (let written = 0; due.length > 0 && (live || written < BATCH / 2);) {
+    const batch = due.splice(0, live ? due.length : BATCH - written);
+    await writer.write(batch, () => progress.done++);
+    written += batch.filter(({ error }) => error === undefined).length;
+  }
+  for (const task of due) task.postponed = true;
+  if (due.length === 0) await writer.tidy(ready);
+
+  const isSuperseded = ({ apiVersion, kind }: { apiVersion: string; kind: string }): boolean =>
+    writer.written.some((newer) => newer.apiVersion === apiVersion && newer.kind === kind);
+  const written = [...memory.written.filter((older) => !isSuperseded(older)), ...writer.written];
+  return reportPass({
+    cluster: cluster.context,
+    claim,
+    owner,
+    tasks,
+    problems,
+    gaps: snapshot.gaps,
+    memory: { ...memory, waits, written },
+  });
+}

@@ -1,0 +1,92 @@
+import * as z from 'zod';
+import { messageOf } from '../../domain/errors.ts';
+import { HELD_LABEL } from '../../domain/holds/ledger.ts';
+import type { NamespaceInfo } from '../../domain/holds/select.ts';
+import { formatSelector, parseSelector } from '../../domain/selector.ts';
+import type { Call } from '../api.ts';
+import type { Cluster } from '../cluster.ts';
+import { ApiError } from '../errors.ts';
+import type { Observer } from '../observer.ts';
+import { NAMESPACES, type Address } from '../resource.ts';
+import { isNumerous } from './kinds.ts';
+import { NAMESPACE_VIEW, toStored, type Kind, type Stored } from './stored.ts';
+
+export interface Filter {
+  namespace?: string;
+  name?: string;
+  selector?: string;
+  heldOnly?: boolean;
+}
+
+/** Where a pass reads objects. `list` may return more than the filter asks for. */
+export interface Source {
+  list: (kind: Kind, filter: Filter) => Promise<Stored[]>;
+  namespaces: () => Promise<NamespaceInfo[]>;
+}
+
+/** Asks the API server: for one-off work, which cannot count on a later pass to put a stale read right. */
+export function liveSource(cluster: Cluster, call: Call): Source {
+  const list = async (kind: Kind, { namespace, name, selector, heldOnly }: Filter): Promise<Stored[]> => {
+    const parse = (object: unknown): Stored => toStored(kind, object);
+    if (namespace !== undefined && name !== undefined) {
+      const object = await cluster.api.find({ resource: kind, namespace, name }, call);
+      return object === undefined ? [] : [parse(object)];
+    }
+    const labelSelector = heldOnly ? HELD_LABEL : selector && formatSelector(parseSelector(selector));
+    const options = { ...call, labelSelector, fieldSelector: name && `metadata.name=${name}` };
+    const lists = cluster
+      .scopes(namespace)
+      .map((scope) => cluster.api.list({ resource: kind, namespace: scope }, parse, options));
+    return (await Promise.all(lists)).flatMap(({ items }) => items);
+  };
+  return {
+    list: async (kind, filter) => withSizes(cluster, await list(kind, filter), call),
+    namespaces: async () => (await cluster.api.list({ resource: NAMESPACES }, NAMESPACE_VIEW.project, call)).items,
+  };
+}
+
+/** Reads the shared watch caches. */
+export function cachedSource(cluster: Cluster, observer: Observer): Source {
+  const list = async (kind: Kind, { namespace, name, heldOnly }: Filter): Promise<Stored[]> => {
+    const view = heldOnly && isNumerous(kind) ? kind.heldView : kind.view;
+    if (namespace !== undefined && name !== undefined) {
+      const object = await observer.get(view, namespace, name);
+      return object === undefined ? [] : [object];
+    }
+    const objects = await observer.list(view, namespace);
+    return heldOnly ? objects.filter(({ labels }) => HELD_LABEL in labels) : objects;
+  };
+  return {
+    list: async (kind, filter) => withSizes(cluster, await list(kind, filter), {}),
+    namespaces: () => observer.listClusterScoped(NAMESPACE_VIEW),
+  };
+}
+
+export const scaleSchema = z.object({
+  metadata: z.object({ resourceVersion: z.string() }),
+  spec: z.object({ replicas: z.int().default(0) }).prefault({}),
+  status: z.object({ selector: z.string().optional() }).prefault({}),
+});
+
+export function addressOf({ layout, namespace, name }: Stored, subresource?: string): Address {
+  return { resource: layout.kind, namespace, name, subresource };
+}
+
+const sized = new WeakMap<Stored, Stored>();
+
+/** Fills in the sizes that only `/scale` knows, once for each version of an object. */
+export function withSizes(cluster: Cluster, objects: Stored[], call: Call): Stored[] | Promise<Stored[]> {
+  if (objects[0]?.layout.resourceVersion === undefined) return objects;
+  const read = async (object: Stored): Promise<Stored> => {
+    try {
+      const { spec } = scaleSchema.parse(await cluster.api.get(addressOf(object, 'scale'), call));
+      const complete = { ...object, values: { replicas: spec.replicas } };
+      sized.set(object, complete);
+      return complete;
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      return { ...object, defect: `its /scale cannot be read: ${messageOf(error)}` };
+    }
+  };
+  return Promise.all(objects.map(async (object) => sized.get(object) ?? read(object)));
+}
