@@ -1,4 +1,5 @@
 import { Client, Connection } from '@temporalio/client';
+import { Schedules } from './client/schedules.ts';
 import { Workflows } from './client/workflows.ts';
 import { KubetideError, messageOf } from './domain/errors.ts';
 import { DEFAULT_TASK_QUEUE } from './domain/settings.ts';
@@ -13,9 +14,11 @@ export interface ConnectOptions {
 export class Kubetide {
   /** @internal */
   readonly workflows: Workflows;
+  readonly schedules: Schedules;
 
   constructor(temporal: Client, { taskQueue = DEFAULT_TASK_QUEUE }: { taskQueue?: string } = {}) {
     this.workflows = new Workflows(temporal, taskQueue);
+    this.schedules = new Schedules(this.workflows);
   }
 
   /** Connects as the `temporal` command would. */

@@ -15,5 +15,11 @@ export const COMMANDS: readonly CommandEntry[] = [
     summary: 'Show what policies will do in the coming week',
     load: () => import('./commands/plan.ts'),
   },
+  {
+    name: 'schedules',
+    group: 'Other systems',
+    summary: "Run Zalando's ScalingSchedule resources",
+    load: () => import('./commands/schedules.ts'),
+  },
   { name: 'worker', group: 'Running kubetide', summary: 'Run a worker', load: () => import('./commands/worker.ts') },
 ];

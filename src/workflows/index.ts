@@ -1,1 +1,2 @@
 export { resolveCluster } from './resolve-cluster.ts';
+export { listSchedules, scalingSchedules } from './scaling-schedules.ts';

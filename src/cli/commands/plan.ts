@@ -1,20 +1,28 @@
 import { Option, type Command } from '@commander-js/extra-typings';
+import type { ValueOptions } from '../../domain/schedules/options.ts';
 import { readDocuments, type SourceDocument } from '../files/documents.ts';
 import { loadPolicies, noDocuments } from '../files/policies.ts';
 import { collect, examples, parsedBy, type OutputFormat } from '../options.ts';
 import { dateTimeText, periodIn, type PeriodRequest } from '../plan/period.ts';
 import type { Plan } from '../plan/plan.ts';
 import { policyPlan } from '../plan/policy-plan.ts';
+import { isScheduleDocument, schedulePlan } from '../plan/schedule-plan.ts';
 import { print, warn } from '../render/output.ts';
+import { addValueOptions, valueOptionsOf } from './schedules/options.ts';
+
+type PlanRequest = PeriodRequest & ValueOptions;
 
 /** A type of document that `plan` understands. */
 interface Planner {
   accepts: (document: SourceDocument) => boolean;
-  plan: (documents: readonly SourceDocument[], request: PeriodRequest) => Promise<Plan[]>;
+  plan: (documents: readonly SourceDocument[], request: PlanRequest) => Plan[] | Promise<Plan[]>;
 }
 
 /** The first that accepts a document gets it. Policies come last, and say what is wrong with anything else. */
-const PLANNERS: readonly Planner[] = [{ accepts: () => true, plan: planPolicies }];
+const PLANNERS: readonly Planner[] = [
+  { accepts: isScheduleDocument, plan: (documents, request) => documents.map((each) => schedulePlan(each, request)) },
+  { accepts: () => true, plan: planPolicies },
+];
 
 export function define(command: Command): void {
   command
@@ -40,11 +48,12 @@ export function define(command: Command): void {
     .action(async ({ filename, from, to, output }) => {
       const documents = await readDocuments(filename);
       if (documents.length === 0) throw noDocuments(filename);
-      await show(await planAll(documents, { from, to, now: Date.now() }), output);
+      await show(await planAll(documents, { from, to, now: Date.now(), ...valueOptionsOf(command) }), output);
     });
+  addValueOptions(command);
 }
 
-async function planAll(documents: readonly SourceDocument[], request: PeriodRequest): Promise<Plan[]> {
+async function planAll(documents: readonly SourceDocument[], request: PlanRequest): Promise<Plan[]> {
   const plans: Plan[] = [];
   for (const planner of PLANNERS) {
     const accepted = documents.filter((document) => PLANNERS.find(({ accepts }) => accepts(document)) === planner);

@@ -1,0 +1,57 @@
+import { isDeepStrictEqual } from 'node:util';
+import { namespaceSchema } from '../domain/names.ts';
+import type { ScheduleListing } from '../domain/schedules/listing.ts';
+import { scheduleOptionsSchema, type ScheduleOptions } from '../domain/schedules/options.ts';
+import type { SchedulesReport } from '../domain/schedules/report.ts';
+import { validate } from '../domain/validate.ts';
+import { resolveOneCluster, whereFields, type ClusterRef } from '../domain/where.ts';
+import { ScheduleController } from '../kube/schedules/controller.ts';
+import { readListing } from '../kube/schedules/snapshot.ts';
+import { activity } from './attempt.ts';
+import type { Dependencies } from './dependencies.ts';
+
+interface Scope {
+  context: string;
+  options: ScheduleOptions;
+}
+
+export interface ScheduleActivities {
+  checkScheduleOptions: (input: unknown) => Promise<ScheduleOptions>;
+  checkSchedulesInput: (input: unknown) => Promise<{ cluster: ClusterRef; options: ScheduleOptions }>;
+  checkScheduleQuery: (
+    input: unknown,
+  ) => Promise<{ cluster: ClusterRef; options: ScheduleOptions; namespace?: string }>;
+  /** Returns when it has changed something, or the cluster's overview is not the one with the digest `seen`. */
+  followSchedules: (input: Scope & { seen: string | undefined }) => Promise<SchedulesReport>;
+  readSchedules: (input: Scope & { namespace: string | undefined }) => Promise<ScheduleListing>;
+}
+
+const inputSchema = scheduleOptionsSchema.extend(whereFields);
+const querySchema = inputSchema.extend({ namespace: namespaceSchema.optional() });
+
+export function createScheduleActivities({ clusters, settings }: Dependencies): ScheduleActivities {
+  const controllers = new Map<string, ScheduleController>();
+  const controllerFor = ({ context, options }: Scope): ScheduleController => {
+    let controller = controllers.get(context);
+    if (controller === undefined || !isDeepStrictEqual(controller.options, options)) {
+      controller = new ScheduleController(clusters.get(context), options, settings);
+      controllers.set(context, controller);
+    }
+    return controller;
+  };
+
+  return {
+    checkScheduleOptions: activity((input) => validate(scheduleOptionsSchema, input ?? {})),
+    checkSchedulesInput: activity((input) => {
+      const { cluster, clientset, clusters: globs, ...options } = validate(inputSchema, input ?? {});
+      return { cluster: resolveOneCluster(clusters.directory(), { cluster, clientset, clusters: globs }), options };
+    }),
+    checkScheduleQuery: activity((input) => {
+      const { cluster, clientset, clusters: globs, namespace, ...options } = validate(querySchema, input ?? {});
+      const where = { cluster, clientset, clusters: globs };
+      return { cluster: resolveOneCluster(clusters.directory(), where), options, namespace };
+    }),
+    followSchedules: activity((input, attempt) => controllerFor(input).nextReport(input.seen, attempt)),
+    readSchedules: activity((input, attempt) => readListing(clusters.get(input.context), input, attempt)),
+  };
+}

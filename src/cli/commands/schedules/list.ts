@@ -1,0 +1,95 @@
+import { Option, type Command } from '@commander-js/extra-typings';
+import { formatDuration } from '../../../domain/duration.ts';
+import { isFailure } from '../../../domain/errors.ts';
+import { SILENT } from '../../../domain/log.ts';
+import { namespaceSchema } from '../../../domain/names.ts';
+import type { ListedSchedule, ScheduleListing } from '../../../domain/schedules/listing.ts';
+import { valueOptionsSchema, type ValueOptions } from '../../../domain/schedules/options.ts';
+import { describeObject } from '../../../domain/schedules/schedule.ts';
+import { printable } from '../../../domain/text.ts';
+import { validate } from '../../../domain/validate.ts';
+import { withWorker } from '../../connect.ts';
+import { EXIT } from '../../exit.ts';
+import { examples, outputOption, parsedBy } from '../../options.ts';
+import { print, table, warn } from '../../render/output.ts';
+import { addValueOptions, givenValueOptions, oneContextOption } from './options.ts';
+import { withOwnCluster } from './own-cluster.ts';
+
+const HPAS_SHOWN = 3;
+
+export function defineList(command: Command): void {
+  command
+    .addOption(oneContextOption())
+    .addOption(
+      new Option('-n, --namespace <name>', "only this namespace's schedules and HPAs, and the cluster's schedules")
+        .argParser(parsedBy((text) => validate(namespaceSchema, text)))
+        .conflicts('allNamespaces'),
+    )
+    .option('-A, --all-namespaces', 'every namespace, which is the default')
+    .addOption(outputOption())
+    .addHelpText('after', examples('kubetide schedules list', 'kubetide schedules list -n shop -o json'))
+    .action(async ({ context, namespace, output }) => {
+      const listing = await list(context, namespace, givenValueOptions(command));
+      for (const { subject, message } of listing.unread) warn(`${subject}: ${message}`);
+      if (listing.truncated) warn('there are more schedules than one answer holds: list one namespace with -n');
+      print(listing, output, () => asText(listing, Date.now()));
+      if (listing.unread.length > 0 || listing.truncated) process.exitCode = EXIT.partlyDone;
+    });
+  addValueOptions(command);
+}
+
+/** Schedules go on scaling while Temporal is down, so they can be listed then too. */
+async function list(
+  context: string | undefined,
+  namespace: string | undefined,
+  options: Partial<ValueOptions>,
+): Promise<ScheduleListing> {
+  let hasWorker = false;
+  try {
+    return await withWorker(({ schedules }) => {
+      hasWorker = true;
+      return schedules.list({ cluster: context, namespace, ...options });
+    });
+  } catch (error) {
+    if (hasWorker || !isFailure(error, 'Unavailable')) throw error;
+    warn(error.message);
+  }
+  const { readListing } = await import('../../../kube/schedules/snapshot.ts');
+  return withOwnCluster(context, SILENT, (cluster) => {
+    warn(`reading context ${cluster.context} of your own kubeconfig instead`);
+    return readListing(cluster, { namespace, options: valueOptionsSchema.parse(options) });
+  });
+}
+
+function asText({ cluster, schedules }: ScheduleListing, now: number): string[] {
+  if (schedules.length === 0) return [`No schedules in ${printable(cluster)}.`];
+  const rows = schedules.map((schedule) => [
+    schedule.namespace ?? '(cluster)',
+    schedule.name,
+    schedule.value ?? 'error',
+    schedule.active === null ? '-' : String(schedule.active),
+    describeNext(schedule, now),
+    describeHpas(schedule),
+  ]);
+  const notes = schedules.flatMap(({ error, warning, ...schedule }) => [
+    ...(error === undefined ? [] : [`error: ${describeObject(schedule)}: ${error}`]),
+    ...(warning === undefined ? [] : [`warning: ${describeObject(schedule)}: ${warning}`]),
+  ]);
+  return [
+    ...table(['NAMESPACE', 'NAME', 'VALUE', 'ACTIVE', 'NEXT CHANGE', 'HPAS'], rows),
+    ...(notes.length > 0 ? ['', ...notes.map(printable)] : []),
+  ];
+}
+
+function describeNext({ value, nextChange: next }: ListedSchedule, now: number): string {
+  if (next === null) return '-';
+  const what = next.value === value ? (next.active ? 'active' : 'inactive') : `to ${next.value}`;
+  return `${what} in ${formatDuration(Date.parse(next.at) - now)} (${next.at.replace(/\.\d+/, '')})`;
+}
+
+function describeHpas({ hpas, namespace }: ListedSchedule): string {
+  const names = hpas
+    .slice(0, HPAS_SHOWN)
+    .map((hpa) => (namespace === undefined ? hpa : hpa.slice(namespace.length + 1)));
+  return (names.join(', ') || '-') + (hpas.length > HPAS_SHOWN ? ` and ${hpas.length - HPAS_SHOWN} more` : '');
+}

@@ -1,0 +1,60 @@
+import { isFailure } from '../domain/errors.ts';
+import type { ScheduleListing } from '../domain/schedules/listing.ts';
+import { scheduleOptionsSchema } from '../domain/schedules/options.ts';
+import type { SchedulesStatus } from '../domain/schedules/report.ts';
+import { markdownText } from '../domain/text.ts';
+import { validate } from '../domain/validate.ts';
+import type { Where } from '../domain/where.ts';
+import type { ScalingSchedulesInput } from '../workflows/scaling-schedules.ts';
+import type { Workflows } from './workflows.ts';
+
+/** Zalando's ScalingSchedule and ClusterScalingSchedule resources, one cluster at a time. */
+export class Schedules {
+  readonly #workflows: Workflows;
+
+  constructor(workflows: Workflows) {
+    this.#workflows = workflows;
+  }
+
+  /** Starts a cluster's controller, or replaces the options of the one that runs. An option left out has its default. */
+  async start({ cluster, clientset, clusters, ...given }: ScalingSchedulesInput = {}): Promise<SchedulesStatus> {
+    const options = validate(scheduleOptionsSchema, given);
+    const context = await this.#workflows.contextOf({ cluster, clientset, clusters });
+    const start = {
+      type: 'scalingSchedules',
+      id: schedulesId(context),
+      input: { clientset: context, ...options },
+      summary: `Follow the scaling schedules of ${markdownText(context)}`,
+    };
+    return this.#workflows.updateWithStart(start, 'configure', options, 'withdraw');
+  }
+
+  /** Stops a cluster's controller, and leaves every size and status as it is. */
+  async stop(where: Where = {}): Promise<{ cluster: string }> {
+    const cluster = await this.#workflows.contextOf(where);
+    await this.#workflows.cancel(schedulesId(cluster));
+    // A cancelled workflow has no result. Waiting for its end lets a `start` follow at once.
+    await this.#workflows.result(schedulesId(cluster)).catch(async (error: unknown) => {
+      if (await this.#workflows.isRunning(schedulesId(cluster))) throw error;
+    });
+    return { cluster };
+  }
+
+  async status(where: Where = {}): Promise<SchedulesStatus> {
+    return this.#workflows.status(schedulesId(await this.#workflows.contextOf(where)));
+  }
+
+  /** An option left out is the running controller's, or else has its default. */
+  async list(query: ScalingSchedulesInput & { namespace?: string } = {}): Promise<ScheduleListing> {
+    const running = await this.status(query).catch((error: unknown) => {
+      if (!isFailure(error, 'NotFound')) throw error;
+    });
+    const given = Object.fromEntries(Object.entries(query).filter(([, value]) => value !== undefined));
+    const input = { ...running?.options, ...given };
+    return this.#workflows.run({ type: 'listSchedules', id: 'list-schedules', input, summary: 'List the schedules' });
+  }
+}
+
+function schedulesId(context: string): string {
+  return `schedules/${context}`;
+}

@@ -1,0 +1,54 @@
+import { truncate } from '../text.ts';
+import { describeProblem, InvalidFields, type Problem } from '../validate.ts';
+import type { ValueOptions } from './options.ts';
+import { parseSchedule } from './parse.ts';
+import type { Schedule, ScheduleRef } from './schedule.ts';
+import { readingAt, type Reading } from './value.ts';
+
+/** A schedule as a cluster holds it. Nothing in its spec has been checked. */
+export interface ScheduleObject extends ScheduleRef {
+  uid: string;
+  resourceVersion: string;
+  generation: number;
+  labels: Record<string, string>;
+  spec: unknown;
+  /** `status.active`. */
+  active: boolean;
+}
+
+/** A schedule that makes no sense has an error, and no value at all. */
+export type Evaluation =
+  | { error?: undefined; schedule: Schedule; warning: string | undefined; reading: Reading }
+  | { error: string; reading?: undefined };
+
+/** Gives the state of schedules, and works each out again only when its object or its step changes. */
+export class Evaluator {
+  readonly #options: ValueOptions;
+  readonly #known = new WeakMap<ScheduleObject, { since: number; evaluation: Evaluation }>();
+
+  constructor(options: ValueOptions) {
+    this.#options = options;
+  }
+
+  evaluate(object: ScheduleObject, now: number): Evaluation {
+    const known = this.#known.get(object);
+    if (known && known.since <= now && now < (known.evaluation.reading?.until ?? Infinity)) return known.evaluation;
+    const evaluation = evaluate(object.spec, this.#options, now);
+    this.#known.set(object, { since: now, evaluation });
+    return evaluation;
+  }
+}
+
+function evaluate(spec: unknown, options: ValueOptions, now: number): Evaluation {
+  try {
+    const { schedule, warnings } = parseSchedule(spec, options);
+    return { schedule, warning: oneLine(warnings) || undefined, reading: readingAt(schedule, now) };
+  } catch (error) {
+    if (error instanceof InvalidFields) return { error: oneLine(error.problems) };
+    throw error;
+  }
+}
+
+function oneLine(problems: readonly Problem[]): string {
+  return truncate(problems.map(describeProblem).join('; '), 400);
+}

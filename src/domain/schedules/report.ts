@@ -1,0 +1,75 @@
+import { markdownText, plural } from '../text.ts';
+import type { ScheduleOptions } from './options.ts';
+
+/** A line about one object, such as `ScalingSchedule shop/lunch`. */
+export interface ScheduleNote {
+  subject: string;
+  message: string;
+}
+
+/** How a cluster's schedules stand. */
+export interface SchedulesOverview {
+  schedules: number;
+  active: number;
+  hpas: number;
+  problemCount: number;
+  /** The first few. */
+  problems: ScheduleNote[];
+}
+
+/** What the controller has to tell since its last report. */
+export interface SchedulesReport {
+  overview: SchedulesOverview;
+  /** Of the overview. */
+  digest: string;
+  changeCount: number;
+  /** The first few, adjustments first. */
+  changes: ScheduleNote[];
+}
+
+/** The answer of `scalingSchedules` to the query `status`. */
+export interface SchedulesStatus {
+  cluster: string;
+  options: ScheduleOptions;
+  /** None before the first look at the cluster. */
+  overview?: SchedulesOverview;
+  /** The latest, newest first. */
+  changes: Array<ScheduleNote & { at: string }>;
+}
+
+const CHANGES_KEPT = 50;
+
+export function withReport(
+  status: SchedulesStatus,
+  { overview, changes }: SchedulesReport,
+  now: number,
+): SchedulesStatus {
+  const at = new Date(now).toISOString();
+  const latest = [...changes.map((change) => ({ at, ...change })), ...status.changes];
+  return { ...status, overview, changes: latest.slice(0, CHANGES_KEPT) };
+}
+
+export function describeOverview({ schedules, active, hpas }: SchedulesOverview): string {
+  return `${plural(schedules, 'schedule')}, ${active} active, used by ${plural(hpas, 'HPA')}`;
+}
+
+export function describeOptions({ defaultWindow, rampSteps, defaultTimeZone, tolerance }: ScheduleOptions): string {
+  return `ramps of ${defaultWindow} in ${plural(rampSteps, 'step')}, zone ${defaultTimeZone}, tolerance ${tolerance}`;
+}
+
+/** Markdown for the Temporal UI. */
+export function detailsOf({ cluster, options, overview, changes }: SchedulesStatus): string {
+  const item = ({ subject, message }: ScheduleNote): string => `${markdownText(subject)}: ${markdownText(message)}`;
+  const section = (title: string, items: readonly string[]): string[] =>
+    items.length === 0 ? [] : [`**${title}**\n${items.map((each) => `- ${each}`).join('\n')}`];
+  return [
+    `Follows the schedules of ${markdownText(cluster)}${overview ? `: ${describeOverview(overview)}` : ''}.`,
+    `Defaults: ${markdownText(describeOptions(options))}.`,
+    ...section(plural(overview?.problemCount ?? 0, 'problem'), overview?.problems.slice(0, 10).map(item) ?? []),
+    ...section(
+      'Latest changes',
+      changes.slice(0, 10).map((change) => `${change.at} ${item(change)}`),
+    ),
+    'Next: the next step of a schedule, or a change to a schedule or an HPA.',
+  ].join('\n\n');
+}

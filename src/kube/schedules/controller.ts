@@ -1,0 +1,88 @@
+import { KubetideError } from '../../domain/errors.ts';
+import { shortHash } from '../../domain/hash.ts';
+import { namespaceRefusal, type Limits } from '../../domain/limits.ts';
+import { Attempts } from '../../domain/schedules/attempts.ts';
+import { Evaluator } from '../../domain/schedules/evaluator.ts';
+import type { ScheduleOptions } from '../../domain/schedules/options.ts';
+import type { ScheduleNote, SchedulesOverview, SchedulesReport } from '../../domain/schedules/report.ts';
+import { describeObject } from '../../domain/schedules/schedule.ts';
+import { planTasks, subjectOf, type Snapshot, type Task, type TaskPlan } from '../../domain/schedules/tasks.ts';
+import type { Call } from '../api.ts';
+import type { Cluster } from '../cluster.ts';
+import { perform, recordEvent } from './perform.ts';
+import { takeSnapshot } from './snapshot.ts';
+
+const MOST_NOTES = 50;
+
+/** Keeps one cluster in line with its schedules, from watches. It makes no request unless there is something to do. */
+export class ScheduleController {
+  readonly options: ScheduleOptions;
+  readonly #cluster: Cluster;
+  readonly #limits: Limits;
+  readonly #evaluator: Evaluator;
+  readonly #attempts = new Attempts();
+
+  constructor(cluster: Cluster, options: ScheduleOptions, limits: Limits) {
+    [this.#cluster, this.options, this.#limits] = [cluster, options, limits];
+    this.#evaluator = new Evaluator(options);
+  }
+
+  /** Works until it has changed something, or its overview differs from the one with the digest `seen`. */
+  nextReport(seen: string | undefined, call: Call & { signal: AbortSignal }): Promise<SchedulesReport> {
+    return this.#cluster.observe(call.signal, async (observer) => {
+      for (;;) {
+        const snapshot = await takeSnapshot(this.#cluster.scopes(undefined), (view, namespace) =>
+          namespace === undefined ? observer.listClusterScoped(view) : observer.list(view, namespace),
+        );
+        const plan = planTasks(snapshot, this.#evaluator, this.options.tolerance, Date.now());
+        const changes = await this.#run(plan.tasks, call);
+        const overview = this.#overviewOf(snapshot, plan);
+        const digest = shortHash(JSON.stringify(overview));
+        if (changes.length > 0 || digest !== seen) {
+          return { overview, digest, changeCount: changes.length, changes: changes.slice(0, MOST_NOTES) };
+        }
+        await observer.nextChange(Math.min(plan.until, this.#attempts.nextDue()));
+      }
+    });
+  }
+
+  async #run(tasks: readonly Task[], call: Call): Promise<ScheduleNote[]> {
+    const permitted = tasks.filter((task) => {
+      const { namespace } = subjectOf(task);
+      return namespace === undefined || namespaceRefusal(this.#limits, namespace) === undefined;
+    });
+    const due = this.#attempts
+      .due(permitted, Date.now())
+      .toSorted((a, b) => Number(b.type === 'closeGap') - Number(a.type === 'closeGap'));
+    return (await Promise.all(due.map((task) => this.#attempt(task, call)))).flat();
+  }
+
+  async #attempt(task: Task, call: Call): Promise<ScheduleNote[]> {
+    try {
+      const change = await perform(this.#cluster, task, this.#limits, call);
+      this.#attempts.succeeded(task, change !== undefined, Date.now());
+      return change === undefined ? [] : [noteOn(task, change)];
+    } catch (error) {
+      if (!(error instanceof KubetideError)) throw error;
+      const { message } = error;
+      const reason = task.type === 'closeGap' ? 'FailedScalingAdjustment' : 'FailedStatusUpdate';
+      if (!error.retryable) recordEvent(this.#cluster, task, { type: 'Warning', reason, message, key: message });
+      this.#attempts.failed(task, message, Date.now());
+      return [];
+    }
+  }
+
+  #overviewOf({ schedules, hpas, unread }: Snapshot, { tasks, active }: TaskPlan): SchedulesOverview {
+    const problems = [
+      unread.map(({ subject, message }) => ({ subject, message })),
+      this.#attempts.failures().map(({ task, error }) => noteOn(task, error)),
+      tasks.flatMap((task) => (task.type === 'warn' ? [noteOn(task, task.message)] : [])),
+    ].flatMap((notes) => notes.toSorted((a, b) => (a.subject < b.subject ? -1 : 1)));
+    const counts = { schedules: schedules.length, active, hpas: hpas.length, problemCount: problems.length };
+    return { ...counts, problems: problems.slice(0, MOST_NOTES) };
+  }
+}
+
+function noteOn(task: Task, message: string): ScheduleNote {
+  return { subject: describeObject(subjectOf(task)), message };
+}

@@ -1,0 +1,89 @@
+import * as z from 'zod';
+import { checkReplicas, type Limits } from '../../domain/limits.ts';
+import { isIgnoredGap, type ScheduledHpa } from '../../domain/schedules/gap.ts';
+import { pathName, SCHEDULE_API_VERSION } from '../../domain/schedules/schedule.ts';
+import { subjectOf, type CloseGap, type SetActive, type Task } from '../../domain/schedules/tasks.ts';
+import { validate } from '../../domain/validate.ts';
+import type { Call } from '../api.ts';
+import type { Cluster } from '../cluster.ts';
+import { ApiError, hasStatus } from '../errors.ts';
+import type { KubeEvent } from '../events.ts';
+import { HPAS, type Address } from '../resource.ts';
+import { SCHEDULE_VIEWS } from './views.ts';
+
+const MOST_CONFLICTS = 5;
+
+const scaleSchema = z.object({
+  metadata: z.object({ resourceVersion: z.string().min(1) }),
+  spec: z.object({ replicas: z.int().default(0) }).prefault({}),
+});
+
+type Scale = z.output<typeof scaleSchema>;
+
+/** Says what it changed, if anything. Every write is conditional, so a task is safe to repeat or to run late. */
+export async function perform(cluster: Cluster, task: Task, limits: Limits, call: Call): Promise<string | undefined> {
+  if (task.type === 'setActive') return setActive(cluster, task, call);
+  if (task.type === 'closeGap') return closeGap(cluster, task, limits, call);
+  const { reason, message, schedule } = task;
+  recordEvent(cluster, task, { type: 'Warning', reason, message, key: `${schedule.generation} ${message}` });
+  return undefined;
+}
+
+export function recordEvent(cluster: Cluster, task: Task, event: Omit<KubeEvent, 'object'>): void {
+  const apiVersion = task.type === 'closeGap' ? HPAS.apiVersion : SCHEDULE_API_VERSION;
+  cluster.events.record({ ...event, object: { apiVersion, ...subjectOf(task) } });
+}
+
+async function setActive({ api }: Cluster, { schedule, active }: SetActive, call: Call): Promise<string | undefined> {
+  const { kind, namespace, name, resourceVersion } = schedule;
+  const address = { resource: SCHEDULE_VIEWS[kind].resource, namespace, name, subresource: 'status' };
+  try {
+    await api.patch(address, { metadata: { resourceVersion }, status: { active } }, call);
+    return active ? 'became active' : 'became inactive';
+  } catch (error) {
+    // The schedule has changed or gone, and the watch is about to say so.
+    if (hasStatus(error, 409) || hasStatus(error, 404)) return undefined;
+    throw error;
+  }
+}
+
+async function closeGap(cluster: Cluster, task: CloseGap, limits: Limits, call: Call): Promise<string | undefined> {
+  const { hpa, demand, tolerance } = task;
+  for (let conflicts = 0; ; conflicts++) {
+    const { address, scale } = await readScale(cluster, hpa, call);
+    if (!isIgnoredGap(demand, scale.spec.replicas, tolerance)) return undefined;
+    checkReplicas(limits, 'replicas', demand.replicas);
+    try {
+      await cluster.api.patch(address, { metadata: scale.metadata, spec: { replicas: demand.replicas } }, call);
+    } catch (error) {
+      if (hasStatus(error, 409) && conflicts < MOST_CONFLICTS) continue;
+      throw error;
+    }
+    const change = `adjusted replicas ${scale.spec.replicas} -> ${demand.replicas}`;
+    const message = `Scaling schedule '${demand.schedule.name}' ${change} based on metric: ${pathName(demand.schedule)}`;
+    const key = scale.metadata.resourceVersion;
+    recordEvent(cluster, task, { type: 'Normal', reason: 'ScalingAdjusted', message, key });
+    return message;
+  }
+}
+
+/** From the first resource of the target's kind that answers. If none does, the first refusal is the error. */
+async function readScale(
+  { api, discovery }: Cluster,
+  { namespace, target }: ScheduledHpa,
+  call: Call,
+): Promise<{ address: Address; scale: Scale }> {
+  let refusal: unknown;
+  for (const resource of await discovery.resolve(target.kind, target.apiVersion || undefined)) {
+    const address = { resource, namespace, name: target.name, subresource: 'scale' };
+    try {
+      return { address, scale: validate(scaleSchema, await api.get(address, call)) };
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      refusal ??= error;
+    }
+  }
+  // The kind may have moved to another version since discovery was read.
+  if (hasStatus(refusal, 404)) discovery.forget();
+  throw refusal;
+}

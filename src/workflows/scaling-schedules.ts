@@ -1,0 +1,68 @@
+import { condition, continueAsNew, setCurrentDetails } from '@temporalio/workflow';
+import type { ScheduleListing } from '../domain/schedules/listing.ts';
+import type { ScheduleOptions } from '../domain/schedules/options.ts';
+import { describeOverview, detailsOf, withReport, type SchedulesStatus } from '../domain/schedules/report.ts';
+import { markdownText } from '../domain/text.ts';
+import type { Where } from '../domain/where.ts';
+import { locally, promptly, watching } from './support/calls.ts';
+import { workflow } from './support/failures.ts';
+import { unless } from './support/interrupt.ts';
+import { onStatus, onUpdate, shouldContinueAsNew } from './support/messages.ts';
+
+export type ScalingSchedulesInput = Where & Partial<ScheduleOptions>;
+
+/** How long `configure` waits for a look at the cluster before it answers without one. */
+const FIRST_LOOK = '20s';
+
+/** Writes `status.active` of one cluster's schedules, and closes the gaps that their HPAs ignore. */
+export const scalingSchedules = workflow(
+  async (input: ScalingSchedulesInput, carried?: Pick<SchedulesStatus, 'overview' | 'changes'>): Promise<never> => {
+    let status!: SchedulesStatus;
+    let seen: string | undefined;
+    const started = locally('Check the input')
+      .checkSchedulesInput(input)
+      .then(({ cluster, options }) => {
+        status = { cluster: cluster.context, options, changes: [], ...carried };
+        return cluster;
+      });
+
+    onUpdate('configure', {
+      description: 'Replaces the options, and answers with the status under the new ones',
+      handle: async (message) => {
+        await started;
+        const options = await locally('Check the options').checkScheduleOptions(message);
+        if (JSON.stringify(options) !== JSON.stringify(status.options)) {
+          [status, seen] = [{ ...status, options, overview: undefined }, undefined];
+        }
+        await condition(() => status.overview !== undefined, FIRST_LOOK);
+        return status;
+      },
+    });
+    const cluster = await started;
+    const { context } = cluster;
+    onStatus(() => status);
+
+    while (!shouldContinueAsNew()) {
+      setCurrentDetails(detailsOf(status));
+      const { options: used, overview } = status;
+      const summary = `Follow ${overview ? describeOverview(overview) : 'the schedules'}`;
+      const report = await unless(
+        () => status.options !== used,
+        () => watching(cluster, summary).followSchedules({ context, options: used, seen }),
+      );
+      if (report === undefined || status.options !== used) continue;
+      [status, seen] = [withReport(status, report, Date.now()), report.digest];
+    }
+    const { overview, changes } = status;
+    return continueAsNew<typeof scalingSchedules>({ clientset: context, ...status.options }, { overview, changes });
+  },
+);
+
+/** Each schedule's value now, its next change, and the HPAs that use it. */
+export const listSchedules = workflow(
+  async (input: ScalingSchedulesInput & { namespace?: string }): Promise<ScheduleListing> => {
+    const { cluster, options, namespace } = await locally('Check the input').checkScheduleQuery(input);
+    const summary = `Read the schedules of ${markdownText(cluster.context)}`;
+    return promptly(cluster, summary).readSchedules({ context: cluster.context, options, namespace });
+  },
+);
