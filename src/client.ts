@@ -1,4 +1,5 @@
 import { Client, Connection } from '@temporalio/client';
+import { Autoscalers } from './client/autoscalers.ts';
 import { Schedules } from './client/schedules.ts';
 import { Workflows } from './client/workflows.ts';
 import { KubetideError, messageOf } from './domain/errors.ts';
@@ -14,10 +15,12 @@ export interface ConnectOptions {
 export class Kubetide {
   /** @internal */
   readonly workflows: Workflows;
+  readonly autoscalers: Autoscalers;
   readonly schedules: Schedules;
 
   constructor(temporal: Client, { taskQueue = DEFAULT_TASK_QUEUE }: { taskQueue?: string } = {}) {
     this.workflows = new Workflows(temporal, taskQueue);
+    this.autoscalers = new Autoscalers(this.workflows);
     this.schedules = new Schedules(this.workflows);
   }
 

@@ -21,5 +21,11 @@ export const COMMANDS: readonly CommandEntry[] = [
     summary: "Run Zalando's ScalingSchedule resources",
     load: () => import('./commands/schedules.ts'),
   },
+  {
+    name: 'autoscaler',
+    group: 'Other systems',
+    summary: 'Scale BCS applications and Kubernetes workloads on metrics',
+    load: () => import('./commands/autoscaler/index.ts'),
+  },
   { name: 'worker', group: 'Running kubetide', summary: 'Run a worker', load: () => import('./commands/worker.ts') },
 ];

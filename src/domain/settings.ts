@@ -15,6 +15,11 @@ const list = z.preprocess(
   (value) => (typeof value === 'string' ? value.split(',').filter((item) => item.trim() !== '') : value),
   z.array(clusterGlobSchema),
 );
+const text = z.string().trim().min(1).max(4096);
+const httpUrl = z
+  .string()
+  .trim()
+  .pipe(z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }));
 
 /** The worker's settings. `maxReplicas` is the flag `--max-replicas` and the variable `KUBETIDE_MAX_REPLICAS`. */
 export const settingsSchema = fields({
@@ -38,6 +43,20 @@ export const settingsSchema = fields({
   requestsPerSecond: count.default(0).describe('the most requests a second to each cluster; 0 is no limit'),
   remoteClusters: list.default([]).describe('clusters that other workers serve with --serve-cluster'),
   serveCluster: clusterGlobSchema.optional().describe("run only this cluster's activities, from a queue of its own"),
+
+  prometheusUrl: httpUrl.optional().describe("the Prometheus that answers autoscalers' queries"),
+  prometheusCaFile: text.optional().describe("the certificate authority of Prometheus (default: the system's)"),
+  prometheusTokenFile: text.optional().describe('a file with a bearer token for Prometheus'),
+  bcsDriver: httpUrl.optional().describe("the URL of BCS's Mesos driver"),
+  bcsClusterId: text
+    .regex(/^[-\w.]+$/, 'must be an id such as BCS-MESOS-10001')
+    .optional()
+    .describe("the BCS cluster's id"),
+  bcsCaFile: text.optional().describe("the certificate authority of the BCS driver (default: the system's)"),
+  bcsCertFile: text.optional().describe('the client certificate for the BCS driver'),
+  bcsKeyFile: text.optional().describe('the key of that certificate'),
+  bcsKeyPassphraseFile: text.optional().describe('a file with the passphrase of that key'),
+  cadvisorPort: count.pipe(z.number().min(1).max(65_535)).optional().describe("cAdvisor's port on every Mesos agent"),
 });
 
 export type Settings = z.output<typeof settingsSchema>;

@@ -1,0 +1,90 @@
+import { isDeepStrictEqual } from 'node:util';
+import { decide } from '../../domain/autoscaler/decision.ts';
+import { keyOf } from '../../domain/autoscaler/loop.ts';
+import type { Decided } from '../../domain/autoscaler/news.ts';
+import type { Rules } from '../../domain/autoscaler/options.ts';
+import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
+import { withObservation, type AutoscalerStatus } from '../../domain/autoscaler/status.ts';
+import type { Measurement } from '../../domain/autoscaler/votes.ts';
+import { messageOf } from '../../domain/errors.ts';
+import type { Log } from '../../domain/log.ts';
+import { listRecords } from '../../kube/autoscaler/reads.ts';
+import { changeStatus } from '../../kube/autoscaler/writes.ts';
+import { Gauge, type Sampling } from './gauge.ts';
+import { resolveTargets, type Resolved } from './targets.ts';
+
+/**
+ * Makes the passes over one cluster's autoscalers, and keeps their readings from one activity to the next.
+ * A pass reads only caches. It starts the samples and saves that are due and waits for none, so none delays another.
+ */
+export class Monitor {
+  readonly #log: Log;
+  readonly #chores = new Set<Promise<unknown>>();
+  /** The uids of records whose status is being written, or has just failed to be. */
+  readonly #saving = new Set<string>();
+  /** By uid, so that a re-created record starts afresh. */
+  #gauges = new Map<string, Gauge>();
+
+  constructor(log: Log) {
+    this.#log = log;
+  }
+
+  async pass(sampling: Sampling): Promise<Decided[]> {
+    const { cluster, observer, rules, signal } = sampling;
+    const resolved = await resolveTargets(sampling, await listRecords(cluster, observer));
+    signal.throwIfAborted();
+    const now = Date.now();
+    const gauges = new Map<string, Gauge>();
+    const decided = resolved.map(({ record, target }) => {
+      const gauge = this.gaugeOf({ record, target }, rules, now) ?? Gauge.of({ record, target });
+      if (gauge !== undefined) gauges.set(record.uid, gauge);
+      if (gauge?.isDue(rules, now)) this.#start(gauge.sample(sampling));
+      const measurements = gauge?.measurements ?? [];
+      this.#save(sampling, { record, target }, measurements, now);
+      return { record, decision: decide({ ...record, target, measurements, rules, now }) };
+    });
+    this.#gauges = gauges;
+    return decided;
+  }
+
+  /** The gauge that the passes use, if its readings still apply. */
+  gaugeOf(resolved: Resolved, rules: Rules, now: number): Gauge | undefined {
+    const gauge = this.#gauges.get(resolved.record.uid);
+    return gauge?.fits(resolved) && !gauge.isAbandoned(rules, now) ? gauge : undefined;
+  }
+
+  /** Resolves when the samples and saves that have been started are done. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#chores);
+  }
+
+  #save(
+    sampling: Sampling,
+    { record, target }: Resolved,
+    measurements: ReadonlyArray<Measurement | undefined>,
+    now: number,
+  ): void {
+    const { cluster, rules, signal } = sampling;
+    const { uid, spec, stamp } = record;
+    if (spec === undefined || this.#saving.has(uid)) return;
+    const observation = { metrics: spec.metrics, measurements, target, saveInterval: rules.saveInterval, now };
+    // A record that has since been edited or scaled is the next pass's to describe.
+    const observed = (latest: AutoscalerRecord): AutoscalerStatus =>
+      latest.stamp === stamp ? withObservation(latest.status, observation) : latest.status;
+    if (isDeepStrictEqual(observed(record), record.status)) return;
+
+    this.#saving.add(uid);
+    const done = (): void => void this.#saving.delete(uid);
+    const failed = (error: unknown): void => {
+      if (signal.aborted) return done();
+      this.#log.warn("An autoscaler's status was not saved", { autoscaler: keyOf(record), cause: messageOf(error) });
+      setTimeout(done, rules.saveInterval).unref();
+    };
+    this.#start(changeStatus(cluster, record, observed, { signal, priority: 'background' }).then(done, failed));
+  }
+
+  #start(chore: Promise<void>): void {
+    this.#chores.add(chore);
+    void chore.finally(() => this.#chores.delete(chore));
+  }
+}

@@ -1,0 +1,105 @@
+import * as z from 'zod';
+import type { BcsApplication, BcsDeployment, BcsTaskGroup } from '../../domain/autoscaler/bcs.ts';
+import { autoscalerNamespaceSchema } from '../../domain/autoscaler/document.ts';
+import { keyOf } from '../../domain/autoscaler/loop.ts';
+import { pageOf, type Page } from '../../domain/autoscaler/page.ts';
+import { publicPart, type Autoscaler } from '../../domain/autoscaler/record.ts';
+import { statusChangeSchema } from '../../domain/autoscaler/status.ts';
+import { parseUuid, type AutoscalerName } from '../../domain/autoscaler/uuid.ts';
+import { KubetideError } from '../../domain/errors.ts';
+import { namespaceSchema, objectNameSchema } from '../../domain/names.ts';
+import { fields, validate } from '../../domain/validate.ts';
+import { cached, findRecord, indexTaskGroups, listRecords } from '../../kube/autoscaler/reads.ts';
+import { BCS_APPLICATIONS, BCS_DEPLOYMENTS } from '../../kube/autoscaler/views.ts';
+import { noSuchAutoscaler } from '../../kube/autoscaler/writes.ts';
+import type { View } from '../../kube/cache.ts';
+import type { Attempt } from '../attempt.ts';
+import type { Dependencies } from '../dependencies.ts';
+import { discreetActivity } from './discreet.ts';
+import { remove, store, update, withUuid, type Stored } from './edits.ts';
+import type { Scene } from './targets.ts';
+
+/** An activity on one cluster. Its `request` comes from any Temporal client, so it is checked here. */
+export type StoreActivity<Request, Result> = (input: { context: string; request: Request }) => Promise<Result>;
+
+export interface StoreActivities {
+  listAutoscalers: StoreActivity<{ namespace?: string; after?: string }, Page<Autoscaler>>;
+  autoscalerExists: StoreActivity<AutoscalerName, boolean>;
+  getAutoscaler: StoreActivity<AutoscalerName, Autoscaler>;
+  fetchAutoscaler: StoreActivity<{ uuid: string }, Autoscaler>;
+  storeAutoscaler: StoreActivity<{ document: unknown; namespace?: string; dryRun?: boolean }, Stored>;
+  updateAutoscaler: StoreActivity<{ uuid: string; spec?: unknown; status?: unknown }, Autoscaler>;
+  deleteAutoscaler: StoreActivity<AutoscalerName, { deleted: boolean }>;
+  fetchBcsDeployment: StoreActivity<AutoscalerName, BcsDeployment>;
+  fetchBcsApplication: StoreActivity<AutoscalerName, BcsApplication>;
+  listBcsTaskGroups: StoreActivity<
+    AutoscalerName & { of: 'deployment' | 'application'; after?: string },
+    Page<BcsTaskGroup>
+  >;
+}
+
+export const nameFields = { namespace: autoscalerNamespaceSchema, name: objectNameSchema };
+const bcsName = { namespace: namespaceSchema, name: objectNameSchema };
+const uuid = z.string().trim().max(400);
+const after = z.string().optional();
+const anything = z.unknown().optional();
+
+export function createStoreActivities({ clusters, settings: limits }: Dependencies): StoreActivities {
+  const operation = <Shape extends z.ZodRawShape, Result>(
+    shape: Shape,
+    work: (request: z.output<z.ZodObject<Shape, z.core.$strict>>, scene: Scene, attempt: Attempt) => Promise<Result>,
+  ): StoreActivity<unknown, Result> =>
+    discreetActivity(async ({ context, request }, attempt) => {
+      const [checked, cluster] = [validate(fields(shape), request), clusters.get(context)];
+      return cluster.observe(attempt.signal, (observer) => work(checked, { cluster, observer, limits }, attempt));
+    });
+
+  return {
+    listAutoscalers: operation(
+      { namespace: nameFields.namespace.optional(), after },
+      async (request, { cluster, observer }) =>
+        pageOf((await listRecords(cluster, observer, request.namespace)).map(publicPart), keyOf, request.after),
+    ),
+    autoscalerExists: operation(
+      nameFields,
+      async (name, { observer }) => (await findRecord(observer, name)) !== undefined,
+    ),
+    getAutoscaler: operation(nameFields, async (name, { observer }) => {
+      const record = await findRecord(observer, name);
+      if (record === undefined) throw noSuchAutoscaler(keyOf(name));
+      return publicPart(record);
+    }),
+    fetchAutoscaler: operation({ uuid }, async (request, { observer }) =>
+      publicPart(withUuid(await findRecord(observer, parseUuid(request.uuid)), request.uuid)),
+    ),
+    storeAutoscaler: operation(
+      { document: anything, namespace: nameFields.namespace.optional(), dryRun: z.boolean().optional() },
+      store,
+    ),
+    updateAutoscaler: operation({ uuid, spec: anything, status: statusChangeSchema.optional() }, update),
+    deleteAutoscaler: operation(nameFields, remove),
+    fetchBcsDeployment: operation(bcsName, (name, scene) => fetchBcs(scene, BCS_DEPLOYMENTS, name)),
+    fetchBcsApplication: operation(bcsName, (name, scene) => fetchBcs(scene, BCS_APPLICATIONS, name)),
+    listBcsTaskGroups: operation(
+      { ...bcsName, of: z.enum(['deployment', 'application']), after },
+      async (request, scene) => {
+        const application =
+          request.of === 'application' ? request.name : (await fetchBcs(scene, BCS_DEPLOYMENTS, request)).application;
+        if (application === undefined)
+          throw new KubetideError('NotFound', `deployment ${keyOf(request)} has no application`);
+        const groups = await indexTaskGroups(scene.observer)(request.namespace, application);
+        return pageOf(
+          groups.map(({ agent: _agent, ...group }) => group),
+          ({ id }) => id,
+          request.after,
+        );
+      },
+    ),
+  };
+}
+
+async function fetchBcs<T>({ observer }: Scene, view: View<T>, name: AutoscalerName): Promise<T> {
+  const object = await cached(observer)(view, name.namespace, name.name);
+  if (object !== undefined) return object;
+  throw new KubetideError('NotFound', `${view.resource.kind.toLowerCase()} ${keyOf(name)} does not exist`);
+}

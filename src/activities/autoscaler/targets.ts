@@ -1,0 +1,74 @@
+import { keyOf, type Block } from '../../domain/autoscaler/loop.ts';
+import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
+import { redact } from '../../domain/autoscaler/redact.ts';
+import type { AutoscalerSpec, TargetRef } from '../../domain/autoscaler/spec.ts';
+import { bcsTarget, workloadTarget, type Target } from '../../domain/autoscaler/target.ts';
+import { messageOf, toFailure } from '../../domain/errors.ts';
+import { checkNamespace, checkReplicas, type Limits } from '../../domain/limits.ts';
+import { truncate } from '../../domain/text.ts';
+import { cached, readBcsTarget } from '../../kube/autoscaler/reads.ts';
+import type { Cluster } from '../../kube/cluster.ts';
+import { readWorkload } from '../../kube/holds/baseline.ts';
+import type { Observer } from '../../kube/observer.ts';
+
+export interface Scene {
+  cluster: Cluster;
+  observer: Observer;
+  limits: Limits;
+}
+
+export interface Resolved {
+  record: AutoscalerRecord;
+  target: Target;
+}
+
+export function checkLimits(limits: Limits, namespace: string, spec: AutoscalerSpec): void {
+  checkNamespace(limits, namespace);
+  checkReplicas(limits, 'spec.maxInstance', spec.maxInstance);
+}
+
+export async function readTarget({ cluster, observer }: Scene, namespace: string, ref: TargetRef): Promise<Target> {
+  if (ref.apiVersion !== undefined)
+    return workloadTarget(ref, await readWorkload(cluster, observer, { namespace, ...ref }));
+  const { deployment, application } = await readBcsTarget(cached(observer), namespace, ref);
+  return bcsTarget(ref, deployment, application);
+}
+
+/** Each record's target, from the caches. What goes wrong closes that one target. Of two rivals, the older scales. */
+export async function resolveTargets(scene: Scene, records: readonly AutoscalerRecord[]): Promise<Resolved[]> {
+  const oldestFirst = records.toSorted((a, b) => (a.createdAt + a.name < b.createdAt + b.name ? -1 : 1));
+  const resolved = await Promise.all(
+    oldestFirst.map(async (record) => ({ record, target: await resolve(scene, record) })),
+  );
+  const owners = new Map<string, AutoscalerRecord>();
+  return resolved.map(({ record, target }) => {
+    if (target.gate !== undefined) return { record, target };
+    const owner = owners.get(target.id) ?? record;
+    owners.set(target.id, owner);
+    if (owner === record) return { record, target };
+    return { record, target: closed('OtherScaler', `its target is already scaled by autoscaler ${keyOf(owner)}`) };
+  });
+}
+
+async function resolve(scene: Scene, { namespace, spec, problem = '', deleting }: AutoscalerRecord): Promise<Target> {
+  if (deleting) return closed('Refused', 'it is being deleted');
+  if (spec === undefined) return closed('Invalid', problem);
+  try {
+    checkLimits(scene.limits, namespace, spec);
+  } catch (error) {
+    return closed('Refused', messageOf(error));
+  }
+  try {
+    return await readTarget(scene, namespace, spec.scaleTargetRef);
+  } catch (error) {
+    const { type, message } = toFailure(error);
+    return closed(
+      type === 'NotFound' ? 'NoTarget' : type === 'InvalidInput' ? 'Invalid' : 'Unavailable',
+      redact(message),
+    );
+  }
+}
+
+function closed(code: Block['code'], reason: string): Target {
+  return { gate: { code, reason: truncate(reason, 400) } };
+}

@@ -1,0 +1,59 @@
+import { InvalidArgumentError, type Command } from '@commander-js/extra-typings';
+import { DEFAULT_OPTIONS, type AutoscalerOptions } from '../../../domain/autoscaler/options.ts';
+import { printable } from '../../../domain/text.ts';
+import { uiLink, withWorker } from '../../connect.ts';
+import { examples, outputOption } from '../../options.ts';
+import { print } from '../../render/output.ts';
+import { contextOption, whereFrom } from '../../where.ts';
+
+export function defineStart(parent: Command): void {
+  const help = (key: keyof AutoscalerOptions, text: string): string => `${text} (default: ${DEFAULT_OPTIONS[key]})`;
+  parent
+    .command('start')
+    .description("Start a cluster's autoscalers, or replace the options that they run with")
+    .addOption(contextOption())
+    .option('--interval <duration>', help('interval', 'between passes'))
+    .option('--sample-interval <duration>', help('sampleInterval', 'between samples of a metric'))
+    .option('--metric-lifetime <duration>', help('metricLifetime', 'how long a reading counts'))
+    .option('--save-interval <duration>', help('saveInterval', 'the least time between two saves of readings'))
+    .option('--tolerance <fraction>', help('tolerance', 'how far from its target a metric may be'), fraction)
+    .option('--scale-up-delay <duration>', help('scaleUpDelay', 'from one scale up to the next'))
+    .option('--scale-down-delay <duration>', help('scaleDownDelay', 'from any scale to a scale down'))
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      examples(
+        'kubetide autoscaler start',
+        'kubetide autoscaler start --context prod --tolerance 0.1 --scale-down-delay 10m',
+      ),
+    )
+    .action(({ context, output, ...options }) =>
+      withWorker(async (kubetide) => {
+        const status = await kubetide.autoscalers.start({ ...whereFrom({ context }), ...options });
+        const { cluster = '' } = status;
+        const link = uiLink(kubetide, `autoscaler/${cluster}`);
+        print(status, output, () => [`The autoscalers of ${printable(cluster)} are running.`, ...(link ? [link] : [])]);
+      }),
+    );
+}
+
+export function defineStop(parent: Command): void {
+  parent
+    .command('stop')
+    .description("Stop a cluster's autoscalers. Every size stays as it is")
+    .addOption(contextOption())
+    .addOption(outputOption())
+    .addHelpText('after', examples('kubetide autoscaler stop --context prod'))
+    .action((flags) =>
+      withWorker(async ({ autoscalers }) => {
+        const stopped = await autoscalers.stop(whereFrom(flags));
+        print(stopped, flags.output, () => [`The autoscalers of ${printable(stopped.cluster)} have stopped.`]);
+      }),
+    );
+}
+
+function fraction(text: string): number {
+  const [, digits, percent] = /^(\d*\.?\d+)\s*(%?)$/.exec(text.trim()) ?? [];
+  if (digits === undefined) throw new InvalidArgumentError('It must be a fraction such as 0.2, or 20%.');
+  return Number(digits) / (percent ? 100 : 1);
+}

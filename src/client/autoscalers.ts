@@ -1,0 +1,128 @@
+import type { Stored } from '../activities/autoscaler/edits.ts';
+import type { Explanation } from '../activities/autoscaler/explain.ts';
+import type { BcsApplication, BcsDeployment, BcsTaskGroup } from '../domain/autoscaler/bcs.ts';
+import { keyOf, type LoopStatus } from '../domain/autoscaler/loop.ts';
+import { checkTiming, optionFields } from '../domain/autoscaler/options.ts';
+import type { Page } from '../domain/autoscaler/page.ts';
+import type { Autoscaler } from '../domain/autoscaler/record.ts';
+import type { AutoscalerStatus } from '../domain/autoscaler/status.ts';
+import type { AutoscalerName } from '../domain/autoscaler/uuid.ts';
+import { isFailure } from '../domain/errors.ts';
+import { markdownText } from '../domain/text.ts';
+import { fields, validate } from '../domain/validate.ts';
+import { whereOf, type Where } from '../domain/where.ts';
+import type { Operation, RequestOf, ResultOf } from '../workflows/autoscaler-store.ts';
+import type { AutoscalerInput } from '../workflows/autoscaler.ts';
+import type { Workflows } from './workflows.ts';
+
+type Named = Where & AutoscalerName;
+
+/** The metric autoscaler of one cluster at a time: its loop, and the records that the loop acts on. */
+export class Autoscalers {
+  readonly #workflows: Workflows;
+
+  constructor(workflows: Workflows) {
+    this.#workflows = workflows;
+  }
+
+  /** Starts a cluster's loop, or replaces the options of the one that runs. An option left out has its default. */
+  async start({ cluster, clientset, clusters, ...given }: AutoscalerInput = {}): Promise<LoopStatus> {
+    const options = validate(fields(optionFields), given);
+    checkTiming(options);
+    const context = await this.#workflows.contextOf({ cluster, clientset, clusters });
+    const summary = `Run the autoscalers of ${markdownText(context)}`;
+    const start = { type: 'autoscaler', id: loopId(context), input: { clientset: context, ...options }, summary };
+    return this.#workflows.updateWithStart(start, 'configure', options, 'withdraw');
+  }
+
+  /** Stops a cluster's loop once its scales in progress are done. Every size stays as it is. */
+  async stop(where: Where = {}): Promise<{ cluster: string }> {
+    const cluster = await this.#workflows.contextOf(where);
+    await this.#workflows.cancel(loopId(cluster));
+    await this.#workflows.result(loopId(cluster)).catch(async (error: unknown) => {
+      if (await this.#workflows.isRunning(loopId(cluster))) throw error;
+    });
+    return { cluster };
+  }
+
+  /** Undefined if the cluster's loop is not running. */
+  async status(where: Where = {}): Promise<LoopStatus | undefined> {
+    const id = loopId(await this.#workflows.contextOf(whereOf(where)));
+    return this.#workflows.status<LoopStatus>(id).catch((error: unknown) => {
+      if (!isFailure(error, 'NotFound')) throw error;
+      return undefined;
+    });
+  }
+
+  /** What a pass would decide now, under the options of the running loop, or else the defaults. */
+  async explain(
+    query: Named,
+  ): Promise<Explanation & { loop?: Pick<LoopStatus, 'recent'> & { block?: LoopStatus['blocked'][number] } }> {
+    const status = await this.status(query);
+    const explanation = await this.#run('explainAutoscaler', { ...query, options: status?.options });
+    const isIts = ({ autoscaler }: { autoscaler: string }): boolean => autoscaler === keyOf(query);
+    return {
+      ...explanation,
+      loop: status && { block: status.blocked.find(isIts), recent: status.recent.filter(isIts) },
+    };
+  }
+
+  /** Without a namespace, all of them. */
+  list(query: Where & { namespace?: string } = {}): Promise<Autoscaler[]> {
+    return allPages((after) => this.#run('listAutoscalers', { ...query, after }));
+  }
+
+  exists(query: Named): Promise<boolean> {
+    return this.#run('autoscalerExists', query);
+  }
+
+  get(query: Named): Promise<Autoscaler> {
+    return this.#run('getAutoscaler', query);
+  }
+
+  fetch(query: Where & { uuid: string }): Promise<Autoscaler> {
+    return this.#run('fetchAutoscaler', query);
+  }
+
+  /** Creates or updates. `namespace` is for a document that names none. A stored status is kept. */
+  store(change: Where & { document: unknown; namespace?: string; dryRun?: boolean }): Promise<Stored> {
+    return this.#run('storeAutoscaler', change);
+  }
+
+  /** Replaces the spec, or some fields of the status, of the autoscaler with this uuid and no other. */
+  update(change: Where & { uuid: string; spec?: unknown; status?: Partial<AutoscalerStatus> }): Promise<Autoscaler> {
+    return this.#run('updateAutoscaler', change);
+  }
+
+  delete(query: Named): Promise<{ deleted: boolean }> {
+    return this.#run('deleteAutoscaler', query);
+  }
+
+  fetchDeployment(query: Named): Promise<BcsDeployment> {
+    return this.#run('fetchBcsDeployment', query);
+  }
+
+  fetchApplication(query: Named): Promise<BcsApplication> {
+    return this.#run('fetchBcsApplication', query);
+  }
+
+  listTaskGroups(query: Named & { of: 'deployment' | 'application' }): Promise<BcsTaskGroup[]> {
+    return allPages((after) => this.#run('listBcsTaskGroups', { ...query, after }));
+  }
+
+  #run<Name extends Operation>(operation: Name, query: Where & RequestOf<Name>): Promise<ResultOf<Name>> {
+    const { cluster, clientset, clusters, ...request } = query;
+    const input = { cluster, clientset, clusters, operation, request };
+    return this.#workflows.run({ type: 'autoscalerStore', id: 'autoscaler-store', input, summary: operation });
+  }
+}
+
+function loopId(context: string): string {
+  return `autoscaler/${context}`;
+}
+
+async function allPages<T>(read: (after?: string) => Promise<Page<T>>): Promise<T[]> {
+  const pages = [await read()];
+  for (let next = pages[0]?.next; next !== undefined; next = pages.at(-1)?.next) pages.push(await read(next));
+  return pages.flatMap(({ items }) => items);
+}

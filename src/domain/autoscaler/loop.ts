@@ -1,0 +1,154 @@
+// What the workflow remembers between passes. Workflows import this file, so it stays small and free of schemas.
+import { MINUTE } from '../duration.ts';
+import { shortHash } from '../hash.ts';
+import type { AutoscalerOptions } from './options.ts';
+import type { TargetRef } from './spec.ts';
+
+/** Why an autoscaler cannot do what its metrics may ask. */
+export interface Block {
+  code:
+    | 'Invalid'
+    | 'Refused'
+    | 'NoTarget'
+    | 'NotRunning'
+    | 'Asleep'
+    | 'OtherScaler'
+    | 'Unavailable'
+    | 'BadQuery'
+    | 'NoMetrics'
+    | 'Delayed'
+    | 'ScaleFailed';
+  reason: string;
+}
+
+/** A decision to scale. */
+export interface ScaleOrder {
+  namespace: string;
+  name: string;
+  target: TargetRef;
+  from: number;
+  to: number;
+  reason: string;
+  decidedAt: number;
+  /** The record as the decision saw it. */
+  seen: { uid: string; stamp: string; scaleNumber: number };
+}
+
+/** What the workflow knows, and so what is not news. Keys are `namespace/name`. */
+export interface Known {
+  /** A digest of each block. */
+  blocks: Record<string, string>;
+  /** Autoscalers to leave alone while their stamp is the same, until a time or else for good. */
+  rests: Record<string, { stamp: string; until?: number }>;
+  problem?: string;
+}
+
+export interface News {
+  orders: ScaleOrder[];
+  /** Without a block, the autoscaler is free again, or gone. */
+  changes: Array<{ autoscaler: string; block?: Block }>;
+  /** Why the autoscalers cannot be read. */
+  problem?: string;
+}
+
+export type ScaleOutcome = { outcome: 'scaled' } | { outcome: 'dropped' | 'failed' | 'uncounted'; cause: string };
+
+export interface LoopState {
+  blocks: Record<string, Block & { since: string; digest: string }>;
+  rests: Record<string, { stamp: string; until?: number; failures: number }>;
+  /** Newest first. */
+  recent: Array<Pick<ScaleOrder, 'from' | 'to' | 'reason'> & ScaleOutcome & { autoscaler: string; at: string }>;
+  problem?: string;
+}
+
+const MOST_RECENT = 20;
+/** Past this many blocks only the codes are kept, so that the state fits in one payload. */
+const MOST_REASONS = 1000;
+const LONGEST_REST = 5 * MINUTE;
+
+export function keyOf({ namespace, name }: { namespace: string; name: string }): string {
+  return `${namespace}/${name}`;
+}
+
+export function digestOf({ code, reason }: Block): string {
+  return shortHash(code + reason);
+}
+
+export function knownOf({ blocks, rests, problem }: LoopState): Known {
+  return {
+    blocks: Object.fromEntries(Object.entries(blocks).map(([key, { digest }]) => [key, digest])),
+    rests,
+    problem,
+  };
+}
+
+export function noteNews(state: LoopState, { orders, changes, problem }: News, now: number): void {
+  state.problem = problem;
+  for (const [key, { until = Infinity, failures }] of Object.entries(state.rests)) {
+    if (until + (failures > 0 ? LONGEST_REST : 0) < now) delete state.rests[key];
+  }
+  const hasRoom = Object.keys(state.blocks).length < MOST_REASONS;
+  for (const { autoscaler, block } of changes) {
+    if (block === undefined) delete state.blocks[autoscaler];
+    else state.blocks[autoscaler] = { ...remembered(block, now), reason: hasRoom ? block.reason : '' };
+  }
+  for (const order of orders) {
+    const [key, { stamp }] = [keyOf(order), order.seen];
+    const earlier = state.rests[key];
+    state.rests[key] = { stamp, failures: earlier?.stamp === stamp ? earlier.failures : 0 };
+    delete state.blocks[key];
+  }
+}
+
+/** A scale that failed is decided anew after a rest, which doubles from `interval` up. */
+export function noteOutcome(
+  state: LoopState,
+  order: ScaleOrder,
+  result: ScaleOutcome,
+  interval: number,
+  now: number,
+): void {
+  const { from, to, reason } = order;
+  const autoscaler = keyOf(order);
+  const at = new Date(now).toISOString();
+  state.recent = [{ autoscaler, at, from, to, reason, ...result }, ...state.recent].slice(0, MOST_RECENT);
+
+  const rest = state.rests[autoscaler];
+  if (rest?.stamp !== order.seen.stamp) return;
+  // After a success, the rest only covers the moment until every cache has the new stamp.
+  if (result.outcome === 'scaled') return void Object.assign(rest, { until: now + MINUTE, failures: 0 });
+  // A scale that is not on record starts no delay, so the rest stands in for it.
+  const length = result.outcome === 'uncounted' ? LONGEST_REST : interval * 2 ** Math.min(rest.failures, 20);
+  Object.assign(rest, { until: now + Math.min(length, LONGEST_REST), failures: rest.failures + 1 });
+  if (result.outcome === 'dropped') return;
+  state.blocks[autoscaler] = remembered({ code: 'ScaleFailed', reason: result.cause }, now);
+}
+
+function remembered(block: Block, now: number): LoopState['blocks'][string] {
+  return { ...block, since: new Date(now).toISOString(), digest: digestOf(block) };
+}
+
+/** The answer to the query `status`. */
+export interface LoopStatus {
+  /** Absent in the moment before the input has been checked. */
+  cluster?: string;
+  options: AutoscalerOptions;
+  /** Why the autoscalers cannot be read. */
+  problem?: string;
+  blocked: Array<Block & { autoscaler: string; since: string }>;
+  recent: LoopState['recent'];
+}
+
+export function statusOf(
+  { blocks, recent, problem }: LoopState,
+  cluster?: string,
+  options: AutoscalerOptions = {},
+): LoopStatus {
+  const blocked = Object.entries(blocks).map(([autoscaler, { code, reason, since }]) => ({
+    autoscaler,
+    code,
+    reason,
+    since,
+  }));
+  return { cluster, options, problem, blocked, recent };
+}

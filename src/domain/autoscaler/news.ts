@@ -1,0 +1,41 @@
+import { truncate } from '../text.ts';
+import type { Decision } from './decision.ts';
+import { digestOf, keyOf, type Known, type News } from './loop.ts';
+import type { AutoscalerRecord } from './record.ts';
+
+export interface Decided {
+  record: AutoscalerRecord;
+  decision: Decision;
+}
+
+// These bound one payload. What is left over is found again by the next pass, which follows at once.
+const MOST_ORDERS = 50;
+const MOST_CHANGES = 200;
+const LONGEST_REASON = 400;
+
+/** What a pass found that belongs in the history. */
+export function newsOf(decided: readonly Decided[], known: Known, now: number): News {
+  const { orders, changes }: News = { orders: [], changes: [] };
+  const unseen = new Set(Object.keys(known.blocks));
+  for (const { record, decision } of decided) {
+    const { namespace, name, uid, stamp, spec, status } = record;
+    const autoscaler = keyOf(record);
+    const wasBlocked = unseen.delete(autoscaler);
+    const rest = known.rests[autoscaler];
+    if (rest?.stamp === stamp && now < (rest.until ?? Infinity)) continue;
+
+    const reason = truncate(decision.reason, LONGEST_REASON);
+    if (decision.action === 'scale' && spec !== undefined) {
+      const seen = { uid, stamp, scaleNumber: status.ScaleNumber };
+      const { from, to } = decision;
+      orders.push({ namespace, name, target: spec.scaleTargetRef, from, to, reason, decidedAt: now, seen });
+    } else if (decision.action === 'blocked') {
+      const block = { code: decision.code, reason };
+      if (digestOf(block) !== known.blocks[autoscaler]) changes.push({ autoscaler, block });
+    } else if (decision.action === 'stay' && wasBlocked) {
+      changes.push({ autoscaler });
+    }
+  }
+  for (const autoscaler of unseen) changes.push({ autoscaler });
+  return { orders: orders.slice(0, MOST_ORDERS), changes: changes.slice(0, MOST_CHANGES) };
+}

@@ -1,0 +1,85 @@
+import type { BcsApplication, BcsDeployment, PlacedTaskGroup } from '../../domain/autoscaler/bcs.ts';
+import { storageNamespace, type AutoscalerRecord } from '../../domain/autoscaler/record.ts';
+import type { TargetRef } from '../../domain/autoscaler/spec.ts';
+import type { AutoscalerName } from '../../domain/autoscaler/uuid.ts';
+import { isFailure, KubetideError } from '../../domain/errors.ts';
+import type { Call } from '../api.ts';
+import type { View } from '../cache.ts';
+import type { Cluster } from '../cluster.ts';
+import { hasStatus } from '../errors.ts';
+import type { Observer } from '../observer.ts';
+import { BCS_APPLICATIONS, BCS_DEPLOYMENTS, RECORDS, TASK_GROUPS } from './views.ts';
+
+/** The autoscalers of one namespace, or of all that the worker may use. */
+export async function listRecords(
+  cluster: Cluster,
+  observer: Observer,
+  namespace?: string,
+): Promise<AutoscalerRecord[]> {
+  const lists = await Promise.allSettled(
+    cluster.scopes(namespace).map((scope) => observer.list(RECORDS, scope && storageNamespace(scope))),
+  );
+  // A worker that is confined to namespaces may have been given rights to the autoscalers of only some.
+  const isAnyRead = lists.some(({ status }) => status === 'fulfilled');
+  return lists.flatMap((list) => {
+    if (list.status === 'fulfilled') return list.value.filter((record) => record !== undefined);
+    return isAnyRead && isFailure(list.reason, 'Forbidden') ? [] : explainMissingCrds(list.reason);
+  });
+}
+
+export function findRecord(
+  observer: Observer,
+  { namespace, name }: AutoscalerName,
+): Promise<AutoscalerRecord | undefined> {
+  return observer.get(RECORDS, storageNamespace(namespace), name).catch(explainMissingCrds);
+}
+
+/** For a request to a collection, where 404 can only mean that its kind is unknown. */
+export function explainMissingCrds(error: unknown): never {
+  if (!hasStatus(error, 404)) throw error;
+  throw new KubetideError('NotFound', 'the cluster does not serve bkbcs.tencent.com/v2: apply deploy/crds/bcs.yaml');
+}
+
+/** Reads one object, from a cache or from the server. */
+export type Getter = <T>(view: View<T>, namespace: string, name: string) => Promise<T | undefined>;
+
+export function cached(observer: Observer): Getter {
+  return (view, namespace, name) => observer.get(view, namespace, name).catch(explainMissingCrds);
+}
+
+export function uncached({ api }: Cluster, call: Call): Getter {
+  return async ({ resource, project }, namespace, name) => {
+    const object = await api.find({ resource, namespace, name }, call);
+    return object === undefined ? undefined : project(object);
+  };
+}
+
+/** The application that `ref` names, or the deployment and its application. */
+export async function readBcsTarget(
+  get: Getter,
+  namespace: string,
+  ref: TargetRef,
+): Promise<{ deployment?: BcsDeployment; application?: BcsApplication }> {
+  const deployment = ref.kind === 'deployment' ? await get(BCS_DEPLOYMENTS, namespace, ref.name) : undefined;
+  const name = ref.kind === 'deployment' ? deployment?.application : ref.name;
+  return { deployment, application: name === undefined ? undefined : await get(BCS_APPLICATIONS, namespace, name) };
+}
+
+export type TaskGroupIndex = (namespace: string, application: string) => Promise<PlacedTaskGroup[]>;
+
+/** Goes through each namespace's task groups once, however many applications ask. Make a new one for each pass. */
+export function indexTaskGroups(observer: Observer): TaskGroupIndex {
+  const namespaces = new Map<string, Promise<Map<string, PlacedTaskGroup[]>>>();
+  const byApplication = async (namespace: string): Promise<Map<string, PlacedTaskGroup[]>> => {
+    const index = new Map<string, PlacedTaskGroup[]>();
+    for (const group of await observer.list(TASK_GROUPS, namespace).catch(explainMissingCrds)) {
+      if (index.get(group.application)?.push(group) === undefined) index.set(group.application, [group]);
+    }
+    return index;
+  };
+  return async (namespace, application) => {
+    const index = namespaces.get(namespace) ?? byApplication(namespace);
+    namespaces.set(namespace, index);
+    return (await index).get(application) ?? [];
+  };
+}
