@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { digestOf, keyOf, type Known, type News } from '../../domain/autoscaler/loop.ts';
+import { digestOf, keyOf, type Block, type Known, type News } from '../../domain/autoscaler/loop.ts';
 import { newsOf } from '../../domain/autoscaler/news.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import { redact } from '../../domain/autoscaler/redact.ts';
@@ -11,8 +11,8 @@ import type { Attempt } from '../attempt.ts';
 import type { Sampling } from './gauge.ts';
 import type { Monitor } from './monitor.ts';
 
-/** Blocks that are part of a normal day, and warn nobody. */
-const ROUTINE = ['Delayed', 'Asleep', 'NotRunning'];
+/** Blocks that get no Event: they are part of a normal day, or in a namespace that the worker must leave alone. */
+const UNANNOUNCED: ReadonlyArray<Block['code']> = ['Delayed', 'Asleep', 'NotRunning', 'Refused'];
 
 /** Makes a pass every interval, until one finds something that the workflow does not know. */
 export async function watchForNews(
@@ -37,7 +37,7 @@ async function pass(monitor: Monitor, sampling: Sampling, known: Known, attempt:
     const blocks = new Map(news.changes.map(({ autoscaler, block }) => [autoscaler, block]));
     for (const { record } of decided) {
       const block = blocks.get(keyOf(record));
-      if (block === undefined || ROUTINE.includes(block.code)) continue;
+      if (block === undefined || UNANNOUNCED.includes(block.code)) continue;
       recordEvent(sampling.cluster, record, {
         type: 'Warning',
         reason: block.code,

@@ -9,7 +9,7 @@ import type { Where } from '../../../domain/where.ts';
 import { withWorker } from '../../connect.ts';
 import { EXIT, reportError } from '../../exit.ts';
 import { describeAt, readDocuments, type SourceDocument } from '../../files/documents.ts';
-import { noDocuments } from '../../files/policies.ts';
+import { nameOfFile } from '../../files/text-file.ts';
 import { collect, examples, outputOption } from '../../options.ts';
 import { print, warn } from '../../render/output.ts';
 import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../../where.ts';
@@ -67,7 +67,9 @@ export function defineApply(parent: Command): void {
 /** Checks every document before any is stored. */
 async function load(flags: { filename: string[]; namespace?: string; context?: string }): Promise<Loaded[]> {
   const documents = await readDocuments(flags.filename);
-  if (documents.length === 0) throw noDocuments(flags.filename);
+  if (documents.length === 0) {
+    throw new KubetideError('InvalidInput', `${flags.filename.map(nameOfFile).join(', ')}: holds no autoscaler`);
+  }
   const { namespace } = validate(fields({ namespace: autoscalerNamespaceSchema }), { namespace: namespaceFrom(flags) });
   const loaded = new Map<string, Loaded>();
   for (const source of documents) {
