@@ -1,0 +1,176 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { Prometheus } from '../../src/prometheus/prometheus.ts';
+import { writePrivate } from '../../src/sandbox/certificates.ts';
+import { startPrometheus } from '../../src/sandbox/prometheus.ts';
+import { blockOf, loopHistory, QUICK, storedStatus, useBcsCrds, type Named } from '../support/autoscaler-cluster.ts';
+import { autoscaler, queryMetric, resourceMetric } from '../support/autoscalers.ts';
+import { serve } from '../support/bcs.ts';
+import { useInstall } from '../support/install.ts';
+import { deployment, hpa, scalableCrd, statefulSet } from '../support/manifests.ts';
+import { admin, installCrd, newFolder, uniqueName } from '../support/sandbox.ts';
+
+const prefix = uniqueName('metric');
+const queues = new Map([
+  ['one', 1],
+  ['two', 2],
+]);
+const exporter = await serve((_request, response) => {
+  response.setHeader('Content-Type', 'text/plain; version=0.0.4');
+  response.end([...queues].map(([name, length]) => `queue_length{queue="${name}"} ${length}\n`).join(''));
+});
+const prometheus = await startPrometheus({ targets: [`127.0.0.1:${exporter.port}`] });
+afterAll(async () => {
+  exporter.close();
+  await prometheus.stop();
+});
+
+useBcsCrds();
+const install = useInstall({ KUBETIDE_PROMETHEUS_URL: prometheus.url, KUBETIDE_ALLOWED_NAMESPACES: `${prefix}-*` });
+beforeAll(
+  async () => void (await install.client.autoscalers.start({ ...QUICK, scaleUpDelay: '1h', scaleDownDelay: '1h' })),
+);
+
+async function newName(name: string, annotations = {}): Promise<Named> {
+  const namespace = `${prefix}-${name}`;
+  await admin.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, annotations } });
+  return { namespace, name };
+}
+
+type Workload = { apiVersion: string; kind: string; metadata: Named };
+
+const store = ({ apiVersion, kind, metadata: { namespace, name } }: Workload, spec: object) =>
+  install.client.autoscalers.store({
+    document: autoscaler({ namespace, name }, { scaleTargetRef: { apiVersion, kind, name }, ...spec }),
+  });
+const queue = (name: string, type: 'Value' | 'AverageValue' = 'AverageValue') =>
+  queryMetric(`queue_length{queue="${name}"}`, type, 10);
+const replicasOf = async (workload: Workload) => ((await admin.get(workload))['spec'] as { replicas: number }).replicas;
+const expectReplicas = (workload: Workload, replicas: number) => expect.poll(() => replicasOf(workload)).toBe(replicas);
+const expectBlock = ({ metadata }: Workload, code: string, reason = '') =>
+  expect
+    .poll(() => blockOf(install.client, metadata), { interval: 400 })
+    .toMatchObject({ code, reason: expect.stringContaining(reason) });
+const explain = ({ metadata: { namespace, name } }: Workload) =>
+  install.client.autoscalers.explain({ namespace, name });
+
+async function created<T extends Workload>(workload: T) {
+  await admin.create(workload);
+  return workload;
+}
+
+describe.concurrent('a Kubernetes target', () => {
+  test('a Deployment follows Prometheus up, waits out the delay, and follows it down', async () => {
+    const web = await created(deployment({ ...(await newName('web')), replicas: 2 }));
+    queues.set('web', 55);
+    await store(web, { metrics: [queue('web')] });
+    await expectReplicas(web, 6);
+
+    queues.set('web', 0);
+    await expectBlock(web, 'Delayed', 'scaling down');
+    expect(await replicasOf(web)).toBe(6);
+    await store(web, { metrics: [queue('web')], behavior: { scaleDownDelay: '1s' } });
+    await expectReplicas(web, 2);
+    await expect
+      .poll(() => storedStatus(web.metadata))
+      .toMatchObject({ ScaleNumber: 2, LastScaleOPeratorType: 'scaleDown', CurrentInstance: 2 });
+    const { text } = await loopHistory(install.client);
+    expect(text).toContain('load: 55 against a target of 10 each, which needs 6');
+    expect(text).not.toContain('127.0.0.1');
+  });
+
+  test('a custom resource follows a Value target', async () => {
+    const group = `${prefix}.example.com`;
+    await installCrd(scalableCrd({ group, kind: 'Pool' }));
+    const pool = await created({
+      apiVersion: `${group}/v1`,
+      kind: 'Pool',
+      metadata: await newName('pool'),
+      spec: { replicas: 2 },
+    });
+    queues.set('pool', 15);
+    await store(pool, { metrics: [queue('pool', 'Value'), resourceMetric('cpu', 50)] });
+    await expectReplicas(pool, 3);
+    await expect.poll(async () => (await explain(pool)).decision.votes[1]?.reason).toContain('has no selector');
+  });
+
+  test('CPU is read from metrics.k8s.io, without the pods that are not Ready', async () => {
+    const named = await newName('cpu', { 'sandbox.kubetide.dev/cpu': '50m', 'sandbox.kubetide.dev/memory': '64Mi' });
+    const db = await created(statefulSet({ ...named, replicas: 3, spec: { podManagementPolicy: 'Parallel' } }));
+    await expect.poll(async () => (await admin.get(db))['status']).toMatchObject({ readyReplicas: 3 });
+    const pod = `/api/v1/namespaces/${named.namespace}/pods/cpu-2`;
+    const setReady = (status: string) =>
+      admin.patch(pod, { status: { conditions: [{ type: 'Ready', status }] } }, { subresource: 'status' });
+    await setReady('False');
+    await admin.patch(pod, { metadata: { annotations: { 'sandbox.kubetide.dev/cpu': '200m' } } });
+
+    const memory = { type: 'Resource', name: 'memory', target: { type: 'AverageValue', targetAverageValue: '64Mi' } };
+    await store(db, { metrics: [resourceMetric('cpu', 50), memory] });
+    await expect
+      .poll(async () => (await explain(db)).decision)
+      .toMatchObject({
+        action: 'stay',
+        votes: [{ reading: { value: 50, pods: 2 } }, { reason: '64Mi against a target of 64Mi, within tolerance' }],
+      });
+    await setReady('True');
+    await expectReplicas(db, 6);
+  });
+
+  test('without metrics nothing is scaled down', async () => {
+    const idle = await created(deployment({ ...(await newName('idle')), replicas: 3 }));
+    await store(idle, { metrics: [resourceMetric('cpu', 50)] });
+    await expectBlock(idle, 'NoMetrics', 'no Ready pod has a recent reading');
+    expect(await replicasOf(idle)).toBe(3);
+  });
+
+  test.each([
+    ['nan', '0/0', 'gives NaN'],
+    ['none', 'queue_length{queue="none"}', 'gives no series'],
+    ['several', 'queue_length', 'gives several series'],
+    ['syntax', 'sum(', 'is refused'],
+  ])('a bad query leaves its target alone: %s', async (name, query, reason) => {
+    const workload = await created(deployment({ ...(await newName(name)), replicas: 3 }));
+    await store(workload, { metrics: [queryMetric(query, 'AverageValue', 10)] });
+    await expectBlock(workload, 'BadQuery', reason);
+    expect(await replicasOf(workload)).toBe(3);
+  });
+
+  test('a target with an HPA is refused, whichever came first', async () => {
+    const named = await newName('hpa');
+    const workload = await created(deployment({ ...named, replicas: 2 }));
+    await store(workload, { metrics: [queue('two')] });
+    await admin.create(hpa({ ...named, min: 2, max: 4 }));
+    await expectBlock(workload, 'OtherScaler', 'HorizontalPodAutoscaler hpa');
+    await expect(store(workload, { minInstance: 3 })).rejects.toMatchObject({ type: 'Conflict' });
+  });
+});
+
+describe('Prometheus', () => {
+  test.each([
+    ['1/0', 'the query gives +Inf'],
+    ['vector(-1)', 'the query gives a negative number'],
+    ['vector(1)[1m:10s]', 'the query gives a matrix, not one number'],
+  ])('%s is a bad query', async (query, message) => {
+    await expect(new Prometheus({ prometheusUrl: prometheus.url }).value(query)).rejects.toMatchObject({
+      type: 'InvalidInput',
+      message,
+    });
+  });
+
+  test('takes a query as it is written', async () => {
+    expect(await new Prometheus({ prometheusUrl: prometheus.url }).value('1 + 2 # &query=4')).toBe(3);
+  });
+
+  test("gets the worker's token, and a refusal is not the query's fault", async () => {
+    const tokens: unknown[] = [];
+    const gateway = await serve(
+      ({ headers }, response) => void (tokens.push(headers.authorization), response.writeHead(403).end()),
+    );
+    const prometheusTokenFile = writePrivate(newFolder(), 'token', 'secret\n');
+    const asked = new Prometheus({ prometheusUrl: gateway.url, prometheusTokenFile }).value('1').finally(gateway.close);
+    await expect(asked).rejects.toMatchObject({
+      type: 'Unavailable',
+      message: 'Prometheus answered HTTP 403 without a result',
+    });
+    expect(tokens).toEqual(['Bearer secret']);
+  });
+});
