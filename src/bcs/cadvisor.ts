@@ -3,7 +3,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import * as z from 'zod';
 import type { ContainerSample } from '../domain/autoscaler/usage.ts';
 import { isFailure, KubetideError } from '../domain/errors.ts';
-import { HttpClient } from '../http/client.ts';
+import { HttpClient } from '../http/http-client.ts';
 
 const TIMEOUT = 5000;
 const AT_ONCE = 64;

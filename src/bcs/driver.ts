@@ -4,7 +4,7 @@ import { redact } from '../domain/autoscaler/redact.ts';
 import type { TargetRef } from '../domain/autoscaler/spec.ts';
 import { KubetideError } from '../domain/errors.ts';
 import type { Settings } from '../domain/settings.ts';
-import { HttpClient, urlUnder } from '../http/client.ts';
+import { HttpClient, urlUnder } from '../http/http-client.ts';
 
 type DriverSettings = Pick<
   Settings,

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { redact } from '../domain/autoscaler/redact.ts';
 import { isFailure, KubetideError } from '../domain/errors.ts';
 import type { Settings } from '../domain/settings.ts';
-import { HttpClient, urlUnder, type HttpReply } from '../http/client.ts';
+import { HttpClient, urlUnder, type HttpReply } from '../http/http-client.ts';
 
 type PrometheusSettings = Pick<Settings, 'prometheusUrl' | 'prometheusCaFile' | 'prometheusTokenFile'>;
 

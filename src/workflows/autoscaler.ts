@@ -23,6 +23,7 @@ export type AutoscalerInput = Where & AutoscalerOptions;
 /** Runs every autoscaler of one cluster, until it is cancelled. */
 export const autoscaler = workflow(async (input: AutoscalerInput = {}, carried?: LoopState): Promise<never> => {
   const state: LoopState = carried ?? { blocks: {}, rests: {}, recent: [] };
+  const started = check(input);
   let setup: LoopSetup | undefined;
   let scaling = 0;
   /** Set when the running watch was told something that no longer holds. */
@@ -44,7 +45,6 @@ export const autoscaler = workflow(async (input: AutoscalerInput = {}, carried?:
       return status();
     },
   });
-  const started = check(input);
   setup = await started;
   const { cluster } = setup;
 

@@ -63,9 +63,7 @@ const install = useInstall(async () => {
     KUBETIDE_BCS_KEY_FILE: writePrivate(folder, 'key', client.key),
   };
 });
-beforeAll(
-  async () => void (await install.client.autoscalers.start({ ...QUICK, scaleUpDelay: '1h', scaleDownDelay: '1h' })),
-);
+beforeAll(() => install.client.autoscalers.start({ ...QUICK, scaleUpDelay: '1h', scaleDownDelay: '1h' }));
 
 async function newApplication(name: string, instances: number, load?: Load) {
   const named = { namespace, name };

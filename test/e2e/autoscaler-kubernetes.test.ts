@@ -26,9 +26,7 @@ afterAll(async () => {
 
 useBcsCrds();
 const install = useInstall({ KUBETIDE_PROMETHEUS_URL: prometheus.url, KUBETIDE_ALLOWED_NAMESPACES: `${prefix}-*` });
-beforeAll(
-  async () => void (await install.client.autoscalers.start({ ...QUICK, scaleUpDelay: '1h', scaleDownDelay: '1h' })),
-);
+beforeAll(() => install.client.autoscalers.start({ ...QUICK, scaleUpDelay: '1h', scaleDownDelay: '1h' }));
 
 async function newName(name: string, annotations = {}): Promise<Named> {
   const namespace = `${prefix}-${name}`;

@@ -74,13 +74,13 @@ export class Monitor {
     if (isDeepStrictEqual(observed(record), record.status)) return;
 
     this.#saving.add(uid);
-    const done = (): void => void this.#saving.delete(uid);
+    const release = (): void => void this.#saving.delete(uid);
     const failed = (error: unknown): void => {
-      if (signal.aborted) return done();
+      if (signal.aborted) return release();
       this.#log.warn("An autoscaler's status was not saved", { autoscaler: keyOf(record), cause: messageOf(error) });
-      setTimeout(done, rules.saveInterval).unref();
+      setTimeout(release, rules.saveInterval).unref();
     };
-    this.#start(changeStatus(cluster, record, observed, { signal, priority: 'background' }).then(done, failed));
+    this.#start(changeStatus(cluster, record, observed, { signal, priority: 'background' }).then(release, failed));
   }
 
   #start(chore: Promise<void>): void {
