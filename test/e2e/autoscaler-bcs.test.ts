@@ -7,6 +7,7 @@ import {
   loopHistory,
   QUICK,
   storedObject,
+  eventually,
   storedStatus,
   useBcsCrds,
   type Named,
@@ -79,11 +80,8 @@ const edit = (named: Named, spec: object) => admin.patch(wrapped({ metadata: nam
 const scalesOf = ({ name }: Named) =>
   driver.scales.filter((scale) => scale.name === name).map(({ instances }) => instances);
 const expectBlock = (named: Named, code: string, reason = '') =>
-  expect
-    .poll(() => blockOf(install.client, named), { interval: 400 })
-    .toMatchObject({ code, reason: expect.stringContaining(reason) });
-const expectCount = (named: Named, ScaleNumber: number) =>
-  expect.poll(() => storedStatus(named)).toMatchObject({ ScaleNumber });
+  eventually(() => blockOf(install.client, named), { code, reason: expect.stringContaining(reason) });
+const expectCount = (named: Named, ScaleNumber: number) => eventually(() => storedStatus(named), { ScaleNumber });
 
 async function someSamples(rounds: number) {
   const enough = cadvisor.requests.count + rounds * 2 * loads.size;
@@ -93,24 +91,28 @@ async function someSamples(rounds: number) {
 describe.concurrent('a BCS target', () => {
   test('scales up, waits out the delay, and scales down', async () => {
     const web = await newApplication('web', 2, { cpu: 100 });
-    await create(web, { behavior: { scaleDownDelay: '4s' } });
+    await create(web);
     await expectCount(web, 1);
     const up = (await storedStatus(web))!;
     expect(up).toMatchObject({ LastScaleOPeratorType: 'scaleUp', DesiredInstance: 4 });
     await expectBlock(web, 'Delayed', 'scaling up is delayed until');
 
     loads.set('web', { cpu: 20 });
+    await expectBlock(web, 'Delayed', 'scaling down is delayed until');
+    await eventually(() => storedStatus(web), {
+      ScaleNumber: 1,
+      CurrentMetrics: [{ Current: { averageUtilization: 20 } }],
+    });
+    await edit(web, { behavior: { scaleDownDelay: '4s' } });
     await expectCount(web, 2);
     const down = (await storedStatus(web))!;
     expect(Date.parse(down.LastScaleTime) - Date.parse(up.LastScaleTime)).toBeGreaterThanOrEqual(4000);
-    await expect
-      .poll(() => storedStatus(web))
-      .toMatchObject({
-        LastScaleOPeratorType: 'scaleDown',
-        TargetRefStatus: 'Running',
-        CurrentMetrics: [{ Type: 'Resource', Name: 'cpu', Current: { averageUtilization: 20 } }],
-      });
-    expect(scalesOf(web)).toEqual([4, expect.toBeOneOf([2, 3])]);
+    await eventually(() => storedStatus(web), {
+      LastScaleOPeratorType: 'scaleDown',
+      TargetRefStatus: 'Running',
+      CurrentMetrics: [{ Type: 'Resource', Name: 'cpu', Current: { averageUtilization: 20 } }],
+    });
+    expect(scalesOf(web)).toEqual([4, 2]);
     expect((await storedObject(web)).spec.spec).toEqual(autoscaler(web, { behavior: { scaleDownDelay: '4s' } }).spec);
     expect((await loopHistory(install.client)).text).toContain(
       `Scale \`${namespace}/web\` from 2 to 4: \`cpu: 100% against a target of 50%`,
@@ -125,7 +127,7 @@ describe.concurrent('a BCS target', () => {
       scaleTargetRef: { kind: 'Deployment', name: 'shop' },
       metrics: [resourceMetric('memory', 50)],
     });
-    await expect.poll(() => storedStatus(shop)).toMatchObject({ TargetRefStatus: 'Update', CurrentInstance: 0 });
+    await eventually(() => storedStatus(shop), { TargetRefStatus: 'Update', CurrentInstance: 0 });
     await admin.patch(bcsDeployment(shop, null), { spec: { status: 'Running' } });
     await expectCount(shop, 1);
     expect(driver.scales).toContainEqual({ ...shop, kind: 'deployment', instances: 3 });
@@ -134,9 +136,7 @@ describe.concurrent('a BCS target', () => {
   test('BCS fault 8: an edit takes effect, and is not written over', async () => {
     const edited = await newApplication('edited', 4, { cpu: 50 });
     await create(edited);
-    await expect
-      .poll(() => storedStatus(edited))
-      .toMatchObject({ CurrentMetrics: [{ Current: { averageUtilization: 50 } }] });
+    await eventually(() => storedStatus(edited), { CurrentMetrics: [{ Current: { averageUtilization: 50 } }] });
     await edit(edited, { metrics: [resourceMetric('cpu', 25)] });
     await expectCount(edited, 1);
     expect(scalesOf(edited)).toEqual([8]);
@@ -154,17 +154,15 @@ describe.concurrent('a BCS target', () => {
       await (answer === 'refused' ? create(refused) : edit(refused, { maxInstance: reason.length }));
       await expectBlock(refused, 'ScaleFailed', reason);
     }
-    await expect.poll(() => storedStatus(refused)).toMatchObject({ ScaleNumber: 0, LastScaleOPeratorType: 'none' });
-    answers.clear();
+    await eventually(() => storedStatus(refused), { ScaleNumber: 0, LastScaleOPeratorType: 'none' });
+    answers.delete('refused');
     await expectCount(refused, 1);
   });
 
   test('a scale whose answers are lost is made once and counted once', async () => {
     const lost = await newApplication('lost', 4, { cpu: 50 });
     await create(lost);
-    await expect
-      .poll(() => storedStatus(lost))
-      .toMatchObject({ CurrentMetrics: [{ Current: { averageUtilization: 50 } }] });
+    await eventually(() => storedStatus(lost), { CurrentMetrics: [{ Current: { averageUtilization: 50 } }] });
     answers.set('lost', ['lost']);
     let toDrop = 2;
     faults.set('lost', (method) =>
@@ -172,9 +170,10 @@ describe.concurrent('a BCS target', () => {
     );
     await edit(lost, { metrics: [resourceMetric('cpu', 25)] });
     await expectBlock(lost, 'Delayed');
-    await expect
-      .poll(async () => (await install.client.autoscalers.explain(lost)).loop?.recent)
-      .toMatchObject([{ outcome: 'scaled' }]);
+    await eventually(
+      async () => (await install.client.autoscalers.explain(lost)).loop?.recent,
+      [{ outcome: 'scaled' }],
+    );
     expect([scalesOf(lost), (await storedStatus(lost))?.ScaleNumber]).toEqual([[8], 1]);
   });
 
@@ -206,19 +205,17 @@ describe.concurrent('a BCS target', () => {
       admin.list(`/api/v1/namespaces/autoscaler-${namespace}/events`, {
         fieldSelector: 'involvedObject.name=zero-target',
       });
-    await expect.poll(events).toMatchObject([{ type: 'Warning', reason: 'Invalid' }]);
+    await eventually(events, [{ type: 'Warning', reason: 'Invalid' }]);
   });
 
   test('BCS fault 12: an autoscaler made again under the same uuid gets fresh metrics', async () => {
     const again = await newApplication('again', 4, { cpu: 50 });
     await create(again);
-    await expect
-      .poll(() => storedStatus(again))
-      .toMatchObject({ CurrentMetrics: [{ Current: { averageUtilization: 50 } }] });
+    await eventually(() => storedStatus(again), { CurrentMetrics: [{ Current: { averageUtilization: 50 } }] });
     await admin.delete(wrapped({ metadata: again }));
     loads.set('again', { cpu: 75 });
     await create(again);
-    await expect.poll(() => scalesOf(again)).toEqual([6]);
+    await eventually(() => scalesOf(again), [6]);
   });
 
   test('of two autoscalers for one target, only the first scales', async () => {
@@ -283,6 +280,6 @@ describe('the loop', () => {
     });
     await edit(busy, { maxInstance: 6 });
     await install.client.autoscalers.start({ ...QUICK, scaleUpDelay: '0' });
-    await expect.poll(() => scalesOf(busy)).toEqual([4, 6]);
+    await eventually(() => scalesOf(busy), [4, 6]);
   });
 });

@@ -2,7 +2,15 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { Prometheus } from '../../src/prometheus/prometheus.ts';
 import { writePrivate } from '../../src/sandbox/certificates.ts';
 import { startPrometheus } from '../../src/sandbox/prometheus.ts';
-import { blockOf, loopHistory, QUICK, storedStatus, useBcsCrds, type Named } from '../support/autoscaler-cluster.ts';
+import {
+  blockOf,
+  loopHistory,
+  QUICK,
+  eventually,
+  storedStatus,
+  useBcsCrds,
+  type Named,
+} from '../support/autoscaler-cluster.ts';
 import { autoscaler, queryMetric, resourceMetric } from '../support/autoscalers.ts';
 import { serve } from '../support/bcs.ts';
 import { useInstall } from '../support/install.ts';
@@ -43,11 +51,9 @@ const store = ({ apiVersion, kind, metadata: { namespace, name } }: Workload, sp
 const queue = (name: string, type: 'Value' | 'AverageValue' = 'AverageValue') =>
   queryMetric(`queue_length{queue="${name}"}`, type, 10);
 const replicasOf = async (workload: Workload) => ((await admin.get(workload))['spec'] as { replicas: number }).replicas;
-const expectReplicas = (workload: Workload, replicas: number) => expect.poll(() => replicasOf(workload)).toBe(replicas);
+const expectReplicas = (workload: Workload, replicas: number) => eventually(() => replicasOf(workload), replicas);
 const expectBlock = ({ metadata }: Workload, code: string, reason = '') =>
-  expect
-    .poll(() => blockOf(install.client, metadata), { interval: 400 })
-    .toMatchObject({ code, reason: expect.stringContaining(reason) });
+  eventually(() => blockOf(install.client, metadata), { code, reason: expect.stringContaining(reason) });
 const explain = ({ metadata: { namespace, name } }: Workload) =>
   install.client.autoscalers.explain({ namespace, name });
 
@@ -68,9 +74,11 @@ describe.concurrent('a Kubernetes target', () => {
     expect(await replicasOf(web)).toBe(6);
     await store(web, { metrics: [queue('web')], behavior: { scaleDownDelay: '1s' } });
     await expectReplicas(web, 2);
-    await expect
-      .poll(() => storedStatus(web.metadata))
-      .toMatchObject({ ScaleNumber: 2, LastScaleOPeratorType: 'scaleDown', CurrentInstance: 2 });
+    await eventually(() => storedStatus(web.metadata), {
+      ScaleNumber: 2,
+      LastScaleOPeratorType: 'scaleDown',
+      CurrentInstance: 2,
+    });
     const { text } = await loopHistory(install.client);
     expect(text).toContain('load: 55 against a target of 10 each, which needs 6');
     expect(text).not.toContain('127.0.0.1');
@@ -88,13 +96,13 @@ describe.concurrent('a Kubernetes target', () => {
     queues.set('pool', 15);
     await store(pool, { metrics: [queue('pool', 'Value'), resourceMetric('cpu', 50)] });
     await expectReplicas(pool, 3);
-    await expect.poll(async () => (await explain(pool)).decision.votes[1]?.reason).toContain('has no selector');
+    await eventually(async () => (await explain(pool)).decision.votes[1]?.reason, 'has no selector');
   });
 
   test('CPU is read from metrics.k8s.io, without the pods that are not Ready', async () => {
     const named = await newName('cpu', { 'sandbox.kubetide.dev/cpu': '50m', 'sandbox.kubetide.dev/memory': '64Mi' });
     const db = await created(statefulSet({ ...named, replicas: 3, spec: { podManagementPolicy: 'Parallel' } }));
-    await expect.poll(async () => (await admin.get(db))['status']).toMatchObject({ readyReplicas: 3 });
+    await eventually(async () => (await admin.get(db))['status'], { readyReplicas: 3 });
     const pod = `/api/v1/namespaces/${named.namespace}/pods/cpu-2`;
     const setReady = (status: string) =>
       admin.patch(pod, { status: { conditions: [{ type: 'Ready', status }] } }, { subresource: 'status' });
@@ -103,12 +111,10 @@ describe.concurrent('a Kubernetes target', () => {
 
     const memory = { type: 'Resource', name: 'memory', target: { type: 'AverageValue', targetAverageValue: '64Mi' } };
     await store(db, { metrics: [resourceMetric('cpu', 50), memory] });
-    await expect
-      .poll(async () => (await explain(db)).decision)
-      .toMatchObject({
-        action: 'stay',
-        votes: [{ reading: { value: 50, pods: 2 } }, { reason: '64Mi against a target of 64Mi, within tolerance' }],
-      });
+    await eventually(async () => (await explain(db)).decision, {
+      action: 'stay',
+      votes: [{ reading: { value: 50, pods: 2 } }, { reason: '64Mi against a target of 64Mi, within tolerance' }],
+    });
     await setReady('True');
     await expectReplicas(db, 6);
   });

@@ -4,6 +4,7 @@ import {
   createNamespaces,
   kubeconfigThrough,
   storedObject,
+  eventually,
   storedStatus,
   useBcsCrds,
 } from '../support/autoscaler-cluster.ts';
@@ -53,7 +54,7 @@ describe.concurrent('the store', () => {
     ]);
     const listed = async () =>
       (await install.client.autoscalers.list()).filter((one) => one.namespace.includes(namespace));
-    await expect.poll(listed).toMatchObject([
+    await eventually(listed, [
       { name: 'empty', problem: 'spec: is required' },
       { name: 'good', status: { ScaleNumber: 0 } },
     ]);
@@ -140,7 +141,7 @@ describe.concurrent('the store', () => {
     for (const object of [...objects, bcsTaskGroup(other!, 0), bcsTaskGroup(app!, 0), bcsTaskGroup(app!, 1)])
       await admin.create(object);
 
-    await expect.poll(() => autoscalers.listTaskGroups({ ...web!, of: 'deployment' })).toHaveLength(2);
+    await eventually(() => autoscalers.listTaskGroups({ ...web!, of: 'deployment' }), [{}, {}]);
     expect(await autoscalers.listTaskGroups({ ...other!, of: 'application' })).toEqual([
       {
         id: `0.other.${namespace}`,

@@ -1,5 +1,5 @@
 // What the autoscaler's end-to-end files share.
-import { beforeAll } from 'vitest';
+import { beforeAll, expect, vi } from 'vitest';
 import type { Kubetide } from '../../src/client.ts';
 import type { AutoscalerStatus } from '../../src/domain/autoscaler/status.ts';
 import { writePrivate } from '../../src/sandbox/certificates.ts';
@@ -47,3 +47,10 @@ export async function loopHistory(client: Kubetide) {
   };
   return { handle, events, text: textOf(events) };
 }
+
+/** Like `expect.poll(read).toMatchObject(expected)`, which loses its way in concurrent tests. */
+export const eventually = (read: () => unknown, expected: unknown) =>
+  vi.waitFor(async () => expect({ value: await read() }).toMatchObject({ value: expected }), {
+    timeout: 40_000,
+    interval: 250,
+  });
