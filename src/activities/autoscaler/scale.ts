@@ -1,15 +1,22 @@
 import type { Driver } from '../../bcs/driver.ts';
 import { keyOf, type ScaleOrder, type ScaleOutcome } from '../../domain/autoscaler/loop.ts';
 import { withScale } from '../../domain/autoscaler/status.ts';
-import { bcsTarget } from '../../domain/autoscaler/target.ts';
+import { bcsTarget, workloadTarget, type Target } from '../../domain/autoscaler/target.ts';
 import { MINUTE } from '../../domain/duration.ts';
 import { isFailure } from '../../domain/errors.ts';
 import { readBcsTarget, uncached } from '../../kube/autoscaler/reads.ts';
 import { changeStatus, fetchRecord } from '../../kube/autoscaler/writes.ts';
 import type { Cluster } from '../../kube/cluster.ts';
-import { setBaseline } from '../../kube/holds/baseline.ts';
+import { readWorkload, setBaseline } from '../../kube/holds/baseline.ts';
 import type { Attempt } from '../attempt.ts';
 import { recordEvent } from './watch.ts';
+
+/** How one kind of target is read and scaled. */
+interface Lever {
+  /** `asked` is the size last asked for, which a closed target has too. */
+  read: () => Promise<{ target: Target; asked?: number }>;
+  pull: () => Promise<void>;
+}
 
 const ORDER_LIFETIME = MINUTE;
 
@@ -20,31 +27,28 @@ export async function scaleTarget(
   order: ScaleOrder,
   attempt: Attempt,
 ): Promise<ScaleOutcome> {
-  const size = await sizeNow(cluster, order, attempt);
-  if (size === 'as ordered') return { outcome: 'scaled' };
-  if (size === 'changed') return dropped('the target has changed');
+  const lever = leverOf(cluster, driver, order, attempt);
+  const settled = async (): Promise<ScaleOutcome | undefined> => {
+    const { target, asked } = await lever.read();
+    if (target.gate === undefined && target.size === order.from) return undefined;
+    return asked === order.to ? { outcome: 'scaled' } : dropped('the target has changed');
+  };
+
+  const before = await settled();
+  if (before !== undefined) return before;
   if (Date.now() - order.decidedAt > ORDER_LIFETIME) return dropped('the decision is too old');
   const record = await fetchRecord(cluster, order, attempt);
   if (record?.stamp !== order.seen.stamp || record.deleting) return dropped('the autoscaler has changed');
-
-  const { namespace, target, from, to, reason } = order;
   try {
     attempt.beforeSending();
-    if (target.apiVersion === undefined) await driver.scale(namespace, target, to, attempt.signal);
-    else
-      await setBaseline(
-        cluster,
-        { namespace, ...target },
-        { replicas: to, expect: from, by: `autoscaler ${keyOf(order)}`, reason },
-        attempt,
-      );
+    await lever.pull();
+    return { outcome: 'scaled' };
   } catch (error) {
     // The answer may have been lost, or the refusal be due to an earlier attempt.
-    const after = await sizeNow(cluster, order, attempt);
-    if (after === 'changed' && isFailure(error, 'Conflict')) return dropped('the target has changed');
-    if (after !== 'as ordered') throw error;
+    const after = await settled();
+    if (after?.outcome === 'scaled' || (after !== undefined && isFailure(error, 'Conflict'))) return after;
+    throw error;
   }
-  return { outcome: 'scaled' };
 }
 
 /** Starts the delays and counts the scale, unless the record has been counted up since the decision. */
@@ -67,17 +71,26 @@ export async function recordScale(cluster: Cluster, order: ScaleOrder, attempt: 
   });
 }
 
-async function sizeNow(
-  cluster: Cluster,
-  order: ScaleOrder,
-  attempt: Attempt,
-): Promise<'as seen' | 'as ordered' | 'changed'> {
-  const { namespace, target: ref, from, to } = order;
-  if (ref.apiVersion !== undefined) return 'as seen';
-  const { deployment, application } = await readBcsTarget(uncached(cluster, attempt), namespace, ref);
-  const target = bcsTarget(ref, deployment, application);
-  if (target.gate === undefined && target.size === from) return 'as seen';
-  return application?.defineInstances === to ? 'as ordered' : 'changed';
+function leverOf(cluster: Cluster, driver: Driver, order: ScaleOrder, attempt: Attempt): Lever {
+  const { namespace, target: ref, from, to, reason } = order;
+  if (ref.apiVersion === undefined) {
+    return {
+      read: async () => {
+        const { deployment, application } = await readBcsTarget(uncached(cluster, attempt), namespace, ref);
+        return { target: bcsTarget(ref, deployment, application), asked: application?.defineInstances };
+      },
+      pull: () => driver.scale(namespace, ref, to, attempt.signal),
+    };
+  }
+  const workload = { ...ref, apiVersion: ref.apiVersion, namespace };
+  return {
+    read: async () => {
+      const state = await cluster.observe(attempt.signal, (observer) => readWorkload(cluster, observer, workload));
+      return { target: workloadTarget(ref, state), asked: state?.baseline };
+    },
+    pull: () =>
+      setBaseline(cluster, workload, { replicas: to, expect: from, by: `autoscaler ${keyOf(order)}`, reason }, attempt),
+  };
 }
 
 function dropped(cause: string): ScaleOutcome {

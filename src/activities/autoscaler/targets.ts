@@ -28,8 +28,10 @@ export function checkLimits(limits: Limits, namespace: string, spec: AutoscalerS
 }
 
 export async function readTarget({ cluster, observer }: Scene, namespace: string, ref: TargetRef): Promise<Target> {
-  if (ref.apiVersion !== undefined)
-    return workloadTarget(ref, await readWorkload(cluster, observer, { namespace, ...ref }));
+  const { apiVersion } = ref;
+  if (apiVersion !== undefined) {
+    return workloadTarget(ref, await readWorkload(cluster, observer, { ...ref, apiVersion, namespace }));
+  }
   const { deployment, application } = await readBcsTarget(cached(observer), namespace, ref);
   return bcsTarget(ref, deployment, application);
 }
