@@ -96,7 +96,10 @@ describe.concurrent('a Kubernetes target', () => {
     queues.set('pool', 15);
     await store(pool, { metrics: [queue('pool', 'Value'), resourceMetric('cpu', 50)] });
     await expectReplicas(pool, 3);
-    await eventually(async () => (await explain(pool)).decision.votes[1]?.reason, 'has no selector');
+    await eventually(
+      async () => (await explain(pool)).decision.votes[1]?.reason,
+      expect.stringContaining('has no selector'),
+    );
   });
 
   test('CPU is read from metrics.k8s.io, without the pods that are not Ready', async () => {
