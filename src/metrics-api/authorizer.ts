@@ -32,8 +32,11 @@ export class Authorizer {
   }
 
   async #mayGet(user: User, route: Route): Promise<boolean> {
-    if (route.type !== 'metric')
+    if (route.type !== 'metric') {
+      // The API server reads discovery twice a minute, and passes it on to every signed-in user.
+      if (user.groups.includes('system:authenticated')) return true;
       return this.#ask({ ...user, nonResourceAttributes: { verb: 'get', path: route.path } });
+    }
     const { version, namespace, resource, name, metric: subresource } = route;
     const api = { verb: 'get', group: METRICS_GROUP, version };
     // The HPA controller may read every metric, so one review covers all of its HPAs.

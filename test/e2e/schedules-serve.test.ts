@@ -8,6 +8,7 @@ import { parseAllDocuments } from 'yaml';
 import { createCertificateAuthority, writePrivate } from '../../src/sandbox/certificates.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
 import { startControllerManager } from '../../src/sandbox/kubernetes/controller-manager.ts';
+import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import { freePort } from '../../src/sandbox/process/ports.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { findPrograms } from '../../src/sandbox/programs.ts';
@@ -58,9 +59,8 @@ beforeAll(async () => {
   for (const document of parseAllDocuments(manual)) await admin.create(document.toJS());
   const path = '/api/v1/namespaces/default/serviceaccounts/kubetide-metrics/token';
   const { status } = await admin.request('POST', path, { spec: {} });
-  const access = { clusters: [{ name: 'c', cluster: { server: proxy.server } }], users: [{ name: 'u', user: status }] };
-  const contexts = [{ name: 'one', context: { cluster: 'c', user: 'u' } }];
-  kubeconfig = writePrivate(newFolder(), 'kubeconfig', JSON.stringify({ ...access, contexts }));
+  const access = { ...cluster, server: proxy.server, token: status.token };
+  kubeconfig = writePrivate(newFolder(), 'kubeconfig', kubeconfigFor(access));
 });
 
 const get = (path) => admin.request('GET', path);
@@ -264,6 +264,9 @@ describe('straight to a replica', () => {
     expect(await codeOf(ports[1], metricPath('default', 'another'), reader)).toBe(403);
     expect(await codeOf(ports[1], metricPath('kube-system', 'traffic'), reader)).toBe(403);
     expect(await codeOf(ports[1], path, { ...reader, groups: ['other'] })).toBe(403);
+
+    expect(await codeOf(ports[1], API, { ...client, user: 'system:kube-aggregator', groups: [] })).toBe(200);
+    expect(await codeOf(ports[1], API, { ...client, user: 'system:anonymous', groups: [] })).toBe(403);
 
     const before = proxy.requests.length;
     const names = Array.from({ length: 30 }, (_, index) => `absent-${index}`);

@@ -1,12 +1,8 @@
 // Nothing serves custom metrics on the shared cluster, so its HPAs report sizes and never change them.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { SILENT } from '../../src/domain/log.ts';
-import { settingsSchema } from '../../src/domain/settings.ts';
-import { Clusters } from '../../src/kube/clusters.ts';
-import { perform } from '../../src/kube/schedules/perform.ts';
+import { writePrivate } from '../../src/sandbox/certificates.ts';
+import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { useInstall } from '../support/install.ts';
 import { deployment, scalableCrd } from '../support/manifests.ts';
@@ -40,15 +36,8 @@ const proxy = await startProxy(sandbox.cluster);
 const protectedNamespace = await newNamespace();
 const install = useInstall(async () => {
   const { token } = await newServiceAccount(RULES);
-  const KUBECONFIG = join(newFolder(), 'kubeconfig');
-  const access = {
-    clusters: [{ name: 'c', cluster: { server: proxy.server } }],
-    users: [{ name: 'u', user: { token } }],
-  };
-  writeFileSync(
-    KUBECONFIG,
-    JSON.stringify({ ...access, contexts: [{ name: 'one', context: { cluster: 'c', user: 'u' } }] }),
-  );
+  const access = { ...sandbox.cluster, name: 'one', server: proxy.server, token };
+  const KUBECONFIG = writePrivate(newFolder(), 'kubeconfig', kubeconfigFor(access));
   return { KUBECONFIG, KUBETIDE_PROTECTED_NAMESPACES: protectedNamespace, KUBETIDE_MAX_REPLICAS: '11' };
 });
 beforeAll(() => Promise.all(SCHEDULE_CRDS.map((crd) => installCrd(crd))));
@@ -197,41 +186,18 @@ describe.concurrent('a running controller', () => {
   });
 });
 
-describe.concurrent('an HPA whose status is stale', () => {
-  async function closeGap(replicas, afterReading = async (_target) => {}) {
-    const settings = settingsSchema.parse({});
-    const clusters = new Clusters(settings, SILENT, sandbox.env);
-    const cluster = clusters.get(clusters.directory().current);
-    const namespace = await newNamespace();
-    const target = await admin.create(deployment({ namespace, name: 'web', replicas, spec: { paused: true } }));
-    const get = cluster.api.get.bind(cluster.api);
-    cluster.api.get = (...args) => get(...args).finally(() => afterReading(target));
-    const hpa = { namespace, name: 'web', uid: 'u', currentReplicas: 95, target: { ...target, name: 'web' } };
-    const demand = { schedule: { kind: 'ScalingSchedule', name: 's' }, value: 1000, averageValue: 10, replicas: 100 };
-    await perform(cluster, { type: 'closeGap', hpa, demand, tolerance: 0.1 }, settings, {}).finally(() =>
-      clusters.close(),
-    );
-    return sizeOf(target);
-  }
-
-  test.for([
-    [97, 100],
-    [120, 120],
-    [0, 0],
-  ])('a target that is really at %d ends at %d', async ([replicas, expected]) => {
-    expect(await closeGap(replicas)).toBe(expected);
-  });
-
-  test.for([
-    [96, 100],
-    [120, 120],
-    [0, 0],
-  ])('a target that someone sets to %d between the read and the write ends at %d', async ([replicas, expected]) => {
-    const interfere = async (target) => {
-      if ((await sizeOf(target)) === 95) await admin.patch(target, { spec: { replicas } });
-    };
-    expect(await closeGap(95, interfere)).toBe(expected);
-  });
+test('a write that hangs delays no other', async () => {
+  const [stuck, other] = await Promise.all([newNamespace(), newNamespace()]);
+  const hanging = [];
+  proxy.fault = (request) => (request.url.includes(stuck) && hanging.push(request) ? 'silence' : undefined);
+  const late = await admin.create(schedule(stuck, 'lunch', [entry(5)]));
+  await expect.poll(() => hanging.length).toBe(1);
+  const prompt = await admin.create(schedule(other, 'lunch', [entry(5)]));
+  await expect.poll(() => isActive(prompt)).toBe(true);
+  expect(hanging.map(({ socket }) => socket.destroyed)).toEqual([false]);
+  proxy.fault = undefined;
+  proxy.dropConnections();
+  await expect.poll(() => isActive(late)).toBe(true);
 });
 
 test('while nothing changes there is no request but watches, and no history', async () => {

@@ -20,8 +20,8 @@ const LONGEST_RETRY = 2 * MINUTE;
 export class Attempts {
   #attempts = new Map<string, Attempt>();
 
-  /** The planned tasks that should run now. Those that have left the plan are forgotten. */
-  due(tasks: readonly Task[], now: number): Task[] {
+  /** Those of the planned tasks that are due, which then count as running. What has left the plan is forgotten. */
+  begin(tasks: readonly Task[], now: number): Task[] {
     const earlier = this.#attempts;
     this.#attempts = new Map(
       tasks.map((task) => {
@@ -29,7 +29,13 @@ export class Attempts {
         return [key, { dueAt: now, failures: 0, ...earlier.get(key), task }];
       }),
     );
-    return [...this.#attempts.values()].filter(({ dueAt }) => dueAt <= now).map(({ task }) => task);
+    const due = [...this.#attempts.values()].filter(({ dueAt }) => dueAt <= now);
+    for (const attempt of due) attempt.dueAt = Infinity;
+    return due.map(({ task }) => task);
+  }
+
+  abandoned(task: Task): void {
+    this.#attempts.delete(keyOf(task));
   }
 
   succeeded(task: Task, changed: boolean, now: number): void {

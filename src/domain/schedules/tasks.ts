@@ -34,6 +34,7 @@ export interface Warn {
 export type Task = SetActive | CloseGap | Warn;
 
 export interface TaskPlan {
+  /** Sizes first. */
   tasks: Task[];
   active: number;
   /** When the next step of any schedule is due. */
@@ -61,7 +62,7 @@ export function planTasks(snapshot: Snapshot, evaluator: Evaluator, tolerance: n
     const demand = demandOf(hpa, (schedule) => values.get(describeObject(schedule)));
     const ownTolerance = hpa.tolerance ?? tolerance;
     if (demand !== undefined && isIgnoredGap(demand, hpa.currentReplicas, ownTolerance)) {
-      plan.tasks.push({ type: 'closeGap', hpa, demand, tolerance: ownTolerance });
+      plan.tasks.unshift({ type: 'closeGap', hpa, demand, tolerance: ownTolerance });
     }
   }
   return plan;

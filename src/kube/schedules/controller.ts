@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { KubetideError } from '../../domain/errors.ts';
 import { shortHash } from '../../domain/hash.ts';
 import { namespaceRefusal, type Limits } from '../../domain/limits.ts';
@@ -13,6 +14,8 @@ import { perform, recordEvent } from './perform.ts';
 import { takeSnapshot } from './snapshot.ts';
 
 const MOST_NOTES = 50;
+/** After this long, other work goes on beside a write, so that a namespace whose webhook hangs delays no other. */
+const SLOW_WRITE = 500;
 
 /** Keeps one cluster in line with its schedules, from watches. It makes no request unless there is something to do. */
 export class ScheduleController {
@@ -30,12 +33,25 @@ export class ScheduleController {
   /** Works until it has changed something, or its overview differs from the one with the digest `seen`. */
   nextReport(seen: string | undefined, call: Call & { signal: AbortSignal }): Promise<SchedulesReport> {
     return this.#cluster.observe(call.signal, async (observer) => {
+      const running = new Set<Promise<void>>();
+      const changes: ScheduleNote[] = [];
       for (;;) {
         const snapshot = await takeSnapshot(this.#cluster.scopes(undefined), (view, namespace) =>
           namespace === undefined ? observer.listClusterScoped(view) : observer.list(view, namespace),
         );
         const plan = planTasks(snapshot, this.#evaluator, this.options.tolerance, Date.now());
-        const changes = await this.#run(plan.tasks, call);
+        const permitted = plan.tasks.filter((task) => this.#mayChange(subjectOf(task)));
+        for (const task of this.#attempts.begin(permitted, Date.now())) {
+          const attempt: Promise<void> = this.#attempt(task, call).then((change) => {
+            if (change !== undefined) changes[task.type === 'closeGap' ? 'unshift' : 'push'](noteOn(task, change));
+            running.delete(attempt);
+          });
+          running.add(attempt);
+        }
+        if (running.size > 0) {
+          await Promise.race([Promise.all(running), delay(SLOW_WRITE)]);
+          continue;
+        }
         const overview = this.#overviewOf(snapshot, plan);
         const digest = shortHash(JSON.stringify(overview));
         if (changes.length > 0 || digest !== seen) {
@@ -46,29 +62,26 @@ export class ScheduleController {
     });
   }
 
-  async #run(tasks: readonly Task[], call: Call): Promise<ScheduleNote[]> {
-    const permitted = tasks.filter((task) => {
-      const { namespace } = subjectOf(task);
-      return namespace === undefined || namespaceRefusal(this.#limits, namespace) === undefined;
-    });
-    const due = this.#attempts
-      .due(permitted, Date.now())
-      .toSorted((a, b) => Number(b.type === 'closeGap') - Number(a.type === 'closeGap'));
-    return (await Promise.all(due.map((task) => this.#attempt(task, call)))).flat();
+  #mayChange({ namespace }: { namespace?: string }): boolean {
+    return namespace === undefined || namespaceRefusal(this.#limits, namespace) === undefined;
   }
 
-  async #attempt(task: Task, call: Call): Promise<ScheduleNote[]> {
+  /** Says what it changed, if anything. */
+  async #attempt(task: Task, call: Call): Promise<string | undefined> {
     try {
       const change = await perform(this.#cluster, task, this.#limits, call);
       this.#attempts.succeeded(task, change !== undefined, Date.now());
-      return change === undefined ? [] : [noteOn(task, change)];
+      return change;
     } catch (error) {
-      if (!(error instanceof KubetideError)) throw error;
+      if (!(error instanceof KubetideError)) {
+        this.#attempts.abandoned(task);
+        throw error;
+      }
       const { message } = error;
       const reason = task.type === 'closeGap' ? 'FailedScalingAdjustment' : 'FailedStatusUpdate';
       if (!error.retryable) recordEvent(this.#cluster, task, { type: 'Warning', reason, message, key: message });
       this.#attempts.failed(task, message, Date.now());
-      return [];
+      return undefined;
     }
   }
 

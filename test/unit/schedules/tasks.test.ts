@@ -104,18 +104,21 @@ test.each([
 test('a task is tried once, a failed one at growing intervals, and a closed gap gets a second look', () => {
   const planned = () => tasksFor([fromNoon(1000)], [hpaOn(fromNoon(1000), 95)]);
   const attempts = new Attempts();
-  const [status, gap] = attempts.due(planned(), 0);
+  const [gap, status] = attempts.begin(planned(), 0);
+  expect(attempts.begin(planned(), 1)).toEqual([]);
   attempts.succeeded(status, true, 0);
   const waits = Array.from({ length: 9 }, () => (attempts.failed(gap, 'refused', 0), attempts.nextDue() / 1000));
   expect(waits).toEqual([1, 2, 4, 8, 16, 32, 64, 120, 120]);
-  expect([attempts.due(planned(), 119_000), attempts.due(planned(), 120_000)]).toEqual([[], [gap]]);
+  expect([attempts.begin(planned(), 119_000), attempts.begin(planned(), 120_000)]).toEqual([[], [gap]]);
 
   attempts.succeeded(gap, true, 0);
   expect([attempts.nextDue(), attempts.failures()]).toEqual([30_000, []]);
   attempts.succeeded(gap, false, 30_000);
   expect(attempts.nextDue()).toBe(Infinity);
-  attempts.due([], 31_000);
-  expect(attempts.due(planned(), 32_000)).toHaveLength(2);
+  attempts.begin([], 31_000);
+  expect(attempts.begin(planned(), 32_000)).toHaveLength(2);
+  attempts.abandoned(gap);
+  expect(attempts.begin(planned(), 32_000)).toEqual([gap]);
 });
 
 test('a listing has the next change, if any, and stays within its size', () => {
