@@ -91,14 +91,16 @@ export class Workflows {
   }
 
   /** The answer of a running workflow to the query `status`. */
-  status<Status>(id: string): Promise<Status> {
+  status<Status>(id: string, ...question: [unknown?]): Promise<Status> {
     return this.#call(id, async () => {
       const handle = this.temporal.workflow.getHandle(id);
       const { status, raw } = await handle.describe();
       if (status.name !== 'RUNNING') throw new KubetideError('NotFound', `${id} is not running`);
       if ((raw.pendingWorkflowTask?.attempt ?? 1) > 2) throw this.#stuck(id);
       try {
-        return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () => handle.query<Status>('status'));
+        return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () =>
+          handle.query<Status, [unknown?]>('status', ...question),
+        );
       } catch (error) {
         if (isGrpcDeadlineError(error) || /no poller/i.test(toKubetideError(error, id).message)) throw this.#noWorker();
         throw error;

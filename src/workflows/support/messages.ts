@@ -39,8 +39,8 @@ export function onUpdate<Result>(name: string, update: Update<Result>): void {
   setHandler(defineUpdate<Result, [unknown]>(name), handler, { description, validator });
 }
 
-export function onStatus<Status>(status: () => Status): void {
-  setHandler(defineQuery<Status>('status'), status, { description: 'What this workflow is doing now' });
+export function onStatus<Status>(status: (question?: unknown) => Status): void {
+  setHandler(defineQuery<Status, [unknown]>('status'), status, { description: 'What this workflow is doing now' });
 }
 
 /** Well inside Temporal's limits, and short enough to read and to replay quickly. */
