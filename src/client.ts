@@ -1,5 +1,6 @@
 import { Client, Connection } from '@temporalio/client';
 import { Autoscalers } from './client/autoscalers.ts';
+import { Agents } from './client/agents.ts';
 import { Schedules } from './client/schedules.ts';
 import { Workflows } from './client/workflows.ts';
 import { KubetideError, messageOf } from './domain/errors.ts';
@@ -16,11 +17,13 @@ export class Kubetide {
   /** @internal */
   readonly workflows: Workflows;
   readonly autoscalers: Autoscalers;
+  readonly agents: Agents;
   readonly schedules: Schedules;
 
   constructor(temporal: Client, { taskQueue = DEFAULT_TASK_QUEUE }: { taskQueue?: string } = {}) {
     this.workflows = new Workflows(temporal, taskQueue);
     this.autoscalers = new Autoscalers(this.workflows);
+    this.agents = new Agents(this.workflows);
     this.schedules = new Schedules(this.workflows);
   }
 

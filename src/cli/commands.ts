@@ -16,6 +16,12 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/plan.ts'),
   },
   {
+    name: 'agents',
+    group: 'Other systems',
+    summary: 'Keep one pod running for each instance of an agent',
+    load: () => import('./commands/agents.ts'),
+  },
+  {
     name: 'schedules',
     group: 'Other systems',
     summary: "Run Zalando's ScalingSchedule resources",

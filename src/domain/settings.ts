@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { MAX_INSTANCES } from './agents/ids.ts';
 import { positiveDurationSchema } from './duration-schema.ts';
 import { clusterGlobSchema } from './names.ts';
 import { countSchema } from './size.ts';
@@ -57,6 +58,16 @@ export const settingsSchema = fields({
   bcsKeyFile: text.optional().describe('the key of that certificate'),
   bcsKeyPassphraseFile: text.optional().describe('a file with the passphrase of that key'),
   cadvisorPort: count.pipe(z.number().min(1).max(65_535)).optional().describe("cAdvisor's port on every Mesos agent"),
+  maxAgentInstances: count
+    .refine((most) => most <= MAX_INSTANCES, `must be at most ${MAX_INSTANCES}`)
+    .default(MAX_INSTANCES)
+    .describe('the most instances of one agent'),
+  fabricAddress: z
+    .string()
+    .trim()
+    .regex(/^(\[[\da-f:.]+\]|[\w.-]+):\d{1,5}$/i, 'must be HOST:PORT, such as perper-fabric:40400')
+    .optional()
+    .describe("HOST:PORT of Perper's Fabric, for agents follow"),
 });
 
 export type Settings = z.output<typeof settingsSchema>;

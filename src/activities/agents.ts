@@ -1,0 +1,143 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { idsIn } from '../domain/agents/adopt.ts';
+import { withHashes, type Ids } from '../domain/agents/ids.ts';
+import { reconcileAgentSchema } from '../domain/agents/input.ts';
+import type { Memory } from '../domain/agents/memory.ts';
+import type { AgentRef } from '../domain/agents/names.ts';
+import { fingerprintOf, hasWork, planFor } from '../domain/agents/plan.ts';
+import { digestOf, reportOf, type Report } from '../domain/agents/report.ts';
+import { KubetideError, toFailure, type Failure } from '../domain/errors.ts';
+import { checkNamespace } from '../domain/limits.ts';
+import { validate } from '../domain/validate.ts';
+import { resolveOneCluster, type ClusterRef } from '../domain/where.ts';
+import { execute } from '../kube/agents/execute.ts';
+import { findNow, findWatched } from '../kube/agents/find.ts';
+import type { Observer } from '../kube/observer.ts';
+import { activity, type Attempt } from './attempt.ts';
+import type { Dependencies } from './dependencies.ts';
+
+export interface ResolvedAgent extends AgentRef {
+  cluster: ClusterRef;
+  /** The worker's cap on the size of a set. */
+  cap: number;
+}
+
+export interface AgentTask extends AgentRef {
+  context: string;
+  ids: Ids;
+  memory: Memory;
+}
+
+export interface Sighting {
+  report: Report;
+  digest: string;
+}
+
+export interface Pass extends Sighting {
+  /** A write that is not worth repeating while the work has this fingerprint. */
+  refusal?: Failure & { fingerprint: string };
+  warnings: Failure[];
+}
+
+export interface Watch extends AgentTask {
+  /** What the workflow knows: the digest of its report, and whether it has heard that the watch is broken. */
+  digest?: string;
+  isBlind: boolean;
+  /** Which work is no reason to return: that with this fingerprint, or `all`. */
+  ignore?: string;
+}
+
+export type Watched = (Sighting & { hasDrifted: boolean }) | { blind: Failure };
+
+export interface AgentActivities {
+  /** Checks the input of `reconcileAgent`. */
+  resolveAgent: (input: unknown) => Promise<ResolvedAgent>;
+  readInstances: (agent: AgentRef & { context: string }) => Promise<Ids>;
+  /** Makes the cluster agree with the set. It fails, to be retried, for anything but a final refusal. */
+  reconcileInstances: (task: AgentTask) => Promise<Pass>;
+  /** Returns when there is work to do, or something new to report. It writes nothing. */
+  watchInstances: (watch: Watch) => Promise<Watched>;
+}
+
+/** A watch lags behind the pass before it, so what it shows must last this long to count. */
+const SETTLE = 200;
+
+export function createAgentActivities({ clusters, settings }: Dependencies): AgentActivities {
+  const cap = settings.maxAgentInstances;
+
+  async function reconcile({ context, ids, ...task }: AgentTask, attempt: Attempt): Promise<Pass> {
+    checkNamespace(settings, task.namespace);
+    const cluster = clusters.get(context);
+    const wanted = withHashes(ids);
+    const warnings: Failure[] = [];
+    // A second round makes the successors of the pods that the first has taken away.
+    for (let [round, memory] = [1, task.memory]; ; round++) {
+      const before = {
+        ...task,
+        wanted,
+        memory,
+        cap,
+        found: await findNow(cluster.api, task, attempt),
+        now: Date.now(),
+      };
+      const plan = planFor(before);
+      const { situation, failures, ...done } = await execute(cluster, before, plan, attempt);
+      const passing = failures.find(({ retryable }) => retryable);
+      if (passing !== undefined) throw passing;
+      warnings.push(...done.warnings);
+      memory = situation.memory;
+      if (round === 1 && plan.replacements.length > 0 && failures.length === 0) continue;
+      const left = hasWork(plan) ? planFor(situation) : plan;
+      const refusal = failures[0] && { ...toFailure(failures[0]), fingerprint: fingerprintOf(left) };
+      const report = reportOf(situation, left);
+      return { report, digest: digestOf(report), refusal, warnings };
+    }
+  }
+
+  async function watch(input: Watch, observer: Observer, signal: AbortSignal): Promise<Watched> {
+    const { ids, ignore, isBlind } = input;
+    // The next pass often comes first, and then this watch has cost nothing.
+    await delay(SETTLE, undefined, { signal });
+    const wanted = withHashes(ids);
+    // Each return sends the set through the history again, so a large one reports less often.
+    const earliestNews = Date.now() + ids.length;
+    for (let hasLasted = false; ;) {
+      const situation = { ...input, wanted, cap, found: await findWatched(observer, input), now: Date.now() };
+      const plan = planFor(situation);
+      const report = reportOf(situation, plan);
+      const digest = digestOf(report);
+      const hasDrifted = hasWork(plan) && ignore !== 'all' && ignore !== fingerprintOf(plan);
+      const isNews = isBlind || digest !== input.digest;
+      const matters = hasDrifted || (isNews && situation.now >= earliestNews);
+      if (matters && hasLasted) return { report, digest, hasDrifted };
+      hasLasted = matters;
+      if (!matters) await observer.nextChange(Math.min(plan.dueAt, isNews ? earliestNews : Infinity));
+      await delay(SETTLE, undefined, { signal });
+    }
+  }
+
+  return {
+    resolveAgent: activity((input) => {
+      const { namespace, agent, ...where } = validate(reconcileAgentSchema, input ?? {});
+      checkNamespace(settings, namespace);
+      return { cluster: resolveOneCluster(clusters.directory(), where), namespace, agent, cap };
+    }),
+    readInstances: activity(async (agent, attempt) =>
+      idsIn(await findNow(clusters.get(agent.context).api, agent, attempt)),
+    ),
+    reconcileInstances: activity((task, attempt) => reconcile(task, attempt).catch(retryAnyway)),
+    watchInstances: activity(async (input, { signal }) => {
+      try {
+        return await clusters.get(input.context).observe(signal, (observer) => watch(input, observer, signal));
+      } catch (error) {
+        return error instanceof KubetideError && !input.isBlind ? { blind: toFailure(error) } : retryAnyway(error);
+      }
+    }),
+  };
+}
+
+/** Missing rights and missing namespaces get put right, and nobody sends the set again when they are. */
+export function retryAnyway(error: unknown): never {
+  if (!(error instanceof KubetideError)) throw error;
+  throw new KubetideError(error.type, error.message, { retryable: true });
+}

@@ -1,0 +1,34 @@
+import * as z from 'zod';
+import { labelValueSchema, namespaceSchema } from '../names.ts';
+import { fields } from '../validate.ts';
+import { whereFields, type Where } from '../where.ts';
+import { MAX_NOTE_LENGTH } from './change.ts';
+import type { AgentRef } from './names.ts';
+
+export interface AgentTarget extends Where, AgentRef {}
+
+export interface ReconcileAgentInput extends AgentTarget {
+  /** Without it, the workflow takes over the set that the cluster has. */
+  instances?: readonly string[];
+  by?: string;
+  reason?: string;
+}
+
+export interface FollowFabricInput extends Where {
+  namespace: string;
+}
+
+export const agentNameSchema: z.ZodString = labelValueSchema.min(1, 'must not be empty');
+
+const note = z.string().max(MAX_NOTE_LENGTH).optional();
+
+export const followFabricSchema = fields({ ...whereFields, namespace: namespaceSchema });
+
+export const reconcileAgentSchema = fields({
+  ...followFabricSchema.shape,
+  agent: agentNameSchema,
+  // The workflow checks the ids, as it does those of its messages.
+  instances: z.unknown().optional(),
+  by: note,
+  reason: note,
+});

@@ -1,0 +1,91 @@
+import { allHandlersFinished, condition, defineSignal, setHandler } from '@temporalio/workflow';
+import { isFulfilledBy, parseChange, type Change, type InstancesResult } from '../../domain/agents/change.ts';
+import { KubetideError, type Failure } from '../../domain/errors.ts';
+import { failureOf } from '../support/failures.ts';
+import { onUpdate } from '../support/messages.ts';
+import type { Agent } from './agent.ts';
+
+/** Temporal admits ten open updates to a workflow. The oldest makes way, so that the newest set always gets in. */
+const MOST_WAITING = 6;
+const RATE_LIMIT = 5000;
+
+const DESCRIPTIONS = {
+  set: 'Replaces the set: {"instances": ["a", "b"]}',
+  add: 'Adds ids to the set: {"instances": ["c"]}',
+  remove: 'Takes ids out of the set: {"instances": ["a"]}',
+} as const;
+
+/** The messages of an agent's workflow. Those that come before the agent is known wait for it, and keep their order. */
+export class Inbox {
+  #start?: { agent: Agent } | { failure: Failure };
+  #waiting: Change[] = [];
+  #isClosing = false;
+
+  constructor() {
+    for (const verb of ['set', 'add', 'remove'] as const) {
+      const description = DESCRIPTIONS[verb];
+      onUpdate(`${verb}Instances`, {
+        description,
+        rateLimit: RATE_LIMIT,
+        check: (message) => {
+          const change = parseChange(verb, message);
+          if (this.#start !== undefined && 'agent' in this.#start) this.#start.agent.preview(change);
+        },
+        handle: (message) => this.#answer(parseChange(verb, message)),
+      });
+      const onSignal = async (message: unknown): Promise<void> => {
+        const agent = await this.#agent().catch(() => undefined);
+        try {
+          agent?.accept(parseChange(verb, message), { verify: false });
+        } catch (error) {
+          const { type, message: cause } = failureOf(error);
+          agent?.warn({ type, message: `a ${verb}Instances signal was refused: ${cause}` });
+          agent?.show();
+        }
+      };
+      setHandler(defineSignal<[unknown]>(`${verb}Instances`), onSignal, { description });
+    }
+  }
+
+  get isAwaited(): boolean {
+    return this.#waiting.length > 0;
+  }
+
+  /** Resolves once the messages that came with the start have been applied, so that no pass is made for a stale set. */
+  async open(agent: Agent): Promise<void> {
+    this.#start = { agent };
+    await this.#agent();
+  }
+
+  /** Answers every open update: with the failure of a start, or else with how far the work has come. */
+  async close(failure?: Failure): Promise<void> {
+    if (failure !== undefined) this.#start = { failure };
+    this.#isClosing = true;
+    await condition(allHandlersFinished);
+  }
+
+  async #agent(): Promise<Agent> {
+    await condition(() => this.#start !== undefined);
+    if (this.#start !== undefined && 'agent' in this.#start) return this.#start.agent;
+    throw new KubetideError(this.#start?.failure.type ?? 'Unavailable', this.#start?.failure.message ?? '');
+  }
+
+  async #answer(change: Change): Promise<InstancesResult> {
+    const agent = await this.#agent();
+    const { revision } = agent.accept(change, { verify: true });
+    this.#waiting = [...this.#waiting, change].slice(-MOST_WAITING);
+    const settled = (): Agent['settled'] =>
+      (agent.settled?.demand.revision ?? -1) >= revision ? agent.settled : undefined;
+    const isOver = (): boolean => settled() !== undefined || this.#isClosing || !this.#waiting.includes(change);
+    if (change.timeout === undefined) await condition(isOver);
+    else if (change.timeout > 0) await condition(isOver, change.timeout, { summary: 'How long the caller waits' });
+    this.#waiting = this.#waiting.filter((other) => other !== change);
+
+    const { demand, failure } = settled() ?? { demand: agent.demand };
+    const count = agent.demand.ids.length;
+    if (!isFulfilledBy(demand.ids, change)) return { outcome: 'superseded', count };
+    if (failure !== undefined) throw new KubetideError(failure.type, failure.message);
+    if (settled() !== undefined) return { outcome: 'agreed', count };
+    return { outcome: 'pending', count, problem: agent.condition().problem?.message };
+  }
+}
