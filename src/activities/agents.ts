@@ -1,4 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
+import type { WorkflowHandle } from '@temporalio/client';
 import { idsIn } from '../domain/agents/adopt.ts';
 import { withHashes, type Ids } from '../domain/agents/ids.ts';
 import { reconcileAgentSchema } from '../domain/agents/input.ts';
@@ -25,6 +27,8 @@ export interface ResolvedAgent extends AgentRef {
 export interface AgentTask extends AgentRef {
   context: string;
   ids: Ids;
+  /** Tells this request for a pass from later ones of the same run. */
+  revision: number;
   memory: Memory;
 }
 
@@ -53,14 +57,18 @@ export interface AgentActivities {
   /** Checks the input of `reconcileAgent`. */
   resolveAgent: (input: unknown) => Promise<ResolvedAgent>;
   readInstances: (agent: AgentRef & { context: string }) => Promise<Ids>;
-  /** Makes the cluster agree with the set. It fails, to be retried, for anything but a final refusal. */
-  reconcileInstances: (task: AgentTask) => Promise<Pass>;
+  /**
+   * Makes the cluster agree with the set. It fails, to be retried, for anything but a final refusal. An attempt that
+   * comes late does nothing if the workflow has a newer set by then.
+   */
+  reconcileInstances: (task: AgentTask) => Promise<Pass | 'superseded'>;
   /** Returns when there is work to do, or something new to report. It writes nothing. */
   watchInstances: (watch: Watch) => Promise<Watched>;
 }
 
 /** A watch lags behind the pass before it, so what it shows must last this long to count. */
 const SETTLE = 200;
+const LATE = 2000;
 
 export function createAgentActivities({ clusters, settings }: Dependencies): AgentActivities {
   const cap = settings.maxAgentInstances;
@@ -125,7 +133,9 @@ export function createAgentActivities({ clusters, settings }: Dependencies): Age
     readInstances: activity(async (agent, attempt) =>
       idsIn(await findNow(clusters.get(agent.context).api, agent, attempt)),
     ),
-    reconcileInstances: activity((task, attempt) => reconcile(task, attempt).catch(retryAnyway)),
+    reconcileInstances: activity(async (task, attempt) =>
+      (await isSuperseded(task)) ? 'superseded' : reconcile(task, attempt).catch(retryAnyway),
+    ),
     watchInstances: activity(async (input, { signal }) => {
       try {
         return await clusters.get(input.context).observe(signal, (observer) => watch(input, observer, signal));
@@ -134,6 +144,18 @@ export function createAgentActivities({ clusters, settings }: Dependencies): Age
       }
     }),
   };
+}
+
+/** After an outage, an old attempt and the news of a newer set reach the worker together. The old one must not win. */
+async function isSuperseded({ revision }: AgentTask): Promise<boolean> {
+  if (Date.now() - Context.current().info.scheduledTimestampMs < LATE) return false;
+  return (await ownWorkflow().query<number>('revision')) !== revision;
+}
+
+/** The run that called the current activity. */
+export function ownWorkflow(): WorkflowHandle {
+  const { client, info } = Context.current();
+  return client.workflow.getHandle(info.workflowExecution?.workflowId ?? '', info.workflowExecution?.runId);
 }
 
 /** Missing rights and missing namespaces get put right, and nobody sends the set again when they are. */

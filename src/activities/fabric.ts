@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Context, getClient } from '@temporalio/activity';
+import { getClient } from '@temporalio/activity';
 import { WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
 import { followFabricSchema } from '../domain/agents/input.ts';
 import { agentSummary, agentWorkflowId } from '../domain/agents/names.ts';
@@ -10,7 +10,7 @@ import { validate } from '../domain/validate.ts';
 import { resolveOneCluster, type ClusterRef } from '../domain/where.ts';
 import { Follower, type AgentWorkflows } from '../fabric/follower.ts';
 import { FabricRecord } from '../kube/agents/fabric-record.ts';
-import { retryAnyway } from './agents.ts';
+import { ownWorkflow, retryAnyway } from './agents.ts';
 import { activity, type Attempt } from './attempt.ts';
 import type { Dependencies } from './dependencies.ts';
 
@@ -45,9 +45,7 @@ export function createFabricActivities({ clusters, settings, log }: Dependencies
       if (address === undefined) throw new KubetideError('InvalidInput', NO_ADDRESS);
       const { executions } = await import('../fabric/executions.ts');
       const client = getClient();
-      const tell = await newsTeller(
-        client.workflow.getHandle(Context.current().info.workflowExecution?.workflowId ?? ''),
-      );
+      const tell = await newsTeller(ownWorkflow());
       const { namespace } = place;
       try {
         checkNamespace(settings, namespace);

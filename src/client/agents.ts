@@ -8,7 +8,7 @@ import type { AgentOverview, AgentStatus } from '../domain/agents/status.ts';
 import { isFailure, toFailure, type Failure } from '../domain/errors.ts';
 import { markdownText } from '../domain/text.ts';
 import { validate } from '../domain/validate.ts';
-import { whereOf, type ClusterRef, type Where } from '../domain/where.ts';
+import { whereOf, type Where } from '../domain/where.ts';
 import type { Start, Workflows } from './workflows.ts';
 
 export interface InstancesRequest extends AgentTarget, InstancesMessage {}
@@ -158,8 +158,7 @@ export class Agents {
     const find = async (): Promise<string> => {
       const { cluster, clientset, clusters } = where;
       if (cluster && !clientset && !clusters && (await this.#workflows.isRunning(idIn(cluster)))) return cluster;
-      const start = { type: 'resolveCluster', id: 'resolve-cluster', input: where, summary: 'Find a cluster' };
-      return (await this.#workflows.run<ClusterRef>(start)).context;
+      return this.#workflows.contextOf(where);
     };
     const key = JSON.stringify(where);
     const context = this.#contexts.get(key) ?? find();

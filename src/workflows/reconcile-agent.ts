@@ -1,4 +1,4 @@
-import { condition, continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { condition, continueAsNew, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
 import { parseChange } from '../domain/agents/change.ts';
 import { toIds } from '../domain/agents/ids.ts';
 import type { ReconcileAgentInput } from '../domain/agents/input.ts';
@@ -22,6 +22,7 @@ export const reconcileAgent = workflow(async (input: ReconcileAgentInput, carrie
     throw error;
   });
   onStatus((question) => agent.status(question));
+  setHandler(defineQuery<number>('revision'), () => agent.demand.revision, { description: 'For its own activities' });
   await inbox.open(agent);
 
   const isTimeToRenew = (): boolean => {

@@ -34,7 +34,7 @@ async function newAgent(spec?: Parameters<Kudo['create']>[3] | null) {
 }
 
 describe.concurrent('an agent with KUDO', () => {
-  test('gets its two parameters and nothing else; zero is [], not null (fault 7)', async () => {
+  test('gets its two parameters and nothing else; zero is [], not null (fault 7)', async ({ expect }) => {
     const spec = { operatorVersion: { name: 'perper-agent-0.1.11' }, parameters: { image: 'x' } };
     const { namespace, set, read, status, hashes } = await newAgent(spec);
     const before = await read();
@@ -64,7 +64,7 @@ describe.concurrent('an agent with KUDO', () => {
     expect(await hashes()).toEqual([]);
   });
 
-  test('without an Instance is reported and waited for, and stops no other (fault 2)', async () => {
+  test('without an Instance is reported and waited for, and stops no other (fault 2)', async ({ expect }) => {
     const { namespace, set, status, ids } = await newAgent(null);
     const crowd = [];
     for (let index = 0; index < 12; index++) {
@@ -81,7 +81,7 @@ describe.concurrent('an agent with KUDO', () => {
     expect([outcomes, await ids()]).toEqual([[...Array(11).fill('superseded'), 'agreed'], ['id-11']]);
   });
 
-  test('writes nothing for the same set in another order or spelling (faults 3 and 6)', async () => {
+  test('writes nothing for the same set in another order or spelling (faults 3 and 6)', async ({ expect }) => {
     const parameters = { instances: `- ${sha1('b')}\n- ${sha1('007')}\n`, origInstances: '[b, 007]' };
     const { set, attempts } = await newAgent({ parameters });
     await set('007', 'b');
@@ -89,7 +89,9 @@ describe.concurrent('an agent with KUDO', () => {
     expect(attempts()).toBe(0);
   });
 
-  test('deletes no pod until the parameters have changed, and then finds pods by label (faults 4 and 7)', async () => {
+  test('deletes no pod until the parameters have changed, and then finds pods by label (faults 4 and 7)', async ({
+    expect,
+  }) => {
     const { namespace, set, edit, status, hashes, handle } = await newAgent();
     await set('a', 'b');
     await kudo.runPlan(namespace, name);
@@ -110,7 +112,9 @@ describe.concurrent('an agent with KUDO', () => {
     await expect.poll(hashes).toEqual(hashesOf('b'));
   });
 
-  test('has every Instance and every pod looked after, and one refusal stops no other (fault 5)', async () => {
+  test('has every Instance and every pod looked after, and one refusal stops no other (fault 5)', async ({
+    expect,
+  }) => {
     const { namespace, set, hashes, ids } = await newAgent();
     await kudo.create(namespace, 'second', agent);
     await set('a', 'b');
@@ -123,12 +127,12 @@ describe.concurrent('an agent with KUDO', () => {
     expect([await hashes(), await ids()]).toEqual([hashesOf('a'), []]);
   });
 
-  test.each<[Answer, RegExp]>([
+  test.for<[Answer, RegExp]>([
     [{ code: 409, reason: 'the object has been modified' }, /has been modified/],
     [{ code: 500, reason: 'failed to get OperatorVersion' }, /OperatorVersion/],
     [{ code: 403, reason: 'denied by some policy' }, /some policy/],
     ['unreachable', /failed calling webhook/],
-  ])('retries %j where Temporal shows it (fault 6)', async (answer, shown) => {
+  ])('retries %j where Temporal shows it (fault 6)', async ([answer, shown], { expect }) => {
     const { namespace, set, ids, handle } = await newAgent();
     kudo.answer(namespace, name, () => answer);
     const change = set('a');
@@ -137,14 +141,14 @@ describe.concurrent('an agent with KUDO', () => {
     expect([(await change).outcome, await ids()]).toEqual(['agreed', ['a']]);
   });
 
-  test.each([
+  test.for([
     "cancelling currently scheduled (or running) plan 'deploy' is not supported",
     'parameter update and/or upgrade is not allowed when an instance is being deleted',
     'failed to find parameter "origInstances"',
     'parameter instances is immutable',
     'failed to validate parameters',
     'triggering multiple plans: [a b]',
-  ])('stops at "%s" until the Instance changes', async (reason) => {
+  ])('stops at "%s" until the Instance changes', async (reason, { expect }) => {
     const { namespace, set, ids, edit, status, attempts } = await newAgent();
     kudo.answer(namespace, name, () => ({ code: 403, reason }));
     await expect(set('a')).rejects.toMatchObject({ type: 'Forbidden', message: expect.stringContaining(reason) });
@@ -155,7 +159,7 @@ describe.concurrent('an agent with KUDO', () => {
     await expect.poll(ids).toEqual(['a']);
   });
 
-  test('repairs a garbled parameter and a lost pod with no message (faults 6 and 8)', async () => {
+  test('repairs a garbled parameter and a lost pod with no message (faults 6 and 8)', async ({ expect }) => {
     const { namespace, set, ids, edit, read, status, hashes } = await newAgent();
     await set('a', 'b');
     await kudo.runPlan(namespace, name);
@@ -179,7 +183,7 @@ describe.concurrent('an agent with KUDO', () => {
     expect([await hashes(), await ids()]).toEqual([hashesOf('a', 'b'), ['a', 'b']]);
   });
 
-  test('collapses a burst to a few writes', async () => {
+  test('collapses a burst to a few writes', async ({ expect }) => {
     const { set, ids, attempts, handle } = await newAgent();
     await set();
     await Promise.all(
@@ -196,7 +200,6 @@ test('the largest set fits every payload, is listed in pages, and outlives a con
   const largest = Array.from({ length: 10_000 }, () => `${agent}-agent-${randomUUID()}`).toSorted();
   await set(...largest);
   const { runId } = await handle.describe();
-  const firstRun = install.client.workflows.temporal.workflow.getHandle(handle.workflowId, runId);
   let size = largest.length;
   while ((await handle.describe()).runId === runId)
     expect((await set(...largest.slice(0, --size))).outcome).toBe('agreed');
@@ -210,7 +213,20 @@ test('the largest set fits every payload, is listed in pages, and outlives a con
       : typeof value === 'object'
         ? Object.values(value ?? {}).flatMap(sizesIn)
         : [];
-  expect(Math.max(...sizesIn(await firstRun.fetchHistory()))).toBeLessThan(600_000);
+  const { workflowService, options } = install.client.workflows.temporal;
+  const request = {
+    namespace: options.namespace,
+    execution: { workflowId: handle.workflowId, runId },
+    maximumPageSize: 2,
+  };
+  const sizes = [];
+  for (let nextPageToken; nextPageToken?.length !== 0;) {
+    const page = await workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken });
+    sizes.push(...sizesIn(page.history));
+    nextPageToken = page.nextPageToken;
+  }
+  expect(Math.max(...sizes)).toBeGreaterThan(500_000);
+  expect(Math.max(...sizes)).toBeLessThan(600_000);
 });
 
 test('a worker that is killed in the middle of refusals is followed by one that reaches the newest set', async () => {

@@ -1,6 +1,6 @@
 // Agents with a PodTemplate, on a cluster without KUDO.
 import { setTimeout as delay } from 'node:timers/promises';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, test } from 'vitest';
 import { writePrivate } from '../../src/sandbox/certificates.ts';
 import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import { AGENT, agentId, agentPod, handleOf, hashesOf, INSTANCE, podHashes, podsOf } from '../support/agents.ts';
@@ -43,7 +43,7 @@ async function newAgent(template?: object) {
 const uidOf = async (path: string) => (await admin.tryGet(path))?.metadata.uid;
 
 describe.concurrent('an agent with a PodTemplate', () => {
-  test('has one pod for each id, labelled, owned and told its id', async () => {
+  test('has one pod for each id, labelled, owned and told its id', async ({ expect }) => {
     const env = [
       { name: 'QUEUE', value: 'jobs-$(X_PERPER_INSTANCE)' },
       { name: 'X_PERPER_AGENT', value: 'wrong' },
@@ -76,7 +76,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
     expect(await hashes()).toEqual([]);
   });
 
-  test('repairs a deleted pod, a stray and a twin, and is then silent', async () => {
+  test('repairs a deleted pod, a stray and a twin, and is then silent', async ({ expect }) => {
     const { namespace, set, status, hashes, podOf, writes, handle } = await newAgent();
     await set('a', 'b');
     await expect.poll(async () => (await status()).counts).toEqual({ running: 2 });
@@ -102,7 +102,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
     expect(writes()).toHaveLength(before);
   });
 
-  test('replaces a failed pod after a back-off, and shows crash loops', async () => {
+  test('replaces a failed pod after a back-off, and shows crash loops', async ({ expect }) => {
     const { set, status, podOf } = await newAgent();
     await set('fails', 'restarts');
     await expect.poll(async () => (await status()).counts).toEqual({ running: 2 });
@@ -134,7 +134,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
       ]);
   });
 
-  test('waits for a terminating pod to go before it makes the next', async () => {
+  test('waits for a terminating pod to go before it makes the next', async ({ expect }) => {
     const { set, target, status, podOf } = await newAgent();
     await set('a');
     const old = await admin.patch(podOf('a'), { metadata: { finalizers: ['example.com/hold'] } });
@@ -149,7 +149,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
     expect((await admin.get(podOf('a'))).metadata.uid).not.toBe(old.metadata.uid);
   });
 
-  test('refuses bad sets, as updates and as signals, and keeps the last good one', async () => {
+  test('refuses bad sets, as updates and as signals, and keeps the last good one', async ({ expect }) => {
     const { set, status, hashes, handle } = await newAgent();
     await set('a');
     const many = (count: number) => Array.from({ length: count }, (_, index) => `id-${index}`);
@@ -173,14 +173,14 @@ describe.concurrent('an agent with a PodTemplate', () => {
     expect(await hashes()).toEqual(hashesOf('a'));
   });
 
-  test.each([
+  test.for([
     [{ namespace: 'shop', agent: 'a,b=c', instances: [] }, 'InvalidInput', /agent: must be a label value/],
     [{ namespace: 'shop', agent: '', instances: [] }, 'InvalidInput', /agent: must not be empty/],
     [{ namespace: 'shop', agent, instance: [] }, 'InvalidInput', /Did you mean "instances"/],
     [{ namespace: 'shop', agent, instances: [7] }, 'InvalidInput', /instances\[0\]: must be text/],
     [{ namespace: 'shop', agent, instances: [], cluster: 'nowhere' }, 'NotFound', /nowhere/],
     [{ namespace: 'kube-system', agent, instances: [] }, 'Forbidden', /protected/],
-  ])('does not start with %j', async (input, type, message) => {
+  ])('does not start with %j', async ([input, type, message], { expect }) => {
     const start = { type: 'reconcileAgent', id: 'bad', input, summary: 'Bad input' };
     await expect(install.client.workflows.run(start)).rejects.toMatchObject({
       type,
@@ -188,7 +188,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
     });
   });
 
-  test('is started and steered by the temporal command alone', async () => {
+  test('is started and steered by the temporal command alone', async ({ expect }) => {
     const { namespace, hashes, handle } = await newAgent();
     const temporal = (...args: string[]) =>
       temporalCli('workflow', ...args, '-w', handle.workflowId, '-n', install.env.TEMPORAL_NAMESPACE!);
@@ -200,7 +200,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
     expect(await temporal('query', '--name', 'status')).toContain(sha1('b'));
   });
 
-  test('loses none of many additions at once, and takes over the pods after a stop', async () => {
+  test('loses none of many additions at once, and takes over the pods after a stop', async ({ expect }) => {
     const { target, hashes, handle } = await newAgent();
     const { agents } = install.client;
     const ids = ['a', 'b', 'c', '$(d)', 'e'];
@@ -212,7 +212,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
     expect(await hashes()).toEqual(hashesOf(...ids.slice(1)));
   });
 
-  test('is blocked by two templates, and by one that makes no valid pod, until that is mended', async () => {
+  test('is blocked by two templates, and by one that makes no valid pod, until that is mended', async ({ expect }) => {
     const { namespace, set, status, hashes, template, writes } = await newAgent();
     const second = await admin.create(podTemplate(namespace, agent, { name: 'second' }));
     await expect(set('a')).rejects.toMatchObject({ type: 'Ambiguous' });
@@ -226,7 +226,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
     await expect.poll(hashes).toEqual(hashesOf('a'));
   });
 
-  test('does not take a failed list for an empty one, and goes on when its rights are back', async () => {
+  test('does not take a failed list for an empty one, and goes on when its rights are back', async ({ expect }) => {
     const { namespace, set, status, hashes, handle } = await newAgent();
     await set('a');
     forbidden.add(`/api/v1/namespaces/${namespace}/podtemplates`);
@@ -238,7 +238,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
     expect([(await change).outcome, await hashes()]).toEqual(['agreed', hashesOf('b')]);
   });
 
-  test('runs the example from the command line', async () => {
+  test('runs the example from the command line', async ({ expect }) => {
     const namespace = await newNamespace();
     const cli = (...args: string[]) => install.cli('agents', ...args, '-n', namespace);
     await kubectl('apply', '-n', namespace, '-f', 'examples/agents/tenant.yaml');
@@ -266,7 +266,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
     expect(await cli('status', agent)).toMatchObject({ code: 1, stderr: expect.stringContaining('is not running') });
   });
 
-  test('refuses an empty command line, and to follow Fabric without its address', async () => {
+  test('refuses an empty command line, and to follow Fabric without its address', async ({ expect }) => {
     const [empty, follow] = await Promise.all([install.cli('agents', 'set', agent), install.cli('agents', 'follow')]);
     expect(empty).toMatchObject({ code: 2, stderr: 'error: give at least one id, or --none for zero\n' });
     expect(follow).toMatchObject({ code: 2, stderr: expect.stringContaining('KUBETIDE_FABRIC_ADDRESS') });

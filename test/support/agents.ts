@@ -1,6 +1,6 @@
 // Objects and look-ups for the tests of agents.
 import { createHash } from 'node:crypto';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import type { Kubetide } from '../../src/client.ts';
 import { admin, sandbox } from './sandbox.ts';
 
@@ -47,5 +47,6 @@ export async function untilRetrying(client: Kubetide, id: string, failure: RegEx
     (await handleOf(client, id).describe()).raw
       .pendingActivities!.filter(({ attempt }) => attempt! >= 3)
       .map(({ lastFailure }) => lastFailure?.message);
-  await expect.poll(failures).toContainEqual(expect.stringMatching(failure));
+  const isShown = async () => expect(await failures()).toContainEqual(expect.stringMatching(failure));
+  await vi.waitFor(isShown, { timeout: 30_000, interval: 100 });
 }

@@ -69,16 +69,17 @@ export class Agent {
     return this.demand;
   }
 
-  taskFor({ ids }: Demand): AgentTask {
+  taskFor(demand: Demand): AgentTask {
     const { cluster, namespace, agent } = this.kept.target;
-    return { context: cluster.context, namespace, agent, ids, memory: this.kept.memory };
+    return { context: cluster.context, namespace, agent, ...demand, memory: this.kept.memory };
   }
 
   digestFor({ ids }: Demand): string | undefined {
     return this.#seen?.ids === ids ? this.#seen.digest : undefined;
   }
 
-  passed(demand: Demand, pass: Pass): void {
+  passed(demand: Demand, pass: Pass | 'superseded'): void {
+    if (pass === 'superseded') return;
     [this.failure, this.refusal] = [undefined, pass.refusal];
     for (const warning of pass.warnings) this.warn(warning);
     this.saw(demand, pass);

@@ -3,7 +3,7 @@ import { isFulfilledBy, parseChange, type Change, type InstancesResult } from '.
 import { KubetideError, type Failure } from '../../domain/errors.ts';
 import { failureOf } from '../support/failures.ts';
 import { onUpdate } from '../support/messages.ts';
-import type { Agent } from './agent.ts';
+import { Agent } from './agent.ts';
 
 /** Temporal admits ten open updates to a workflow. The oldest makes way, so that the newest set always gets in. */
 const MOST_WAITING = 6;
@@ -17,7 +17,10 @@ const DESCRIPTIONS = {
 
 /** The messages of an agent's workflow. Those that come before the agent is known wait for it, and keep their order. */
 export class Inbox {
-  #start?: { agent: Agent } | { failure: Failure };
+  #agent?: Agent;
+  #start?: (outcome: Agent | Failure) => void;
+  // A promise resumes those who wait in the order in which they came. A condition would let a latecomer go first.
+  readonly #started = new Promise<Agent | Failure>((resolve) => (this.#start = resolve));
   #waiting: Change[] = [];
   #isClosing = false;
 
@@ -29,18 +32,19 @@ export class Inbox {
         rateLimit: RATE_LIMIT,
         check: (message) => {
           const change = parseChange(verb, message);
-          if (this.#start !== undefined && 'agent' in this.#start) this.#start.agent.preview(change);
+          this.#agent?.preview(change);
         },
         handle: (message) => this.#answer(parseChange(verb, message)),
       });
       const onSignal = async (message: unknown): Promise<void> => {
-        const agent = await this.#agent().catch(() => undefined);
+        const agent = await this.#started;
+        if (!(agent instanceof Agent)) return;
         try {
-          agent?.accept(parseChange(verb, message), { verify: false });
+          agent.accept(parseChange(verb, message), { verify: false });
         } catch (error) {
           const { type, message: cause } = failureOf(error);
-          agent?.warn({ type, message: `a ${verb}Instances signal was refused: ${cause}` });
-          agent?.show();
+          agent.warn({ type, message: `a ${verb}Instances signal was refused: ${cause}` });
+          agent.show();
         }
       };
       setHandler(defineSignal<[unknown]>(`${verb}Instances`), onSignal, { description });
@@ -53,25 +57,21 @@ export class Inbox {
 
   /** Resolves once the messages that came with the start have been applied, so that no pass is made for a stale set. */
   async open(agent: Agent): Promise<void> {
-    this.#start = { agent };
-    await this.#agent();
+    this.#agent = agent;
+    this.#start?.(agent);
+    await this.#started;
   }
 
   /** Answers every open update: with the failure of a start, or else with how far the work has come. */
   async close(failure?: Failure): Promise<void> {
-    if (failure !== undefined) this.#start = { failure };
+    if (failure !== undefined) this.#start?.(failure);
     this.#isClosing = true;
     await condition(allHandlersFinished);
   }
 
-  async #agent(): Promise<Agent> {
-    await condition(() => this.#start !== undefined);
-    if (this.#start !== undefined && 'agent' in this.#start) return this.#start.agent;
-    throw new KubetideError(this.#start?.failure.type ?? 'Unavailable', this.#start?.failure.message ?? '');
-  }
-
   async #answer(change: Change): Promise<InstancesResult> {
-    const agent = await this.#agent();
+    const agent = await this.#started;
+    if (!(agent instanceof Agent)) throw new KubetideError(agent.type, agent.message);
     const { revision } = agent.accept(change, { verify: true });
     this.#waiting = [...this.#waiting, change].slice(-MOST_WAITING);
     const settled = (): Agent['settled'] =>
