@@ -53,7 +53,7 @@ export function createFabricActivities({ clusters, settings, log }: Dependencies
         const record = new FabricRecord(cluster.api, namespace, attempt);
         const agents = agentWorkflows(client, settings.taskQueue, place, attempt);
         await cluster.observe(attempt.signal, (observer) =>
-          new Follower({ namespace, record, observer, agents, tell }).follow(
+          new Follower({ namespace, cap: settings.maxAgentInstances, record, observer, agents, tell }).follow(
             (signal) => executions(address, signal),
             attempt.signal,
           ),

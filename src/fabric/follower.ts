@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { isAtZero } from '../domain/agents/adopt.ts';
-import { toIds, type Ids } from '../domain/agents/ids.ts';
+import { capRefusal, toIds, type Ids } from '../domain/agents/ids.ts';
 import { Registry, type Execution, type FabricNews } from '../domain/agents/registry.ts';
 import { SECOND } from '../domain/duration.ts';
 import { KubetideError } from '../domain/errors.ts';
@@ -17,6 +18,7 @@ export interface AgentWorkflows {
 
 export interface Surroundings {
   namespace: string;
+  cap: number;
   record: FabricRecord;
   observer: Observer;
   agents: AgentWorkflows;
@@ -27,7 +29,8 @@ const ROUND = 50;
 /** A message holds the whole set, so a large one is sent less often: 10,000 ids every two seconds. */
 const PAUSE_PER_ID = 0.2;
 const TIDY_INTERVAL = SECOND;
-const ROLL_CALL_INTERVAL = 30 * SECOND;
+/** With many agents it is longer, so that Temporal is asked ten times a second at most. */
+const ROLL_CALL_INTERVAL = 5 * SECOND;
 const MOST_REFUSALS_SHOWN = 20;
 
 /** Passes what one connection to Fabric says on to the agents' workflows. The next connection starts from nothing. */
@@ -60,8 +63,14 @@ export class Follower {
     while (!this.#registry.isComplete) await delay(ROUND, undefined, { signal });
     await record.load();
     for (const agent of record.agents) this.#unsent.add(agent);
-    const tidy = atMostEvery(TIDY_INTERVAL, () => this.#forgetEnded());
-    const rollCall = atMostEvery(ROLL_CALL_INTERVAL, () => this.#findStopped());
+    const tidy = atMostEvery(
+      () => TIDY_INTERVAL,
+      () => this.#forgetEnded(),
+    );
+    const rollCall = atMostEvery(
+      () => Math.max(ROLL_CALL_INTERVAL, record.agents.size * 100),
+      () => this.#findStopped(),
+    );
     for (let isNews = true; ; isNews = false) {
       for (const agent of this.#registry.takeChanged()) this.#unsent.add(agent);
       const due = [...this.#unsent].filter((agent) => (this.#notBefore.get(agent) ?? 0) <= Date.now());
@@ -92,7 +101,11 @@ export class Follower {
 
   async #send(agent: string, ids: Ids): Promise<void> {
     try {
-      await this.#world.agents.setInstances(agent, ids);
+      const { agents, cap } = this.#world;
+      // A running workflow reports a set that it refuses. A new one would only fail.
+      const refusal = capRefusal(ids.length, 0, cap);
+      if (refusal !== undefined && !(await agents.isRunning(agent))) throw refusal;
+      await agents.setInstances(agent, ids);
       this.#notBefore.set(agent, Date.now() + ids.length * PAUSE_PER_ID);
     } catch (error) {
       this.#refuse(agent, error);
@@ -123,7 +136,9 @@ export class Follower {
   /** A workflow that was stopped or terminated is started again. */
   async #findStopped(): Promise<void> {
     const { record, agents } = this.#world;
-    for (const agent of record.agents) if (!(await agents.isRunning(agent))) this.#unsent.add(agent);
+    await pLimit(16).map([...record.agents], async (agent) => {
+      if (!(await agents.isRunning(agent))) this.#unsent.add(agent);
+    });
   }
 
   #news(): FabricNews {
@@ -133,10 +148,10 @@ export class Follower {
 }
 
 /** The result says whether `work` ran. */
-function atMostEvery(interval: number, work: () => Promise<void>): () => Promise<boolean> {
+function atMostEvery(interval: () => number, work: () => Promise<void>): () => Promise<boolean> {
   let last = Date.now();
   return async () => {
-    if (Date.now() - last < interval) return false;
+    if (Date.now() - last < interval()) return false;
     await work();
     last = Date.now();
     return true;

@@ -2,6 +2,7 @@ import { condition, continueAsNew, defineQuery, setHandler, workflowInfo } from 
 import { parseChange } from '../domain/agents/change.ts';
 import { toIds } from '../domain/agents/ids.ts';
 import type { ReconcileAgentInput } from '../domain/agents/input.ts';
+import { agentWorkflowId } from '../domain/agents/names.ts';
 import { nextPass, type Cause } from '../domain/agents/pace.ts';
 import { plural } from '../domain/text.ts';
 import { Agent, type Carried, type Demand } from './agents/agent.ts';
@@ -23,6 +24,10 @@ export const reconcileAgent = workflow(async (input: ReconcileAgentInput, carrie
   });
   onStatus((question) => agent.status(question));
   setHandler(defineQuery<number>('revision'), () => agent.demand.revision, { description: 'For its own activities' });
+  const id = agentWorkflowId(agent.kept.target.cluster.context, agent.kept.target);
+  if (carried === undefined && workflowInfo().workflowId !== id) {
+    agent.warn({ type: 'Conflict', message: `this workflow's id is not ${id}, so another may fight it for the agent` });
+  }
   await inbox.open(agent);
 
   const isTimeToRenew = (): boolean => {
@@ -33,7 +38,7 @@ export const reconcileAgent = workflow(async (input: ReconcileAgentInput, carrie
   await unless(isTimeToRenew, async () => {
     for (let [cause, last]: [Cause, Demand] = ['change', agent.demand]; ;) {
       // A caller who waits for each change in turn is not a burst.
-      const isLone = inbox.isAwaited && agent.demand.revision <= last.revision + 1;
+      const isLone = cause === 'change' && inbox.isAwaited && agent.demand.revision <= last.revision + 1;
       if (!isLone) await rest(agent, cause);
       const demand = (last = agent.demand);
       await reconcile(agent, demand);

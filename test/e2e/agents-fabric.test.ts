@@ -5,17 +5,31 @@ import { agentId, agentPod, handleOf, hashesOf, podHashes, podTemplate, untilRet
 import { startFabric, type Fabric } from '../support/fabric.ts';
 import { newInstall, useInstall } from '../support/install.ts';
 import { startKudo, type Kudo } from '../support/kudo.ts';
-import { admin, sandbox } from '../support/sandbox.ts';
+import { admin, newServiceAccount, sandbox } from '../support/sandbox.ts';
 
 let fabric: Fabric;
 let kudo: Kudo;
 let namespace: string;
+let settings: Record<string, string>;
 
-const install = useInstall(async () => ({ KUBETIDE_FABRIC_ADDRESS: (fabric = await startFabric()).address }));
+/** Those of docs/agents.md, which the worker has in its one namespace. */
+const PERMISSIONS = [
+  { apiGroups: [''], resources: ['pods'], verbs: ['list', 'watch', 'create', 'delete'] },
+  { apiGroups: [''], resources: ['podtemplates'], verbs: ['list', 'watch'] },
+  { apiGroups: ['kudo.dev'], resources: ['instances'], verbs: ['list', 'watch', 'patch'] },
+  { apiGroups: [''], resources: ['configmaps', 'events'], verbs: ['create'] },
+  { apiGroups: [''], resources: ['configmaps'], resourceNames: ['kubetide-fabric'], verbs: ['get', 'patch'] },
+];
+
+const install = useInstall(async () => {
+  [fabric, kudo] = await Promise.all([startFabric(), startKudo()]);
+  namespace = await kudo.newNamespace();
+  const { kubeconfig } = await newServiceAccount(PERMISSIONS, { namespace });
+  settings = { KUBECONFIG: kubeconfig, KUBETIDE_FABRIC_ADDRESS: fabric.address, KUBETIDE_MAX_AGENT_INSTANCES: '2' };
+  return settings;
+});
 
 beforeAll(async () => {
-  kudo = await startKudo();
-  namespace = await kudo.newNamespace();
   await Promise.all([
     ...['alpha', 'beta', 'by-cli'].map((agent) => kudo.create(namespace, agent, agent)),
     admin.create(podTemplate(namespace, 'plain')),
@@ -70,6 +84,16 @@ test('an agent whose last instance ends goes to zero, and no other is written to
   expect(kudo.attempts(namespace, 'beta')).toBe(1);
 });
 
+test("a set above the worker's cap is reported, and a terminated workflow is started again", async () => {
+  await handleOf(install.client, agentId(namespace, 'plain')).terminate();
+  fabric.start('large', '1', '2', '3');
+  await expect
+    .poll(status)
+    .toMatchObject({ refused: expect.arrayContaining([expect.stringMatching(/large.*cap of 2/)]) });
+  fabric.end('large', '1', '2', '3');
+  await expect.poll(() => wanted('plain')).toBe(1);
+});
+
 test('a broken or half-delivered stream scales nothing down, and the next is read from nothing', async () => {
   fabric.mode = 'half';
   fabric.endStreams();
@@ -106,7 +130,7 @@ test("and if Temporal's state was lost as well, while what Fabric never named is
     fabric.end('beta', 'ü "<b2>"');
     fabric.end('plain', 'p1');
     await install.client.close();
-    install.env = await newInstall({ KUBETIDE_FABRIC_ADDRESS: fabric.address });
+    install.env = await newInstall(settings);
     install.client = await Kubetide.connect({ env: install.env });
   });
   await install.client.agents.follow({ namespace });

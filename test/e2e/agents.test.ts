@@ -11,11 +11,11 @@ import { admin, kubectl, newFolder, newNamespace, sandbox, temporalCli } from '.
 import { runCli } from '../support/worker.ts';
 
 let proxy: Proxy;
-const forbidden = new Set<string>();
+/** By the start of a path, the status that the proxy answers with. */
+const faults = new Map([['/apis/kudo.dev', 404]]);
 const install = useInstall(async () => {
   proxy = await startProxy(sandbox.cluster);
-  proxy.fault = ({ url }) =>
-    url!.startsWith('/apis/kudo.dev') ? 404 : [...forbidden].some((path) => url!.startsWith(path)) ? 403 : undefined;
+  proxy.fault = ({ url }) => [...faults].find(([path]) => url!.startsWith(path))?.[1];
   const KUBECONFIG = writePrivate(newFolder(), 'config', kubeconfigFor({ ...sandbox.cluster, server: proxy.server }));
   return { KUBECONFIG, KUBETIDE_PROTECTED_NAMESPACES: 'kube-system', KUBETIDE_MAX_AGENT_INSTANCES: '50' };
 });
@@ -229,12 +229,13 @@ describe.concurrent('an agent with a PodTemplate', () => {
   test('does not take a failed list for an empty one, and goes on when its rights are back', async ({ expect }) => {
     const { namespace, set, status, hashes, handle } = await newAgent();
     await set('a');
-    forbidden.add(`/api/v1/namespaces/${namespace}/podtemplates`);
+    const templates = `/api/v1/namespaces/${namespace}/podtemplates`;
+    faults.set(templates, 403);
     const change = set('b');
     await untilRetrying(install.client, handle.workflowId, /injected 403/);
     await expect.poll(status).toMatchObject({ state: 'retrying', problem: { type: 'Forbidden' } });
     expect(await hashes()).toEqual(hashesOf('a'));
-    forbidden.clear();
+    faults.delete(templates);
     expect([(await change).outcome, await hashes()]).toEqual(['agreed', hashesOf('b')]);
   });
 
@@ -271,4 +272,16 @@ describe.concurrent('an agent with a PodTemplate', () => {
     expect(empty).toMatchObject({ code: 2, stderr: 'error: give at least one id, or --none for zero\n' });
     expect(follow).toMatchObject({ code: 2, stderr: expect.stringContaining('KUBETIDE_FABRIC_ADDRESS') });
   });
+});
+
+test('a cluster that goes away shows in status, and what drifted meanwhile is repaired', async ({ expect }) => {
+  const { set, status, hashes, podOf } = await newAgent();
+  await set('a');
+  await expect.poll(status).toMatchObject({ counts: { running: 1 } });
+  faults.set('/api/', 503);
+  proxy.dropConnections();
+  await expect.poll(status).toMatchObject({ state: 'retrying', problem: { type: 'Unavailable' }, count: 1 });
+  await admin.delete(podOf('a'));
+  faults.delete('/api/');
+  await expect.poll(async () => [await hashes(), (await status()).state]).toEqual([hashesOf('a'), 'agreed']);
 });

@@ -32,7 +32,6 @@ export async function startFabric() {
 
   const fabric = {
     address: '',
-    connections: 0,
     /** What a new stream gets: all, half the snapshot and then an error, the snapshot without its marker, or nothing. */
     mode: 'healthy' as 'healthy' | 'half' | 'no-marker' | 'down',
     start(agent: string, ...ids: string[]) {
@@ -45,19 +44,16 @@ export async function startFabric() {
       for (const id of ids) if (running.delete(`${agent}\n${id}`)) broadcast(execution(agent, id, true));
     },
     sendMarker: () => broadcast(START_OF_STREAM),
-    breakStreams: () => streams.forEach(fail),
     endStreams: () => streams.forEach((stream) => streams.delete(stream) && stream.end()),
     openStreams: () => streams.size,
     close: () => server.forceShutdown(),
   };
 
   function fail(stream: Stream) {
-    streams.delete(stream);
     stream.emit('error', { code: status.UNAVAILABLE, details: `${fabric.address} is going away` });
   }
 
   function executions(stream: Stream) {
-    fabric.connections++;
     if (fabric.mode === 'down' || !stream.request.equals(REGISTRY_REQUEST)) return fail(stream);
     const snapshot = [...running.values()].map(([agent, id]) => execution(agent, id));
     const sent = fabric.mode === 'half' ? snapshot.slice(0, snapshot.length / 2) : snapshot;

@@ -16,8 +16,9 @@ function idsOf(text: string, file: string): string[] {
   // The output of a command that failed must not scale an agent to zero.
   if (first === undefined) throw invalid(`${file}: holds no ids. The empty set is written []`);
 
-  const isData = /^([[{]|-\s|---$|\w+:$)/.test(first);
-  const ids = isData ? readList(text) : lines;
+  const isData = /^([[{"]|-\s|---$|\w+:(\s|$)|null$)/.test(first);
+  // `jq` prints null for a key that is missing.
+  const ids = first === 'null' ? undefined : isData ? readList(text) : lines;
   if (ids === undefined) throw invalid(`${file}: starts like JSON or YAML, but is not one list of ids`);
   return ids.filter((id, index) => {
     if (!isData && !isContent(id)) return false;
