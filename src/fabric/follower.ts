@@ -102,10 +102,10 @@ export class Follower {
   async #send(agent: string, ids: Ids): Promise<void> {
     try {
       const { agents, cap } = this.#world;
-      // A running workflow reports a set that it refuses. A new one would only fail.
       const refusal = capRefusal(ids.length, 0, cap);
-      if (refusal !== undefined && !(await agents.isRunning(agent))) throw refusal;
-      await agents.setInstances(agent, ids);
+      // A running workflow takes a set above the cap if it is no larger than the last. A new one would only fail.
+      if (refusal === undefined || (await agents.isRunning(agent))) await agents.setInstances(agent, ids);
+      if (refusal !== undefined) this.#refuse(agent, refusal);
       this.#notBefore.set(agent, Date.now() + ids.length * PAUSE_PER_ID);
     } catch (error) {
       this.#refuse(agent, error);
