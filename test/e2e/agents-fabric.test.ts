@@ -109,12 +109,12 @@ test('a broken or half-delivered stream scales nothing down, and the next is rea
 
 test("Fabric's address is nowhere in Temporal", async () => {
   const handle = handleOf(install.client, followerId());
-  const textOf = (value: unknown): string =>
-    typeof value === 'object' && !Buffer.isBuffer(value)
-      ? Object.values(value ?? {})
-          .map(textOf)
-          .join()
-      : String(value);
+  const textOf = (value: unknown): string => {
+    if (typeof value === 'string' || Buffer.isBuffer(value)) return value.toString();
+    return Object.values(value ?? {})
+      .map(textOf)
+      .join();
+  };
   const everything = textOf([await handle.fetchHistory(), (await handle.describe()).raw]);
   expect(everything).toContain('failed: UNAVAILABLE');
   expect(everything).not.toContain(fabric.address);

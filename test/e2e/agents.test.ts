@@ -248,10 +248,11 @@ describe.concurrent('an agent with a PodTemplate', () => {
       stdout: `${namespace}/tenant: 3 instances\n`,
     });
     await cli('add', agent, 'red\u001b[31m', '--by', 'ops', '--reason', 'signed up');
+    const elsewhere = await newNamespace();
     const [status, list, waiting] = await Promise.all([
       cli('status', agent),
       cli('list'),
-      install.cli('agents', 'set', 'typo', 'a', '--timeout', '3s', '-n', await newNamespace()),
+      install.cli('agents', 'set', 'typo', 'a', '--timeout', '3s', '-n', elsewhere),
     ]);
     expect(status.stdout).toMatch(/1 added and 0 removed at \S+ by ops: signed up/);
     expect(status.stdout).toMatch(new RegExp(`Smith & Söhne +running +0 +tenant-${sha1('Smith & Söhne')}`));

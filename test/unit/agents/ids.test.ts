@@ -8,7 +8,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { readIds } from '../../../src/cli/commands/agents/ids-file.ts';
 import { applyChange, isFulfilledBy, parseChange } from '../../../src/domain/agents/change.ts';
 import type { PodTemplate } from '../../../src/domain/agents/found.ts';
-import { capRefusal, faultOf, hashOf, toIds, withHashes } from '../../../src/domain/agents/ids.ts';
+import { capRefusal, faultOf, hashOf, sameIds, toIds, withHashes } from '../../../src/domain/agents/ids.ts';
 import { holdsExactly, parametersFor, readList, respelt } from '../../../src/domain/agents/kudo.ts';
 import { podFor } from '../../../src/domain/agents/pod.ts';
 
@@ -27,11 +27,8 @@ describe('a set of ids', () => {
   });
 
   test('does not depend on order or repeats', () => {
-    const isCanonical = (ids: string[]) => expect(toIds([...ids.toReversed(), ...ids])).toEqual(toIds(ids));
-    fc.assert(
-      fc.property(fc.array(anyId), (ids) => void isCanonical(ids)),
-      seeded,
-    );
+    const isCanonical = (ids: string[]) => sameIds(toIds([...ids.toReversed(), ...ids]), toIds(ids));
+    fc.assert(fc.property(fc.array(anyId), isCanonical), seeded);
   });
 
   test('may be 5,000 of the longest ids that Perper makes, or 10,000 shorter ones', () => {
