@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import { historyToJSON } from '@temporalio/common/lib/proto-utils.js';
+import { historyToJSON } from '@temporalio/common/proto-utils';
 import type { Kubetide } from '../../src/client.ts';
 
 /**
