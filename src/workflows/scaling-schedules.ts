@@ -1,10 +1,10 @@
-import { condition, continueAsNew, setCurrentDetails } from '@temporalio/workflow';
+import { CancellationScope, condition, continueAsNew, setCurrentDetails } from '@temporalio/workflow';
 import type { ScheduleListing } from '../domain/schedules/listing.ts';
 import type { ScheduleOptions } from '../domain/schedules/options.ts';
 import { describeOverview, detailsOf, withReport, type SchedulesStatus } from '../domain/schedules/report.ts';
 import { markdownText } from '../domain/text.ts';
 import type { Where } from '../domain/where.ts';
-import { locally, promptly, watching } from './support/calls.ts';
+import { locally, persistently, promptly } from './support/calls.ts';
 import { workflow } from './support/failures.ts';
 import { unless } from './support/interrupt.ts';
 import { onStatus, onUpdate, shouldContinueAsNew } from './support/messages.ts';
@@ -13,6 +13,9 @@ export type ScalingSchedulesInput = Where & Partial<ScheduleOptions>;
 
 /** How long `configure` waits for a look at the cluster before it answers without one. */
 const FIRST_LOOK = '20s';
+
+/** The activity watches, but it also writes: a stop or new options must wait until it has ended. */
+const UNTIL_IT_REPORTS = { startToCloseTimeout: '365d' } as const;
 
 /** Writes `status.active` of one cluster's schedules, and closes the gaps that their HPAs ignore. */
 export const scalingSchedules = workflow(
@@ -42,13 +45,14 @@ export const scalingSchedules = workflow(
     const { context } = cluster;
     onStatus(() => status);
 
-    while (!shouldContinueAsNew()) {
+    // A new run would not know of a cancellation that came with the last report; the next activity throws it.
+    while (!shouldContinueAsNew() || CancellationScope.current().consideredCancelled) {
       setCurrentDetails(detailsOf(status));
       const { options: used, overview } = status;
       const summary = `Follow ${overview ? describeOverview(overview) : 'the schedules'}`;
       const report = await unless(
         () => status.options !== used,
-        () => watching(cluster, summary).followSchedules({ context, options: used, seen }),
+        () => persistently(cluster, summary, UNTIL_IT_REPORTS).followSchedules({ context, options: used, seen }),
       );
       if (report === undefined || status.options !== used) continue;
       [status, seen] = [withReport(status, report, Date.now()), report.digest];

@@ -200,6 +200,18 @@ test('a write that hangs delays no other', async () => {
   await expect.poll(() => isActive(late)).toBe(true);
 });
 
+test('a kind that cannot be read is reported, and the other goes on', async () => {
+  proxy.fault = ({ url }) => (url.includes('/clusterscalingschedules') ? 403 : undefined);
+  proxy.dropConnections();
+  await expect.poll(problems).toContain('clusterscalingschedules.zalando.org');
+  const namespaced = await admin.create(schedule(await newNamespace(), 'lunch', [entry(5)]));
+  await expect.poll(() => isActive(namespaced)).toBe(true);
+  expect((await install.client.schedules.status()).overview.isPartial).toBe(true);
+  expect((await install.client.schedules.list()).unread).toHaveLength(1);
+  proxy.fault = undefined;
+  await expect.poll(problems).not.toContain('clusterscalingschedules.zalando.org');
+});
+
 test('while nothing changes there is no request but watches, and no history', async () => {
   const handle = install.client.workflows.temporal.workflow.getHandle(ID);
   const activity = async () => [

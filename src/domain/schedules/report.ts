@@ -12,6 +12,8 @@ export interface SchedulesOverview {
   schedules: number;
   active: number;
   hpas: number;
+  /** Set while a collection cannot be read, so that the counts may be too low. */
+  isPartial: boolean;
   problemCount: number;
   /** The first few. */
   problems: ScheduleNote[];
@@ -49,8 +51,9 @@ export function withReport(
   return { ...status, overview, changes: latest.slice(0, CHANGES_KEPT) };
 }
 
-export function describeOverview({ schedules, active, hpas }: SchedulesOverview): string {
-  return `${plural(schedules, 'schedule')}, ${active} active, used by ${plural(hpas, 'HPA')}`;
+export function describeOverview({ schedules, active, hpas, isPartial }: SchedulesOverview): string {
+  const counts = `${plural(schedules, 'schedule')}, ${active} active, used by ${plural(hpas, 'HPA')}`;
+  return isPartial ? `${counts}, as far as the cluster can be read` : counts;
 }
 
 export function describeOptions({ defaultWindow, rampSteps, defaultTimeZone, tolerance }: ScheduleOptions): string {

@@ -92,7 +92,8 @@ export class ScheduleController {
       tasks.flatMap((task) => (task.type === 'warn' ? [noteOn(task, task.message)] : [])),
     ].flatMap((notes) => notes.toSorted((a, b) => (a.subject < b.subject ? -1 : 1)));
     const counts = { schedules: schedules.length, active, hpas: hpas.length, problemCount: problems.length };
-    return { ...counts, problems: problems.slice(0, MOST_NOTES) };
+    const isPartial = unread.some(({ isMissing }) => !isMissing);
+    return { ...counts, isPartial, problems: problems.slice(0, MOST_NOTES) };
   }
 }
 

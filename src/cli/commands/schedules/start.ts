@@ -2,6 +2,7 @@ import { Option, type Command } from '@commander-js/extra-typings';
 import { describeOptions, describeOverview } from '../../../domain/schedules/report.ts';
 import { printable } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';
+import { EXIT } from '../../exit.ts';
 import { examples, outputOption, parsedBy } from '../../options.ts';
 import { print, warn } from '../../render/output.ts';
 import { addValueOptions, oneContextOption, parseTolerance, valueOptionsOf } from './options.ts';
@@ -30,6 +31,7 @@ export function defineStart(command: Command): void {
         `Following ${printable(cluster)}: ${overview ? describeOverview(overview) : 'it has not answered yet'}.`,
         `Defaults: ${printable(describeOptions(options))}.`,
       ]);
+      if (overview?.isPartial ?? true) process.exitCode = EXIT.partlyDone;
     });
   addValueOptions(command);
 }
