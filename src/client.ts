@@ -1,9 +1,18 @@
 import { Client, Connection } from '@temporalio/client';
 import { Autoscalers } from './client/autoscalers.ts';
 import { Agents } from './client/agents.ts';
+import { Changes } from './client/changes.ts';
+import { readHistory, type HistoryQuery } from './client/history.ts';
+import { Hpas } from './client/hpas.ts';
+import { Policies } from './client/policies.ts';
 import { Schedules } from './client/schedules.ts';
+import { explain, inspect, type TargetRef } from './client/targets.ts';
 import { Workflows } from './client/workflows.ts';
 import { KubetideError, messageOf } from './domain/errors.ts';
+import type { HistoryEntry } from './domain/history.ts';
+import type { Explanation } from './domain/holds/explanation.ts';
+import type { FleetInspection } from './domain/holds/inspection.ts';
+import type { PolicyTarget } from './domain/policy/schema.ts';
 import { DEFAULT_TASK_QUEUE } from './domain/settings.ts';
 import { temporalSettings } from './temporal-settings.ts';
 
@@ -18,12 +27,18 @@ export class Kubetide {
   readonly workflows: Workflows;
   readonly autoscalers: Autoscalers;
   readonly agents: Agents;
+  readonly policies: Policies;
+  readonly changes: Changes;
+  readonly hpas: Hpas;
   readonly schedules: Schedules;
 
   constructor(temporal: Client, { taskQueue = DEFAULT_TASK_QUEUE }: { taskQueue?: string } = {}) {
     this.workflows = new Workflows(temporal, taskQueue);
     this.autoscalers = new Autoscalers(this.workflows);
     this.agents = new Agents(this.workflows);
+    this.policies = new Policies(this.workflows);
+    this.changes = new Changes(this.workflows);
+    this.hpas = new Hpas(this.workflows);
     this.schedules = new Schedules(this.workflows);
   }
 
@@ -39,6 +54,21 @@ export class Kubetide {
       const message = `Temporal does not answer at ${options.address} (TEMPORAL_ADDRESS): ${messageOf(error)}`;
       throw new KubetideError('Unavailable', message, { cause: error });
     }
+  }
+
+  /** Why an object has its size, who asked, and when that changes: one answer for each cluster that has it. */
+  explain(target: TargetRef): Promise<Explanation[]> {
+    return explain(this.workflows, this.policies, target);
+  }
+
+  /** The sizes, pods and holds of what these targets select. */
+  inspect(targets: readonly PolicyTarget[]): Promise<FleetInspection> {
+    return inspect(this.workflows, targets);
+  }
+
+  /** Who changed what, when and why. It needs no worker. */
+  history(query: HistoryQuery = {}): Promise<HistoryEntry[]> {
+    return readHistory(this.workflows, query);
   }
 
   /** Closes the connection to Temporal. */

@@ -1,10 +1,14 @@
+import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
+import { Client } from '@temporalio/client';
 import { Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
 import { createAllActivities } from './activities/index.ts';
+import { Workflows } from './client/workflows.ts';
 import { clusterTaskQueue, type Settings } from './domain/settings.ts';
 import { Clusters } from './kube/clusters.ts';
 import { temporalSettings } from './temporal-settings.ts';
 import { connectWhenUp } from './worker/connect.ts';
+import { keepSweeping } from './worker/sweepers.ts';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
 
@@ -45,7 +49,9 @@ export async function runWorker({ settings, env, signal, onReady }: WorkerRun): 
     });
     await worker.runUntil(async () => {
       onReady?.();
-      if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
+      const workflows = new Workflows(new Client({ connection, namespace: temporal.namespace }), taskQueue);
+      if (serveCluster === undefined) await keepSweeping(workflows, clusters, log, signal);
+      else if (!signal.aborted) await once(signal, 'abort');
     });
   } finally {
     await clusters.close();

@@ -1,6 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { isGrpcDeadlineError, WithStartWorkflowOperation, type Client } from '@temporalio/client';
+import {
+  isGrpcDeadlineError,
+  WithStartWorkflowOperation,
+  type Client,
+  type WorkflowExecutionDescription,
+} from '@temporalio/client';
+import pLimit from 'p-limit';
 import { KubetideError } from '../domain/errors.ts';
 import { truncate } from '../domain/text.ts';
 import type { ClusterRef, Where } from '../domain/where.ts';
@@ -96,7 +102,7 @@ export class Workflows {
       const handle = this.temporal.workflow.getHandle(id);
       const { status, raw } = await handle.describe();
       if (status.name !== 'RUNNING') throw new KubetideError('NotFound', `${id} is not running`);
-      if ((raw.pendingWorkflowTask?.attempt ?? 1) > 2) throw this.#stuck(id);
+      if (hasFailingTasks(raw)) throw this.#stuck(id);
       try {
         return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () =>
           handle.query<Status, [unknown?]>('status', ...question),
@@ -114,6 +120,20 @@ export class Workflows {
     await this.#call(id, () => this.temporal.workflow.getHandle(id).cancel());
   }
 
+  /** Ends a workflow at once, without a worker and without letting it clean up. */
+  async terminate(id: string, reason: string): Promise<void> {
+    await this.#call(id, () => this.temporal.workflow.getHandle(id).terminate(reason));
+  }
+
+  /** The running workflows whose tasks keep failing, as after an upgrade that their history does not replay on. */
+  async stuck(): Promise<string[]> {
+    const isStuck = async (id: string): Promise<boolean> =>
+      hasFailingTasks((await this.temporal.workflow.getHandle(id).describe()).raw);
+    const ids = await this.running();
+    const verdicts = await this.#call('the list of workflows', () => pLimit(16).map(ids, isStuck));
+    return ids.filter((_, index) => verdicts[index]);
+  }
+
   async isRunning(id: string): Promise<boolean> {
     try {
       return (await this.temporal.workflow.getHandle(id).describe()).status.name === 'RUNNING';
@@ -124,9 +144,10 @@ export class Workflows {
     }
   }
 
-  /** The ids of the running workflows of these types. Temporal's list can lag by a moment. */
+  /** The ids of the running workflows of these types, or of any. Temporal's list can lag by a moment. */
   running(...types: string[]): Promise<string[]> {
-    const query = `WorkflowType IN (${types.map((type) => `'${type}'`).join(', ')}) AND ExecutionStatus = 'Running'`;
+    const ofType = types.length === 0 ? '' : ` AND WorkflowType IN (${types.map((type) => `'${type}'`).join(', ')})`;
+    const query = `ExecutionStatus = 'Running'${ofType}`;
     return this.#call('the list of workflows', async () => {
       const ids = new Set<string>();
       for await (const { workflowId, taskQueue } of this.temporal.workflow.list({ query })) {
@@ -192,7 +213,7 @@ export class Workflows {
       [idleChecks, length] = [isWaiting ? idleChecks + 1 : 0, historyLength];
       if (idleChecks < 5) continue;
       if (unclaimed === 'withdraw' && historyLength <= 2) await handle.terminate('No worker took it up');
-      throw (task?.attempt ?? 1) > 2 ? this.#stuck(id) : this.#noWorker();
+      throw hasFailingTasks(raw) ? this.#stuck(id) : this.#noWorker();
     }
   }
 
@@ -215,6 +236,10 @@ interface StartOptions {
   args: [unknown];
   staticSummary: string;
   workflowIdConflictPolicy: 'USE_EXISTING';
+}
+
+function hasFailingTasks({ pendingWorkflowTask }: WorkflowExecutionDescription['raw']): boolean {
+  return (pendingWorkflowTask?.attempt ?? 1) > 2;
 }
 
 export function uniqueId(prefix: string): string {

@@ -4,3 +4,8 @@ export { followFabric } from './follow-fabric.ts';
 export { reconcileAgent } from './reconcile-agent.ts';
 export { resolveCluster } from './resolve-cluster.ts';
 export { listSchedules, scalingSchedules } from './scaling-schedules.ts';
+export { resizeHpa, scaleTarget, wake } from './changes.ts';
+export { deleteHpa, describeHpa, findHpas } from './hpas.ts';
+export { inspectTargets } from './inspect.ts';
+export { scalingPolicy } from './scaling-policy.ts';
+export { sweep } from './sweep.ts';

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { replicasFor, sizeSchema } from '../../src/domain/size.ts';
+import { replicasFor } from '../../src/domain/replicas.ts';
+import { sizeSchema } from '../../src/domain/size.ts';
 
 test.each([
   [7, 10, 7],

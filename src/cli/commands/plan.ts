@@ -1,4 +1,5 @@
 import { Option, type Command } from '@commander-js/extra-typings';
+import { isFailure, KubetideError } from '../../domain/errors.ts';
 import type { ValueOptions } from '../../domain/schedules/options.ts';
 import { readDocuments, type SourceDocument } from '../files/documents.ts';
 import { loadPolicies, noDocuments } from '../files/policies.ts';
@@ -10,7 +11,7 @@ import { isScheduleDocument, schedulePlan } from '../plan/schedule-plan.ts';
 import { print, warn } from '../render/output.ts';
 import { addValueOptions, valueOptionsOf } from './schedules/options.ts';
 
-type PlanRequest = PeriodRequest & ValueOptions;
+type PlanRequest = PeriodRequest & ValueOptions & { offline?: true; set?: string; prune?: true };
 
 /** A type of document that `plan` understands. */
 interface Planner {
@@ -30,6 +31,8 @@ export function define(command: Command): void {
     .option('--offline', 'ask no server: show only what the windows ask')
     .option('--from <time>', "the start, in the policy's zone or with an offset (default: now)", parsedBy(dateTimeText))
     .option('--to <time>', 'the end (default: a week after the start)', parsedBy(dateTimeText))
+    .addOption(new Option('--set <name>', 'as apply takes it').conflicts('offline'))
+    .addOption(new Option('--prune', 'also show the policies that apply --prune would delete').conflicts('offline'))
     .addOption(
       new Option('-o, --output <format>', 'print data or a picture instead of text').choices([
         'json',
@@ -45,10 +48,10 @@ export function define(command: Command): void {
         'kubetide plan -f shop.yaml -o svg > plan.svg',
       ),
     )
-    .action(async ({ filename, from, to, output }) => {
+    .action(async ({ filename, output, ...flags }) => {
       const documents = await readDocuments(filename);
       if (documents.length === 0) throw noDocuments(filename);
-      await show(await planAll(documents, { from, to, now: Date.now(), ...valueOptionsOf(command) }), output);
+      await show(await planAll(documents, { ...flags, now: Date.now(), ...valueOptionsOf(command) }), output);
     });
   addValueOptions(command);
 }
@@ -62,20 +65,30 @@ async function planAll(documents: readonly SourceDocument[], request: PlanReques
   return plans;
 }
 
-async function planPolicies(documents: readonly SourceDocument[], request: PeriodRequest): Promise<Plan[]> {
+async function planPolicies(documents: readonly SourceDocument[], request: PlanRequest): Promise<Plan[]> {
   const { from } = periodIn('UTC', { from: request.from, now: request.now });
-  return (await loadPolicies(documents, request.now, from)).map((loaded) => policyPlan(loaded, request));
+  const policies = await loadPolicies(documents, request.now, from);
+  const offline = policies.map((loaded) => policyPlan(loaded, request));
+  if (request.offline) return offline;
+  const { onlinePlans } = await import('../plan/online.ts');
+  return onlinePlans(policies, request).catch((error: unknown) => {
+    if (!isFailure(error, 'Unavailable')) throw error;
+    throw new KubetideError(error.type, `${error.message}\n--offline shows the windows without a server`);
+  });
 }
 
 async function show(plans: readonly Plan[], output: OutputFormat | 'svg' | undefined): Promise<void> {
   for (const warning of plans.flatMap(({ warnings }) => warnings)) warn(warning);
   if (output === 'svg') {
     const { planSvg } = await import('../render/plan-svg.ts');
-    console.log(planSvg(plans.map((plan) => plan.chart())));
+    console.log(planSvg(plans.flatMap((plan) => plan.chart?.() ?? [])));
     return;
   }
   const transitions = plans
     .flatMap((plan) => plan.transitions())
     .toSorted((a, b) => Date.parse(a.at) - Date.parse(b.at));
-  print({ transitions }, output, () => plans.flatMap((plan, index) => [...(index > 0 ? [''] : []), ...plan.text()]));
+  const policies = plans.flatMap(({ summary }) => summary ?? []);
+  print({ transitions, ...(policies.length > 0 && { policies }) }, output, () =>
+    plans.flatMap((plan, index) => [...(index > 0 ? [''] : []), ...plan.text()]),
+  );
 }

@@ -1,8 +1,7 @@
 import { Option, type Command } from '@commander-js/extra-typings';
-import { KubetideError } from '../../domain/errors.ts';
-import { settingsSchema, type Settings } from '../../domain/settings.ts';
-import { InvalidFields, validate } from '../../domain/validate.ts';
+import { settingsSchema } from '../../domain/settings.ts';
 import { examples } from '../options.ts';
+import { flagOf, readSettings, variableOf } from '../settings.ts';
 import { stopSignal } from '../signals.ts';
 
 const LOG_LEVELS = { debug: 'DEBUG', info: 'INFO', warn: 'WARN', error: 'ERROR' } as const;
@@ -39,24 +38,4 @@ export function define(command: Command): void {
         if (!signal.aborted) throw error;
       });
     });
-}
-
-function readSettings(flags: Record<string, unknown>): Settings {
-  try {
-    return validate(settingsSchema, Object.fromEntries(Object.entries(flags).filter(([, value]) => value !== '')));
-  } catch (error) {
-    if (!(error instanceof InvalidFields)) throw error;
-    const lines = error.problems.map(
-      ({ path: [key], message }) => `${flagOf(String(key))} (${variableOf(String(key))}): ${message}`,
-    );
-    throw new KubetideError('InvalidInput', lines.join('\n'));
-  }
-}
-
-function flagOf(key: string): string {
-  return `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
-}
-
-function variableOf(key: string): string {
-  return `KUBETIDE_${key.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 }

@@ -5,6 +5,9 @@ export interface Plan {
   /** The state at the start, then each change. `at` is in ISO form and UTC; the other fields depend on the document. */
   transitions: () => Array<{ at: string }>;
   text: () => string[];
-  chart: () => Chart;
+  /** None for a policy that would be deleted. */
+  chart?: () => Chart;
+  /** Online: its targets, and what applying it would do. */
+  summary?: object;
   warnings: readonly string[];
 }

@@ -17,7 +17,10 @@ interface Entry extends Asked {
 }
 
 /** What a policy's windows ask over the period. It needs no server. */
-export function policyPlan({ policy, source, warnings }: LoadedPolicy, request: PeriodRequest): Plan {
+export function policyPlan(
+  { policy, source, warnings }: LoadedPolicy,
+  request: PeriodRequest,
+): Plan & { chart: () => Chart } {
   const period = periodIn(policy.spec.timeZone, request);
   const changes = changesOf(policy, period, source);
   const chart = (): Chart => chartOf(policy, period, changes);

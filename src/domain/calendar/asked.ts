@@ -1,5 +1,6 @@
 import type { OpenWindow, WindowAsk } from '../holds/ask.ts';
-import { replicasFor, type Size } from '../size.ts';
+import { replicasFor } from '../replicas.ts';
+import type { Size } from '../size.ts';
 
 /** One size, or a number and a multiplier, which only a baseline could tell apart. */
 export type Bound = Size | Size[] | null;

@@ -1,6 +1,6 @@
 import { KubetideError } from '../errors.ts';
 import type { Limits } from '../limits.ts';
-import { replicasFor } from '../size.ts';
+import { replicasFor } from '../replicas.ts';
 import { rebase } from './absorb.ts';
 import { isOwnedBy, resizeOf, type Bounds, type Hold, type HoldRequest, type Owner } from './hold.ts';
 import type { Ledger } from './ledger.ts';
@@ -25,6 +25,9 @@ export interface Edit {
 }
 
 export type HoldLimits = Pick<Limits, 'maxReplicas' | 'maxHoldsPerObject'>;
+
+/** For edits that place no hold. */
+export const NO_HOLD_LIMITS: HoldLimits = { maxReplicas: Infinity, maxHoldsPerObject: Infinity };
 
 export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, limits: HoldLimits, now: number): Ledger {
   const mine = ledger.holds.filter((hold) => isOwnedBy(hold, edit.owner));

@@ -18,6 +18,9 @@ export interface Owner {
   workflow: string;
 }
 
+/** The owner of edits that no workflow makes. */
+export const NOBODY: Owner = { install: '', workflow: '' };
+
 /** What an owner wants held. */
 export interface HoldRequest {
   /** Unique among the owner's holds. */

@@ -1,4 +1,5 @@
-import { replicasFor, type Size } from '../size.ts';
+import { replicasFor } from '../replicas.ts';
+import type { Size } from '../size.ts';
 import { resizeOf, type Bound, type Bounds, type Hold } from './hold.ts';
 
 export interface Resolution extends Bounds {

@@ -1,5 +1,6 @@
+import { describeAsk } from '../calendar/asked.ts';
 import type { Failure } from '../errors.ts';
-import type { Counts, Outcome, PassMemory, PassReport, Sizes, TargetResult, TargetRule } from './claim.ts';
+import type { Claim, Counts, Outcome, PassMemory, PassReport, Sizes, TargetResult, TargetRule } from './claim.ts';
 import type { Values } from './scalable.ts';
 
 /** From what most needs attention to what needs none. */
@@ -49,10 +50,17 @@ export function describeOutcome(outcome: Outcome): string {
 
 /** As many results as fit in `bytes`, those that need attention first. */
 export function mostTelling<Result extends { outcome: Outcome }>(results: readonly Result[], bytes: number): Result[] {
-  const sorted = results.toSorted((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome));
+  return fitting(
+    results.toSorted((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome)),
+    bytes,
+  );
+}
+
+/** The first items, as many as fit in `bytes` of JSON. */
+export function fitting<Item>(items: readonly Item[], bytes: number): Item[] {
   let used = 0;
-  const overflow = sorted.findIndex((result) => (used += JSON.stringify(result).length) > bytes);
-  return overflow < 0 ? sorted : sorted.slice(0, overflow);
+  const overflow = items.findIndex((item) => (used += JSON.stringify(item).length) > bytes);
+  return items.slice(0, overflow < 0 ? undefined : overflow);
 }
 
 export function toSizes({ paused, suspend, ...rest }: Values): Sizes {
@@ -85,6 +93,14 @@ export function describeRule({ kinds, name, selector, namespace, namespaceSelect
   const where =
     namespace ?? (namespaceSelector === undefined ? 'all namespaces' : `namespaces with ${namespaceSelector}`);
   return `${what}${which} in ${where}`;
+}
+
+/** What a pass for this claim does, for the history. */
+export function describeClaim({ mode, holds, policy }: Claim): string {
+  if (mode === 'keep') return 'Make the size permanent';
+  if (holds.length === 0) return mode === 'release' ? 'Put the sizes back' : 'No window: own sizes';
+  if (policy === undefined) return `Hold until ${toIso(holds[0]?.until ?? 0).replace(/\.\d+/, '')}`;
+  return `Hold ${holds.map(({ id, ask }) => `${id} (${describeAsk(ask)})`).join(', ')}`;
 }
 
 export const NO_MEMORY: PassMemory = { scopes: [], waits: {}, written: [] };

@@ -1,7 +1,9 @@
 // For controllers that decide a workload's own size, on which windows and resizes then compose.
 import { KubetideError } from '../../domain/errors.ts';
+import { NO_HOLD_LIMITS } from '../../domain/holds/edit.ts';
 import { causeOf } from '../../domain/holds/events.ts';
 import { groupsOf, membersOf, planGroup, type Group } from '../../domain/holds/group.ts';
+import { NOBODY } from '../../domain/holds/hold.ts';
 import { planTask, type Task } from '../../domain/holds/pass.ts';
 import { unworked } from '../../domain/holds/report.ts';
 import { nameOf, type ObjectRef, type Scalable } from '../../domain/holds/scalable.ts';
@@ -31,10 +33,6 @@ export interface BaselineChange {
   reason: string;
 }
 
-/** No hold is placed, so no limit on holds applies. */
-const NO_LIMITS = { maxReplicas: Infinity, maxHoldsPerObject: Infinity };
-const NOBODY = { install: '', workflow: '' };
-
 /** From the shared caches. Undefined if there is no such workload. */
 export async function readWorkload(
   cluster: Cluster,
@@ -59,9 +57,9 @@ export async function setBaseline(cluster: Cluster, ref: ObjectRef, change: Base
     throw new KubetideError('Conflict', `the size of ${nameOf(ref)} is ${baseline}, not the expected ${expect}`);
   };
   const task = { group, subject: group.workload, decide, selected: true };
-  const worked = unworked({ ...task, ...planTask(task, NO_LIMITS, Date.now()) }, NOBODY);
+  const worked = unworked({ ...task, ...planTask(task, NO_HOLD_LIMITS, Date.now()) }, NOBODY);
   const writer = new Writer(cluster, {
-    limits: NO_LIMITS,
+    limits: NO_HOLD_LIMITS,
     call: { ...call, priority: 'urgent' },
     cause: causeOf({ owner: by, reason }),
   });
@@ -91,8 +89,9 @@ async function readGroup(
 function stateOf(group: Group, { uid, values: { replicas = 1 }, pods }: Scalable): WorkloadState {
   // The plan's ledger has taken in other people's changes, as the next write would.
   const { ledger } =
-    planGroup(group, { owner: NOBODY }, { now: Date.now(), limits: NO_LIMITS }).members[membersOf(group).length - 1] ??
-    {};
+    planGroup(group, { owner: NOBODY }, { now: Date.now(), limits: NO_HOLD_LIMITS }).members[
+      membersOf(group).length - 1
+    ] ?? {};
   const held = ledger !== undefined && (ledger.holds.length > 0 || ledger.recovery !== undefined);
   const scaler = group.scaler && { kind: group.scaler.kind, name: group.scaler.name };
   return { uid, replicas, baseline: ledger?.baseline.replicas ?? replicas, held, ready: pods?.ready ?? 0, scaler };

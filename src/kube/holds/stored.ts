@@ -12,7 +12,7 @@ import {
 } from '../../domain/holds/scalable.ts';
 import type { NamespaceInfo } from '../../domain/holds/select.ts';
 import { parseQuantity } from '../../domain/quantity.ts';
-import { MAX_INT32 } from '../../domain/size.ts';
+import { MAX_INT32 } from '../../domain/replicas.ts';
 import type { View } from '../cache.ts';
 import { NAMESPACES, type Resource } from '../resource.ts';
 

@@ -1,0 +1,56 @@
+import * as z from 'zod';
+import type { Failure } from '../domain/errors.ts';
+import type { Claim, TargetRule } from '../domain/holds/claim.ts';
+import { admitPolicy, placeTargets, type Placement } from '../domain/policy/placement.ts';
+import { parsePolicy } from '../domain/policy/schema.ts';
+import { targetSchema } from '../domain/policy/target.ts';
+import { fields, validate } from '../domain/validate.ts';
+import { activity } from './attempt.ts';
+import type { Dependencies } from './dependencies.ts';
+
+export interface InspectionPlan {
+  placements: Array<Placement & { policies?: Array<{ name: string; targets: TargetRule[] }> }>;
+  holds: Claim['holds'];
+  problems: Failure[];
+}
+
+export interface InspectionActivities {
+  admitInspection: (input: unknown) => Promise<InspectionPlan>;
+}
+
+const targets = z.array(targetSchema).max(500);
+
+const inputSchema = fields({
+  /** Checked as `apply` would check it. */
+  policy: z.unknown().optional(),
+  targets: targets.optional(),
+  policies: z.array(fields({ name: z.string(), targets })).optional(),
+});
+
+export function createInspectionActivities({ clusters, settings }: Dependencies): InspectionActivities {
+  return {
+    admitInspection: activity((raw) => {
+      const input = validate(inputSchema, raw);
+      const directory = clusters.directory();
+      const policy = input.policy === undefined ? undefined : parsePolicy(input.policy);
+      if (policy !== undefined) admitPolicy(policy, settings, directory, Date.now());
+
+      const { placements, problems } = placeTargets(policy?.spec.targets ?? input.targets ?? [], directory);
+      const others = input.policies?.map(({ name, targets }) => ({ name, ...placeTargets(targets, directory) }));
+      const policiesIn = (context: string): Array<{ name: string; targets: TargetRule[] }> | undefined =>
+        others?.flatMap(({ name, placements }) =>
+          placements.filter(({ cluster }) => cluster.context === context).map(({ targets }) => ({ name, targets })),
+        );
+      const holds = (policy?.spec.windows ?? []).map(({ name, atLeast, atMost, min, max }) => ({
+        id: name,
+        ask: { atLeast, atMost, min, max },
+        until: 0,
+      }));
+      return {
+        placements: placements.map((one) => ({ ...one, policies: policiesIn(one.cluster.context) })),
+        holds,
+        problems,
+      };
+    }),
+  };
+}

@@ -1,0 +1,62 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import * as z from 'zod';
+import { attributionFields, type Attribution } from '../domain/attribution.ts';
+import { calendarAt } from '../domain/calendar/calendar.ts';
+import { checkCalendar } from '../domain/calendar/check.ts';
+import { formatInstant } from '../domain/calendar/zone.ts';
+import { shortHash } from '../domain/hash.ts';
+import { admitPolicy, placeTargets, usesGlobs } from '../domain/policy/placement.ts';
+import { parsePolicy, type Policy } from '../domain/policy/schema.ts';
+import type { Moment } from '../domain/policy/state.ts';
+import { fields, validate } from '../domain/validate.ts';
+import { activity } from './attempt.ts';
+import type { Dependencies } from './dependencies.ts';
+
+export interface PolicyActivities {
+  /** Checks `{policy, by?, reason?}` against the schema, the calendar and the worker's limits. */
+  admitPolicy: (input: unknown) => Promise<Attribution & { policy: Policy }>;
+  /** Time zones and kubeconfigs differ between workers, so a workflow learns of both only through its history. */
+  readMoment: (input: { policy: Policy; now: number }) => Promise<Moment>;
+  /** Returns when the worker's contexts have changed. */
+  watchDirectory: (input: { hash: string }) => Promise<void>;
+}
+
+const inputSchema = fields({ policy: z.unknown(), ...attributionFields });
+
+export function createPolicyActivities({ clusters, settings }: Dependencies): PolicyActivities {
+  const directoryHash = (): string => shortHash(JSON.stringify(clusters.directory()));
+  return {
+    admitPolicy: activity((input) => {
+      const { policy: manifest, by, reason } = validate(inputSchema, input);
+      const policy = parsePolicy(manifest);
+      checkCalendar(policy);
+      admitPolicy(policy, settings, clusters.directory(), Date.now());
+      return { policy, by, reason };
+    }),
+
+    readMoment: activity(({ policy: { spec }, now }) => {
+      const { open, nextChange: at } = calendarAt(spec, now);
+      const next =
+        at === null
+          ? null
+          : {
+              at,
+              windows: calendarAt(spec, at).open.map(({ name }) => name),
+              localTime: formatInstant(at, spec.timeZone),
+            };
+      const { placements, problems } = placeTargets(spec.targets, clusters.directory());
+      return {
+        open,
+        next,
+        placements,
+        problems,
+        directoryHash: usesGlobs(spec.targets) || problems.length > 0 ? directoryHash() : undefined,
+      };
+    }),
+
+    watchDirectory: activity(async ({ hash }, { signal }) => {
+      do await delay(2000, undefined, { signal });
+      while (directoryHash() === hash);
+    }),
+  };
+}

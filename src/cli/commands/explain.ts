@@ -1,0 +1,77 @@
+import type { Command } from '@commander-js/extra-typings';
+import type { TargetRef } from '../../client/targets.ts';
+import { isFailure } from '../../domain/errors.ts';
+import { explanationOf, foundIn, type Explanation } from '../../domain/holds/explanation.ts';
+import { describeSizes } from '../../domain/holds/results.ts';
+import { printable } from '../../domain/text.ts';
+import { withWorker } from '../connect.ts';
+import { objectRef } from '../flags.ts';
+import { examples, outputOption } from '../options.ts';
+import { holdLines } from '../render/holds.ts';
+import { print, warn } from '../render/output.ts';
+import { when } from '../render/time.ts';
+import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../where.ts';
+
+export function define(command: Command): void {
+  command
+    .argument('<KIND/NAME>', 'a workload, an HPA, a ScaledObject or a CronJob', objectRef)
+    .addOption(contextOption())
+    .addOption(namespaceOption())
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      examples('kubetide explain deploy/checkout -n shop', 'kubetide explain hpa/search -n shop -o json'),
+    )
+    .action(async (object, flags) => {
+      const ref = { ...whereFrom(flags), namespace: namespaceFrom(flags), ...object };
+      const targets = await withWorker((kubetide) => kubetide.explain(ref)).catch((error: unknown) => {
+        if (!isFailure(error, 'Unavailable')) throw error;
+        warn(`${error.message}; reading the object through your kubeconfig instead, without the policies' calendars`);
+        return explainDirectly(ref);
+      });
+      print({ targets }, flags.output, () =>
+        targets.flatMap((target, index) => [...(index > 0 ? [''] : []), ...linesOf(target)]),
+      );
+    });
+}
+
+/** The ledger is on the object, so it can be read when Temporal cannot. */
+async function explainDirectly({ namespace, kind, name, ...where }: TargetRef): Promise<Explanation[]> {
+  const [{ withOwnClusters }, { inspect }] = await Promise.all([
+    import('../own-clusters.ts'),
+    import('../../kube/holds/inspect.ts'),
+  ]);
+  const request = { targets: [{ namespace, kinds: [kind], name }], bytes: Infinity };
+  const clusters = await withOwnClusters(where, async (cluster, settings) => ({
+    cluster: cluster.context,
+    ...(await inspect(cluster, request, settings, new AbortController().signal)),
+  }));
+  return foundIn({ at: '', clusters, problems: [] }).map((target) => explanationOf(target, [], Date.now()));
+}
+
+function linesOf({
+  cluster,
+  namespace,
+  kind,
+  name,
+  partner,
+  size,
+  baseline,
+  pods,
+  holds,
+  policies,
+  notes,
+  skipped,
+  next,
+}: Explanation): string[] {
+  return [
+    `${kind}/${name} in ${namespace}, cluster ${cluster}${partner ? `, with ${partner}` : ''}`,
+    `Size:      ${describeSizes(size)}${pods ? `; ${pods.ready} of ${pods.wanted} pods Ready` : ''}`,
+    ...(holds.length === 0
+      ? ['Held by:   nothing; this is its own size']
+      : [`Own size:  ${describeSizes(baseline)}`, ...holdLines(holds)]),
+    ...(policies?.length ? [`Policies:  ${policies.join(', ')}`] : []),
+    `Next:      ${next ? `${describeSizes(next.size)} at ${when(next.at)}, ${next.holds.length > 0 ? `by ${next.holds.join(', ')}` : 'its own size'}` : 'no change is due'}`,
+    ...[...notes, ...(skipped ? [skipped] : [])].map((note) => `Note:      ${note}`),
+  ].map((line) => printable(line));
+}

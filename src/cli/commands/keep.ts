@@ -1,0 +1,58 @@
+import type { Command } from '@commander-js/extra-typings';
+import { KubetideError } from '../../domain/errors.ts';
+import type { Sizes } from '../../domain/holds/claim.ts';
+import type { TargetInfo } from '../../domain/holds/inspection.ts';
+import { findHoldId, withHoldArgument } from '../changes/hold.ts';
+import { report } from '../changes/start.ts';
+import { withWorker } from '../connect.ts';
+import { attributionFrom } from '../flags.ts';
+import { examples } from '../options.ts';
+
+const MOST_SHOWN = 10;
+
+export function define(command: Command): void {
+  withHoldArgument(command)
+    .addHelpText('after', examples('kubetide keep hpa/search -n shop --reason "the new normal"'))
+    .action((hold, flags) =>
+      withWorker(async (kubetide) => {
+        const id = await findHoldId(kubetide, hold, flags);
+        if ((await kubetide.changes.status(id)).type === 'wake')
+          throw new KubetideError('InvalidInput', 'a wake cannot be kept: edit the policy');
+        const result = await kubetide.changes.keep(id, attributionFrom(flags));
+        // What belongs in Git is the baseline, which other holds may still cover.
+        const kept = result.targets.filter(({ outcome }) => outcome !== 'failed').slice(0, MOST_SHOWN);
+        const { clusters } = await kubetide.inspect(
+          kept.map(({ cluster, namespace, kind, name }) => ({ clientset: cluster, namespace, kind, name })),
+        );
+        const edits = clusters.flatMap(({ targets }) => targets).flatMap(editInGit);
+        report(result, flags.output, [
+          `${id} is now permanent. Make the same change in Git, or the next deploy undoes it:`,
+          ...edits,
+        ]);
+      }),
+    );
+}
+
+function editInGit({ cluster, namespace, kind, name, partner, baseline, sizing: { shape } }: TargetInfo): string[] {
+  const names = [`${kind}/${name}`, partner ?? ''];
+  const isScaler = (text: string): boolean => /^(HorizontalPodAutoscaler|ScaledObject)\//.test(text);
+  const isAboutBounds = baseline.replicas !== 0 && names.some(isScaler);
+  const object = names.find((text) => isScaler(text) === isAboutBounds);
+  return [
+    '',
+    `# ${object} in ${namespace}, cluster ${cluster}`,
+    ...fieldsOf(baseline, isAboutBounds ? shape : 'workload'),
+  ];
+}
+
+function fieldsOf(
+  { replicas, min, max, suspended, pausedReplicas }: Sizes,
+  shape: TargetInfo['sizing']['shape'],
+): string[] {
+  if (pausedReplicas !== undefined)
+    return ['metadata:', '  annotations:', `    autoscaling.keda.sh/paused-replicas: "${pausedReplicas}"`];
+  const bounds =
+    shape === 'hpa' ? { minReplicas: min, maxReplicas: max } : { minReplicaCount: min, maxReplicaCount: max };
+  const spec = Object.entries(shape === 'workload' ? { replicas, suspend: suspended } : bounds);
+  return ['spec:', ...spec.flatMap(([field, value]) => (value === undefined ? [] : `  ${field}: ${value}`))];
+}

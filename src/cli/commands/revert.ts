@@ -1,0 +1,20 @@
+import type { Command } from '@commander-js/extra-typings';
+import { findHoldId, withHoldArgument } from '../changes/hold.ts';
+import { report } from '../changes/start.ts';
+import { withWorker } from '../connect.ts';
+import { attributionFrom } from '../flags.ts';
+import { examples } from '../options.ts';
+
+export function define(command: Command): void {
+  withHoldArgument(command)
+    .addHelpText(
+      'after',
+      examples('kubetide revert hpa/search -n shop --reason "incident over"', 'kubetide revert resize/search/1a2b3c4d'),
+    )
+    .action((hold, flags) =>
+      withWorker(async (kubetide) => {
+        const result = await kubetide.changes.revert(await findHoldId(kubetide, hold, flags), attributionFrom(flags));
+        report(result, flags.output, [`${result.holdId} is reverted.`]);
+      }),
+    );
+}

@@ -1,0 +1,23 @@
+import type { Command } from '@commander-js/extra-typings';
+import { withWorker } from './connect.ts';
+import { attributionFrom, byOption, reasonOption } from './flags.ts';
+import { outputOption } from './options.ts';
+import { outcomeLines, policyName, settled } from './policies.ts';
+import { print } from './render/output.ts';
+
+export function defineMessage(command: Command, message: 'pause' | 'resume'): void {
+  command
+    .argument('<name>', "the policy's name", policyName)
+    .addOption(byOption())
+    .addOption(reasonOption())
+    .addOption(outputOption())
+    .action(async (name, flags) => {
+      const status = await withWorker(async (kubetide) =>
+        settled(kubetide, await kubetide.policies[message](name, attributionFrom(flags))),
+      );
+      const lines = outcomeLines(status, `${message}d`);
+      if (message === 'pause' && status.open.length > 0)
+        lines.push('  its holds stay until their windows end; "kubetide restore" ends them now');
+      print(status, flags.output, () => lines);
+    });
+}

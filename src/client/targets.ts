@@ -1,0 +1,43 @@
+import { explanationOf, foundIn, type Explanation } from '../domain/holds/explanation.ts';
+import type { FleetInspection } from '../domain/holds/inspection.ts';
+import type { PolicyTarget } from '../domain/policy/schema.ts';
+import type { Where } from '../domain/where.ts';
+import { policyId, type Policies } from './policies.ts';
+import type { Workflows } from './workflows.ts';
+
+export interface TargetRef extends Where {
+  namespace: string;
+  kind: string;
+  name: string;
+}
+
+export function inspect(
+  workflows: Workflows,
+  targets: readonly PolicyTarget[],
+  more: object = {},
+): Promise<FleetInspection> {
+  return workflows.run({
+    type: 'inspectTargets',
+    id: 'inspect',
+    input: { targets, ...more },
+    summary: 'Read sizes and holds',
+  });
+}
+
+export async function explain(workflows: Workflows, policies: Policies, ref: TargetRef): Promise<Explanation[]> {
+  const running = (await policies.list()).flatMap(({ status }) => status ?? []);
+  const nearby = running
+    .map(({ name, policy }) => ({
+      name,
+      targets: policy.spec.targets.filter(({ namespace = '*' }) => namespace === '*' || namespace === ref.namespace),
+    }))
+    .filter(({ targets }) => targets.length > 0);
+  return foundIn(await inspect(workflows, [ref], { policies: nearby })).map((target) => {
+    const selecting = running.filter(({ name, state }) => state === 'running' && target.policies?.includes(name));
+    return explanationOf(
+      target,
+      selecting.map(({ name, policy }) => ({ id: policyId(name), spec: policy.spec })),
+      Date.now(),
+    );
+  });
+}

@@ -1,0 +1,12 @@
+import * as z from 'zod';
+
+/** Who asked, and why. Both are the caller's word, and are shown as plain text. */
+export interface Attribution {
+  by?: string;
+  reason?: string;
+}
+
+export const attributionFields = {
+  by: z.string().trim().max(200).optional(),
+  reason: z.string().trim().max(500).optional(),
+};

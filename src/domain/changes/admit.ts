@@ -1,0 +1,120 @@
+import { parseDateTime } from '../calendar/wall-time.ts';
+import { parseInstant } from '../calendar/zone.ts';
+import { parseDuration } from '../duration.ts';
+import { KubetideError } from '../errors.ts';
+import type { TargetRule } from '../holds/claim.ts';
+import { HPA_KIND } from '../holds/scalable.ts';
+import { checkHoldLength, checkNamespace, checkReplicas, type Limits } from '../limits.ts';
+import { plural } from '../text.ts';
+import { validate } from '../validate.ts';
+import { whereOf, type Where } from '../where.ts';
+import type { Change, ChangeType } from './change.ts';
+import { resizeHpaSchema, scaleTargetSchema, wakeSchema, type ChangeOptions, type Extension } from './input.ts';
+
+type Request = Pick<Change, 'asks' | 'rule' | 'baseline' | 'expect'> & {
+  input: ChangeOptions & Where;
+  ask: NonNullable<Change['hold']>['ask'];
+};
+
+const HPAS = { kinds: [HPA_KIND], apiVersion: 'autoscaling/v2' };
+
+/** Checks a workflow's input against its schema and the worker's limits. */
+export function admitChange(
+  type: ChangeType,
+  raw: unknown,
+  limits: Limits,
+  now: number,
+): { change: Change; where: Where } {
+  const { input, ask, baseline, ...request } = { resizeHpa, scaleTarget, wake }[type](raw, limits);
+  if (request.rule.namespace !== undefined) checkNamespace(limits, request.rule.namespace);
+  const until = endOf(input, now, limits, now);
+  const { by, reason, wait, dryRun } = input;
+  const effect = until === undefined ? { baseline } : { hold: { ask, until } };
+  const change = {
+    type,
+    ...request,
+    ...effect,
+    by,
+    reason,
+    dryRun,
+    wait: wait === undefined ? undefined : parseDuration(wait),
+  };
+  return { change, where: whereOf(input) };
+}
+
+/** When a hold ends that lasts `for` from `from`, or until `until`. */
+export function endOf(period: Extension, from: number, limits: Limits, now: number): number | undefined {
+  if (period.for !== undefined && period.until !== undefined)
+    throw new KubetideError('InvalidInput', 'until: cannot go with for');
+  if (period.for !== undefined) {
+    const end = from + parseDuration(period.for);
+    checkHoldLength(limits, 'for', end - now);
+    return end;
+  }
+  if (period.until === undefined) return undefined;
+  if (parseDateTime(period.until).offset === undefined) {
+    throw new KubetideError(
+      'InvalidInput',
+      `until: ${JSON.stringify(period.until)} needs an offset, such as Z or +01:00`,
+    );
+  }
+  const end = parseInstant(period.until, 'UTC');
+  if (end <= now) throw new KubetideError('InvalidInput', `until: ${JSON.stringify(period.until)} has passed`);
+  checkHoldLength(limits, 'until', end - now);
+  return end;
+}
+
+function resizeHpa(raw: unknown, limits: Limits): Request {
+  const input = validate(resizeHpaSchema, raw);
+  const { min, name, selector, expect } = input;
+  const max = input.max === undefined ? undefined : Math.max(input.max, min ?? 0);
+  const bounds = { ...(min !== undefined && { min }), ...(max !== undefined && { max }) };
+  for (const [bound, replicas] of Object.entries(bounds)) checkReplicas(limits, bound, replicas);
+  const asks =
+    Object.entries(bounds)
+      .map(([bound, replicas]) => `${bound} ${replicas}`)
+      .join(', ') || 'no change';
+  return {
+    input,
+    asks,
+    rule: { ...HPAS, ...inNamespace(input), name, selector },
+    ask: { resize: bounds },
+    baseline: bounds,
+    expect,
+  };
+}
+
+function scaleTarget(raw: unknown, limits: Limits): Request {
+  const input = validate(scaleTargetSchema, raw);
+  const { kind, apiVersion, name, selector, targetOfHpa, replicas, expect, allow } = input;
+  checkReplicas(limits, 'replicas', replicas);
+  const which =
+    kind === undefined
+      ? { ...HPAS, name: targetOfHpa, throughHpa: true as const }
+      : { kinds: [kind], apiVersion, name, selector, allow };
+  return {
+    input,
+    asks: plural(replicas, 'replica'),
+    rule: { ...which, ...inNamespace(input) },
+    ask: { resize: { min: replicas, max: replicas } },
+    baseline: { replicas },
+    expect: typeof expect === 'number' ? { replicas: expect } : expect,
+  };
+}
+
+function wake(raw: unknown): Request {
+  const input = validate(wakeSchema, raw);
+  const { kind, apiVersion, name, selector } = input;
+  const rule: TargetRule = {
+    kinds: kind === undefined ? 'all' : [kind],
+    apiVersion,
+    name,
+    selector,
+    ...inNamespace(input),
+  };
+  return { input, asks: 'awake', rule, ask: { awake: true } };
+}
+
+function inNamespace({ namespace }: { namespace: string }): Pick<TargetRule, 'namespace'> {
+  return { namespace: namespace || undefined };
+}

@@ -1,0 +1,139 @@
+import type { Attribution } from '../attribution.ts';
+import type { Failure } from '../errors.ts';
+import type { Claim, Counts, Outcome, PassReport, TargetResult, TargetRule } from '../holds/claim.ts';
+import type { Ask } from '../holds/hold.ts';
+import { addCounts, countOutcomes, mostTelling } from '../holds/results.ts';
+import type { Values } from '../holds/scalable.ts';
+
+export type ChangeType = 'resizeHpa' | 'scaleTarget' | 'wake';
+
+/** A resize or a wake that has been checked. */
+export interface Change extends Attribution {
+  type: ChangeType;
+  /** `min 8, max 20`, `3 replicas`, `awake` */
+  asks: string;
+  rule: TargetRule;
+  /** One of these two. */
+  hold?: { ask: Ask; until: number };
+  baseline?: Values;
+  expect?: Values;
+  wait?: number;
+  dryRun?: boolean;
+}
+
+export interface Ending extends Attribution {
+  /** `overridden`: every target was changed by someone else, restored or deleted. */
+  how: 'expired' | 'reverted' | 'kept' | 'overridden';
+  at: string;
+}
+
+export interface ChangeResult {
+  /** The id of the workflow. Null if nothing is held. */
+  holdId: string | null;
+  until: string | null;
+  targets: TargetResult[];
+  counts: Counts;
+  /** There are more targets than are listed. */
+  truncated: boolean;
+  ended?: Ending;
+}
+
+/** The answer to the query `status`. */
+export interface ChangeStatus extends ChangeResult, Attribution {
+  type: ChangeType;
+  state: 'applying' | 'waiting' | 'holding' | 'ending' | 'done';
+  /** Each cluster's counts, or null until its pass is done. */
+  clusters: Array<{ cluster: string; counts: Counts | null }>;
+}
+
+/** The outcome of a pass in one cluster. */
+export type Tally = Pick<ChangeResult, 'targets' | 'counts' | 'truncated'>;
+
+const RESULT_BYTES = 200_000;
+
+/** `placed`: the first pass is done. A wake goes on covering what appears; a resize keeps to what it found. */
+export function changeClaim(owner: string, change: Change, since: number, placed: boolean, ending?: Ending): Claim {
+  const { type, rule, hold, baseline, expect, by, reason } = change;
+  if (ending !== undefined) {
+    const why = ending.how === 'expired' ? { by, reason: 'its time was up' } : { by: ending.by, reason: ending.reason };
+    return { owner, mode: ending.how === 'kept' ? 'keep' : 'release', targets: [rule], holds: [], ...why };
+  }
+  const holds = hold === undefined ? [] : [{ id: owner, ...hold, by, reason, since }];
+  const claim = { owner, targets: [rule], holds, validUntil: hold?.until, by, reason };
+  return placed
+    ? { ...claim, mode: type === 'wake' ? 'place' : 'maintain' }
+    : { ...claim, mode: 'place', baseline, expect };
+}
+
+/** A failure that belongs to no one object is listed as a target that failed. */
+export function tallyOf(cluster: string, { rule }: Change, report: Pick<PassReport, keyof Tally | 'problems'>): Tally {
+  const failed = report.problems.map((error): TargetResult => {
+    const target = {
+      cluster,
+      namespace: rule.namespace ?? '',
+      kind: rule.kinds === 'all' ? '' : String(rule.kinds),
+      name: rule.name ?? '',
+    };
+    return { ...target, outcome: 'failed', before: {}, after: {}, error };
+  });
+  return {
+    targets: [...failed, ...report.targets],
+    counts: addCounts([report.counts, countOutcomes(failed)]),
+    truncated: report.truncated,
+  };
+}
+
+export function addTallies(tallies: readonly Tally[]): Tally {
+  const all = tallies.flatMap(({ targets }) => targets);
+  const targets = mostTelling(all, RESULT_BYTES);
+  const truncated = targets.length < all.length || tallies.some((tally) => tally.truncated);
+  return { targets, counts: addCounts(tallies.map(({ counts }) => counts)), truncated };
+}
+
+/** Why the change as a whole failed, if no target succeeded. */
+export function failureOfAll({ targets, counts }: Tally, description: string): Failure | undefined {
+  if (counts.changed + counts.unchanged + counts.waiting + counts.contested + counts.notReady > 0) return undefined;
+  const errors = targets.flatMap(({ error }) => error ?? []);
+  // That one cluster lacks the object says less than that another refused or did not answer.
+  const error = errors.find(({ type }) => type !== 'NotFound') ?? errors[0];
+  const target = targets.find((one) => one.error === error);
+  if (target === undefined) return { type: 'NotFound', message: `nothing matches ${description}` };
+  const name = Object.keys(target.before).length === 0 ? '' : `${target.kind}/${target.name} in ${target.namespace}: `;
+  const others = targets.length > 1 ? ` (and ${counts.failed + counts.skipped - 1} more)` : '';
+  return { type: error?.type ?? 'Forbidden', message: `${name}${error?.message ?? target.note}${others}` };
+}
+
+type Named = Pick<TargetResult, 'namespace' | 'kind' | 'name'>;
+
+/** Marks the targets whose pods were not Ready in time. A failure to find out marks them all. */
+export function withUnready(tally: Tally, unready: ReadonlyArray<Named & { message: string }> | Failure): Tally {
+  const messages = new Map('message' in unready ? [] : unready.map((target) => [keyOf(target), target.message]));
+  return revise(tally, (target) => {
+    if (!['changed', 'unchanged', 'waiting'].includes(target.outcome)) return target;
+    const message = 'message' in unready ? unready.message : messages.get(keyOf(target));
+    if (message !== undefined) return { ...target, outcome: 'notReady', error: { type: 'Unavailable', message } };
+    return target.outcome === 'waiting' ? { ...target, outcome: 'changed', after: {}, note: undefined } : target;
+  });
+}
+
+/** The first pass's results, with those replaced that have since come to one of these outcomes. */
+export function withLaterNews(first: Tally, latest: Tally, outcomes: readonly Outcome[]): Tally {
+  const key = (target: TargetResult): string => `${target.cluster} ${keyOf(target)}`;
+  const news = new Map(
+    latest.targets.filter(({ outcome }) => outcomes.includes(outcome)).map((target) => [key(target), target]),
+  );
+  const revised = revise(first, (target) => news.get(key(target)) ?? target);
+  const others = [...news.values()].filter((target) => !revised.targets.includes(target));
+  return addTallies([revised, { targets: others, counts: countOutcomes(others), truncated: false }]);
+}
+
+function revise({ targets, counts, truncated }: Tally, change: (target: TargetResult) => TargetResult): Tally {
+  const revised = { targets: targets.map(change), counts: { ...counts }, truncated };
+  for (const { outcome } of targets) revised.counts[outcome]--;
+  for (const { outcome } of revised.targets) revised.counts[outcome]++;
+  return revised;
+}
+
+function keyOf({ namespace, kind, name }: Named): string {
+  return `${namespace}/${kind}/${name}`;
+}

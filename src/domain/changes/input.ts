@@ -1,0 +1,145 @@
+import * as z from 'zod';
+import { attributionFields, type Attribution } from '../attribution.ts';
+import { parseDateTime } from '../calendar/wall-time.ts';
+import { positiveDurationSchema } from '../duration-schema.ts';
+import { apiVersionSchema, kindSchema, namespaceSchema, objectNameSchema } from '../names.ts';
+import { givenIn, obeying } from '../policy/rules.ts';
+import { selectorSchema } from '../selector.ts';
+import { countSchema } from '../size.ts';
+import { fields, textAcceptedBy } from '../validate.ts';
+import { whereFields, type Where } from '../where.ts';
+
+/** How long a change holds. With neither `for` nor `until` it is permanent. */
+export interface ChangeOptions extends Attribution {
+  /** A duration such as `90m`. */
+  for?: string;
+  /** A time with an offset, such as `2027-01-04T18:00:00Z`. */
+  until?: string;
+  /** How long to wait for Ready pods. */
+  wait?: string;
+  /** The API server checks each write, and stores nothing. */
+  dryRun?: boolean;
+}
+
+interface InNamespace extends Where {
+  /** Empty: every namespace. */
+  namespace: string;
+}
+
+export interface ResizeHpaInput extends InNamespace, ChangeOptions {
+  name?: string;
+  selector?: string;
+  min?: number;
+  max?: number;
+  expect?: { min?: number; max?: number };
+}
+
+export interface ScaleTargetInput extends InNamespace, ChangeOptions {
+  kind?: string;
+  apiVersion?: string;
+  name?: string;
+  selector?: string;
+  /** In place of `kind` and `name`: whatever this HPA scales. */
+  targetOfHpa?: string;
+  replicas: number;
+  expect?: number | { replicas: number };
+  /** Opts a selector in to objects that are skipped for safety. */
+  allow?: Array<'system-namespaces' | 'owned' | 'volume-loss'>;
+}
+
+export interface WakeInput extends InNamespace, ChangeOptions {
+  kind?: string;
+  apiVersion?: string;
+  name?: string;
+  selector?: string;
+}
+
+export interface HpaRef extends InNamespace {
+  name: string;
+}
+
+export interface DeleteHpaInput extends HpaRef, Attribution {
+  dryRun?: boolean;
+}
+
+export interface FindHpasInput {
+  /** `NAME`, `NAMESPACE/NAME` or `CLUSTER/NAMESPACE/NAME`. */
+  query: string;
+  /** 0, the default, is as many as fit in a result. */
+  limit?: number;
+}
+
+export interface Extension extends Attribution {
+  /** Added to the present end. */
+  for?: string;
+  until?: string;
+}
+
+/** Clients in other languages send null for a field that they leave unset. */
+function orUnset<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema> | undefined> {
+  return z.preprocess((value) => value ?? undefined, schema.optional());
+}
+
+const period = { for: positiveDurationSchema.optional(), until: textAcceptedBy(parseDateTime, 64).optional() };
+const inNamespace = { ...whereFields, namespace: z.string().pipe(z.union([z.literal(''), namespaceSchema])) };
+const dryRun = z.boolean().optional();
+const change = { ...inNamespace, ...attributionFields, ...period, wait: positiveDurationSchema.optional(), dryRun };
+const named = { name: objectNameSchema.optional(), selector: selectorSchema.optional() };
+const ofKind = { kind: kindSchema.optional(), apiVersion: apiVersionSchema.optional() };
+const allow = z.array(z.enum(['system-namespaces', 'owned', 'volume-loss'])).optional();
+
+export const resizeHpaSchema = fields({
+  ...change,
+  ...named,
+  min: orUnset(countSchema.min(1, 'must be at least 1: an HPA cannot go to 0, but its workload can')),
+  max: orUnset(countSchema),
+  expect: fields({ min: countSchema.optional(), max: countSchema.optional() }).optional(),
+}).superRefine(
+  obeying((input) => {
+    const has = givenIn(input);
+    return [
+      [has('name') === has('selector'), undefined, 'needs either name or selector'],
+      [input.max === 0 && !has('min'), 'max', 'must be at least 1'],
+      [(has('for') || has('until')) && !has('min') && !has('max'), undefined, 'needs min or max to hold'],
+    ];
+  }),
+);
+
+export const scaleTargetSchema = fields({
+  ...change,
+  ...named,
+  ...ofKind,
+  allow,
+  targetOfHpa: objectNameSchema.optional(),
+  replicas: countSchema,
+  expect: z.union([countSchema, fields({ replicas: countSchema })], 'must be a count, or {replicas: COUNT}').optional(),
+}).superRefine(
+  obeying((input) => {
+    const has = givenIn(input);
+    return [
+      [
+        [has('name'), has('selector'), has('targetOfHpa')].filter(Boolean).length !== 1,
+        undefined,
+        'needs one of name, selector and targetOfHpa',
+      ],
+      [has('kind') === has('targetOfHpa'), 'kind', has('kind') ? 'cannot go with targetOfHpa' : 'is required'],
+    ];
+  }),
+);
+
+export const wakeSchema = fields({ ...change, ...named, ...ofKind }).superRefine(
+  obeying((input) => {
+    const has = givenIn(input);
+    return [
+      [!has('for') && !has('until'), undefined, 'needs for or until: a wake always ends'],
+      [has('name') && has('selector'), 'selector', 'cannot go with name'],
+      [has('name') && !has('kind'), 'name', 'needs kind'],
+    ];
+  }),
+);
+
+export const hpaRefSchema = fields({ ...inNamespace, name: objectNameSchema });
+export const deleteHpaSchema = fields({ ...hpaRefSchema.shape, ...attributionFields, dryRun });
+export const findHpasSchema = fields({ query: z.string().trim().min(1).max(1000), limit: countSchema.optional() });
+export const extensionSchema = fields({ ...attributionFields, ...period });
+export const attributionSchema = fields(attributionFields);

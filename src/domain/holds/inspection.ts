@@ -1,0 +1,161 @@
+import type { Failure } from '../errors.ts';
+import { gitOpsAdvice, contestedNote } from './advice.ts';
+import type { Sizes } from './claim.ts';
+import { NO_HOLD_LIMITS } from './edit.ts';
+import { ledgersOf, membersOf, wantedPods, type Group } from './group.ts';
+import { NOBODY, type Ask, type Hold } from './hold.ts';
+import { readLedger } from './ledger-format.ts';
+import { podsOf, type Sizing } from './projection.ts';
+import { toIso, toSizes } from './results.ts';
+import { nameOf, type Scalable } from './scalable.ts';
+import { planStep } from './step.ts';
+
+/** A hold, for people and programs. */
+export interface HoldInfo {
+  id: string;
+  /** The workflow's id. Null for a `/scale` write to a sleeping workload. */
+  owner: string | null;
+  install: string | null;
+  ask: Ask;
+  until: string;
+  by?: string;
+  reason?: string;
+}
+
+/** One target as it is now. */
+export interface TargetInfo {
+  cluster: string;
+  namespace: string;
+  kind: string;
+  name: string;
+  partner?: string;
+  size: Sizes;
+  /** The size without holds. */
+  baseline: Sizes;
+  pods?: { ready: number; wanted: number };
+  holds: HoldInfo[];
+  skipped?: string;
+  contested?: string;
+  notes: string[];
+  /** For working out its size under other holds. */
+  sizing: Sizing;
+  ledgerHolds: Hold[];
+  /** Of the policies that were asked about, those that select it. */
+  policies?: string[];
+}
+
+/** Pods, and the cores and bytes that they request. */
+export interface Load {
+  pods: number;
+  cpu: number;
+  memory: number;
+}
+
+/** Targets with the same baseline, and the requests of one pod of each, summed. */
+export interface Profile extends Load {
+  sizing: Sizing;
+}
+
+export interface Inspection {
+  targets: TargetInfo[];
+  truncated: boolean;
+  totals: { targets: number; skipped: number; held: number; contested: number; ready: number; wanted: number };
+  /** What holds add now; negative where they save. */
+  added: Load;
+  profiles: Profile[];
+  problems: Failure[];
+}
+
+export interface FleetInspection {
+  at: string;
+  clusters: Array<Inspection & { cluster: string }>;
+  problems: Failure[];
+}
+
+export function holdInfoOf({ id, owner, ask, until, by, reason }: Hold): HoldInfo {
+  return { id, owner: owner?.workflow ?? null, install: owner?.install ?? null, ask, until: toIso(until), by, reason };
+}
+
+export function inspectGroup(cluster: string, group: Group, subject: Scalable, now: number): TargetInfo {
+  const { scaler, workload } = group;
+  const main = scaler ?? workload ?? subject;
+  const ledgers = ledgersOf(group);
+  const sizing = sizingOf(group, main);
+  const holds = [
+    ...new Map(
+      ledgers.flatMap((ledger) => ledger.holds).map((hold) => [`${hold.owner?.workflow} ${hold.id}`, hold]),
+    ).values(),
+  ];
+  const contested = ledgers.find((ledger) => ledger.contested !== undefined)?.contested;
+  const partner = membersOf(group).find(({ uid }) => uid !== subject.uid);
+  const refusal = membersOf(group)
+    .map((member) => readLedger(member).refusal ?? member.defect)
+    .find(Boolean);
+  const notes = [
+    refusal,
+    ledgers.some(({ recovery, holds: left }) => recovery && left.length === 0) &&
+      'its ledger was lost, as in a rollback; the label has its baseline',
+    contested
+      ? contestedNote(main, contested)
+      : main.gitOps && `it is managed from Git: ${gitOpsAdvice(main, main.gitOps)}`,
+    ...(refusal ? [] : planStep(main, { owner: NOBODY }, { now, limits: NO_HOLD_LIMITS }).notes),
+  ];
+  return {
+    cluster,
+    namespace: subject.namespace,
+    kind: subject.kind,
+    name: subject.name,
+    partner: partner && nameOf(partner),
+    size: toSizes({ ...workload?.values, ...scaler?.values }),
+    baseline: toSizes(sizing.baseline),
+    pods: workload?.pods && { ready: workload.pods.ready, wanted: wantedPods(group) },
+    holds: holds.map(holdInfoOf),
+    contested,
+    notes: notes.flatMap((note) => note || []),
+    sizing,
+    ledgerHolds: holds,
+  };
+}
+
+function sizingOf({ scaler, workload }: Group, main: Scalable): Sizing {
+  const baselineOf = (object?: Scalable): Scalable['values'] | undefined => {
+    const ledger = object && readLedger(object).ledger;
+    // An HPA's picks are not recorded, so an awake workload's own size is the better guess.
+    if (ledger !== undefined)
+      return ledger.underHpa && ledger.baseline.replicas && object?.values.replicas ? object.values : ledger.baseline;
+    return object?.downscaled && object.values.replicas === 0
+      ? { replicas: object.downscaled.original }
+      : object?.values;
+  };
+  return { shape: main.shape, baseline: { ...baselineOf(workload), ...baselineOf(scaler) } };
+}
+
+/** Sums up a cluster's targets. The list itself is the caller's to cut. */
+export function summarise(
+  rows: ReadonlyArray<{ info: TargetInfo; requests?: Scalable['requests'] }>,
+): Pick<Inspection, 'totals' | 'added' | 'profiles'> {
+  const totals = { targets: 0, skipped: 0, held: 0, contested: 0, ready: 0, wanted: 0 };
+  const added = { pods: 0, cpu: 0, memory: 0 };
+  const profiles = new Map<string, Profile>();
+  for (const { info, requests = { cpu: 0, memory: 0 } } of rows) {
+    totals[info.skipped === undefined ? 'targets' : 'skipped']++;
+    if (info.skipped !== undefined) continue;
+    totals.held += Number(info.holds.length > 0);
+    totals.contested += Number(info.contested !== undefined);
+    totals.ready += info.pods?.ready ?? 0;
+    totals.wanted += info.pods?.wanted ?? 0;
+    if (info.pods === undefined) continue;
+
+    if (info.holds.length > 0)
+      addLoad(added, { pods: 1, ...requests }, info.pods.wanted - podsOf(info.sizing.shape, info.sizing.baseline));
+    const key = JSON.stringify(info.sizing);
+    const profile = profiles.get(key) ?? { sizing: info.sizing, pods: 0, cpu: 0, memory: 0 };
+    profiles.set(key, profile);
+    addLoad(profile, { pods: 1, ...requests }, 1);
+  }
+  return { totals, added, profiles: [...profiles.values()] };
+}
+
+export function addLoad(sum: Load, load: Load, times: number): void {
+  for (const key of ['pods', 'cpu', 'memory'] as const) sum[key] += load[key] * times;
+}

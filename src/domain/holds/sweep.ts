@@ -1,0 +1,60 @@
+import { HOUR } from '../duration.ts';
+import type { Edit } from './edit.ts';
+import { ledgersOf, membersOf, type Group } from './group.ts';
+import type { Hold, Owner } from './hold.ts';
+import { FIELD_MANAGER, latestUntil } from './ledger.ts';
+
+/** Another installation's Temporal cannot be asked, so its owners get this much longer. */
+const OTHER_INSTALL_GRACE = HOUR;
+
+/** A running owner releases its own holds by then, so Temporal need not be asked about it. */
+export const OWNER_GRACE = 2000;
+
+export interface SweepFacts {
+  install: string;
+  now: number;
+  /** Of this installation's workflows, those that Temporal says are closed or does not know. */
+  gone: ReadonlySet<string>;
+}
+
+function dueAt({ owner, until }: Hold, install: string): number {
+  return until + (owner === undefined || owner.install === install ? OWNER_GRACE : OTHER_INSTALL_GRACE);
+}
+
+/** A hold is removed only once its time has passed and its owner is gone. */
+export function isAbandoned(hold: Hold, { install, now, gone }: SweepFacts): boolean {
+  if (now < dueAt(hold, install)) return false;
+  return hold.owner?.install !== install || gone.has(hold.owner.workflow);
+}
+
+export function sweepEdit(sweeper: Owner, facts: SweepFacts): Edit {
+  return { owner: sweeper, evict: (hold) => isAbandoned(hold, facts) };
+}
+
+/** The holds whose time has passed. */
+export function overdueHolds(group: Group, install: string, now: number): Hold[] {
+  return ledgersOf(group).flatMap(({ holds }) => holds.filter((hold) => now >= dueAt(hold, install)));
+}
+
+/** When the next hold of the group falls due, or a ledger that has lost its holds does. */
+export function nextDue(group: Group, install: string, now: number): number {
+  const times = ledgersOf(group).flatMap((ledger) =>
+    ledger.holds.length === 0 ? latestUntil(ledger) : ledger.holds.map((hold) => dueAt(hold, install)),
+  );
+  return Math.min(...times.filter((at) => at > now));
+}
+
+/** What a writer that died halfway leaves: a ledger with nothing left to wait for, or fields not handed back. */
+export function isLeftOver(group: Group, now: number): boolean {
+  const ledgers = ledgersOf(group);
+  if (ledgers.some((ledger) => ledger.from !== undefined || (ledger.holds.length === 0 && latestUntil(ledger) <= now)))
+    return true;
+  return (
+    ledgers.length > 0 &&
+    membersOf(group).some(
+      ({ managers, ledgerText }) =>
+        ledgerText !== undefined &&
+        managers.some(({ manager, fields }) => manager === FIELD_MANAGER && fields.length > 0),
+    )
+  );
+}

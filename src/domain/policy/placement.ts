@@ -1,0 +1,75 @@
+import { parseInstant } from '../calendar/zone.ts';
+import { parseDuration } from '../duration.ts';
+import { KubetideError, toFailure, type Failure } from '../errors.ts';
+import { isGlob } from '../glob.ts';
+import type { TargetRule } from '../holds/claim.ts';
+import { checkHoldLength, checkReplicas, namespaceRefusal, type Limits } from '../limits.ts';
+import { resolveWhere, type ClusterRef, type Directory } from '../where.ts';
+import type { Policy, PolicyTarget } from './schema.ts';
+
+export interface Placement {
+  cluster: ClusterRef;
+  targets: TargetRule[];
+}
+
+const DEFAULT_KINDS = ['Deployment', 'StatefulSet'];
+
+/** Each cluster with the targets that are in it. A target whose cluster is unknown is a problem, and stops no other. */
+export function placeTargets(
+  targets: readonly PolicyTarget[],
+  directory: Directory,
+): { placements: Placement[]; problems: Failure[] } {
+  const placements = new Map<string, Placement>();
+  const problems: Failure[] = [];
+  for (const [index, target] of targets.entries()) {
+    // Each glob on its own, so that one that has stopped matching does not take the others with it.
+    for (const where of target.clusters?.map((glob) => ({ clusters: [glob] })) ?? [target]) {
+      try {
+        for (const cluster of resolveWhere(directory, where)) {
+          const placement = placements.get(cluster.context) ?? { cluster, targets: [] };
+          placements.set(cluster.context, placement);
+          placement.targets.push(ruleOf(target));
+        }
+      } catch (error) {
+        const { type, message } = toFailure(error);
+        problems.push({ type, message: `spec.targets[${index}]: ${message}` });
+      }
+    }
+  }
+  return { placements: [...placements.values()], problems: problems.slice(0, 20) };
+}
+
+/** Whether a context that comes or goes can change where the policy applies. */
+export function usesGlobs(targets: readonly PolicyTarget[]): boolean {
+  return targets.some(({ clusters }) => clusters?.some(isGlob));
+}
+
+function ruleOf(target: PolicyTarget): TargetRule {
+  const { namespace, namespaceSelector, kind, kinds, apiVersion, name, selector, order, allow } = target;
+  const scope = {
+    namespace: namespace === '*' ? undefined : namespace,
+    kinds: kinds ?? (kind === undefined ? DEFAULT_KINDS : [kind]),
+  };
+  return { ...scope, namespaceSelector, apiVersion, name, selector, order, allow };
+}
+
+/** Refuses a policy that asks for more than the worker allows, or names a cluster that it does not know. */
+export function admitPolicy({ spec }: Policy, limits: Limits, directory: Directory, now: number): void {
+  for (const [index, window] of spec.windows.entries()) {
+    const path = `spec.windows[${index}]`;
+    for (const field of ['atLeast', 'min', 'max', 'raiseMax'] as const) {
+      const size = window[field];
+      if (typeof size === 'number') checkReplicas(limits, `${path}.${field}`, size);
+    }
+    if (window.for !== undefined) checkHoldLength(limits, `${path}.for`, parseDuration(window.for));
+    if (window.from === undefined || window.until === undefined) continue;
+    const from = Math.max(now, parseInstant(window.from, spec.timeZone));
+    checkHoldLength(limits, `${path}.until`, parseInstant(window.until, spec.timeZone) - from);
+  }
+  for (const [index, { namespace = '*' }] of spec.targets.entries()) {
+    const refusal = namespace === '*' ? undefined : namespaceRefusal(limits, namespace);
+    if (refusal !== undefined) throw new KubetideError('Forbidden', `spec.targets[${index}].namespace: ${refusal}`);
+  }
+  const [problem] = placeTargets(spec.targets, directory).problems;
+  if (problem !== undefined) throw new KubetideError(problem.type, problem.message);
+}

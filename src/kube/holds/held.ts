@@ -1,0 +1,68 @@
+// Finding held objects whoever holds them, and removing holds that are not one's own.
+import type { Failure } from '../../domain/errors.ts';
+import type { Claim, TargetResult, TargetRule } from '../../domain/holds/claim.ts';
+import { NO_HOLD_LIMITS, type Edit } from '../../domain/holds/edit.ts';
+import { causeOf } from '../../domain/holds/events.ts';
+import { groupsOf, membersOf, type Group } from '../../domain/holds/group.ts';
+import { HELD_LABEL } from '../../domain/holds/ledger.ts';
+import { planTask } from '../../domain/holds/pass.ts';
+import { resultOf, unworked } from '../../domain/holds/report.ts';
+import type { Scalable } from '../../domain/holds/scalable.ts';
+import { matcherOf } from '../../domain/holds/select.ts';
+import type { Call } from '../api.ts';
+import type { Cluster } from '../cluster.ts';
+import { gather } from './gather.ts';
+import type { Source } from './source.ts';
+import { Writer } from './writer.ts';
+
+export interface Held {
+  groups: Group[];
+  problems: Failure[];
+}
+
+const isMarked = ({ labels }: Scalable): boolean => HELD_LABEL in labels;
+
+/** The groups with a held member, of which some member matches the rule. */
+export async function findHeld(cluster: Cluster, source: Source, rule: TargetRule): Promise<Held> {
+  const { namespace, kinds, apiVersion } = rule;
+  // A workload that is named may be held through its ScaledObject alone.
+  const wanted =
+    kinds === 'all'
+      ? { targets: [], scopes: [{ namespace, kinds }] }
+      : { targets: [{ ...rule, apiVersion }], scopes: [] };
+  const { objects, candidates, gaps, namespaces } = await gather(cluster, source, { ...wanted, matters: isMarked });
+  const groups = groupsOf(objects);
+  const matching = (kinds === 'all' ? objects : (candidates[0]?.objects ?? [])).filter(matcherOf(rule, namespaces));
+  const found = new Set(matching.flatMap(({ uid }) => groups.get(uid) ?? []));
+  return {
+    groups: [...found].filter((group) => membersOf(group).some(isMarked)),
+    problems: gaps.map(({ failure }) => failure),
+  };
+}
+
+/** Applies one edit to each group. No limit applies, as nothing is placed. */
+export async function editGroups(
+  cluster: Cluster,
+  groups: readonly Group[],
+  edit: Edit,
+  why: Pick<Claim, 'by' | 'reason'>,
+  call: Call,
+): Promise<TargetResult[]> {
+  const claim: Claim = { owner: edit.owner.workflow, mode: 'release', targets: [], holds: [], ...why };
+  const tasks = groups.flatMap((group) => {
+    const subject = group.workload ?? group.scaler;
+    if (subject === undefined) return [];
+    const task = { group, subject, decide: () => edit, selected: false };
+    return unworked({ ...task, ...planTask(task, NO_HOLD_LIMITS, Date.now()) }, edit.owner);
+  });
+  const { signal, ...rest } = call;
+  const writer = new Writer(cluster, {
+    limits: NO_HOLD_LIMITS,
+    call: rest,
+    cause: causeOf(claim),
+    shouldStop: () => signal?.aborted === true,
+  });
+  await writer.write(tasks);
+  await writer.tidy(tasks);
+  return tasks.map((task) => resultOf(task, cluster.context, claim, edit.owner));
+}

@@ -1,0 +1,145 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { KubetideError } from '../../domain/errors.ts';
+import { ledgersOf, membersOf, type Group } from '../../domain/holds/group.ts';
+import type { ObjectRef, Scalable } from '../../domain/holds/scalable.ts';
+import { isAbandoned, isLeftOver, nextDue, overdueHolds, type SweepFacts } from '../../domain/holds/sweep.ts';
+import type { View } from '../cache.ts';
+import type { Cluster } from '../cluster.ts';
+import type { Observer } from '../observer.ts';
+import { CRDS } from '../resource.ts';
+import { findHeld, type Held } from './held.ts';
+import { cachedSource } from './source.ts';
+import { dig } from './stored.ts';
+
+/** What the sweeper needs of Temporal. */
+export interface Owners {
+  install: string;
+  isRunning: (workflow: string) => Promise<boolean>;
+  /** Tells a running owner of a hold of its own that is overdue. */
+  remind: (workflow: string, object: ObjectRef) => Promise<void>;
+}
+
+export interface Strays {
+  groups: Group[];
+  facts: SweepFacts;
+}
+
+/** A writer has this long to tidy up before it is asked after. One of another installation cannot be, and has longer. */
+const TIDY_TIME = { own: 3000, other: 60_000 };
+const RECHECK = 2000;
+const REMINDER_INTERVAL = 30_000;
+/** Without the right to watch CRDs, new kinds are looked for this often. */
+const DISCOVERY_INTERVAL = 60_000;
+
+const CRD_VERSIONS: View<string> = {
+  resource: CRDS,
+  metadataOnly: true,
+  project: (object) => String(dig(object, 'metadata', 'resourceVersion')),
+};
+
+/** Since when each version of an object has been seen to be left over. */
+const leftOverSince = new WeakMap<Scalable, number>();
+
+/** Resolves with the groups that need sweeping, once there are any. `onSurvey` sees all that is held. */
+export function awaitStrays(
+  cluster: Cluster,
+  owners: Owners,
+  signal: AbortSignal,
+  onSurvey: (held: Held) => void,
+): Promise<Strays> {
+  const reminded = new Map<string, number>();
+  return cluster.observe(signal, async (observer) => {
+    for (let kinds = ''; ;) {
+      kinds = await followKinds(cluster, observer, kinds);
+      const started = performance.now();
+      const held = await findHeld(cluster, cachedSource(cluster, observer), { kinds: 'all' });
+      const rest = Math.min(RECHECK, 250 + 20 * (performance.now() - started));
+      onSurvey(held);
+      const { strays, recheckAt } = await judge(held.groups, owners, reminded);
+      if (strays.groups.length > 0) return strays;
+      const blindUntil = Date.now() + (held.problems.length > 0 ? RECHECK : DISCOVERY_INTERVAL);
+      await Promise.all([observer.nextChange(Math.min(recheckAt, blindUntil)), delay(rest, undefined, { signal })]);
+    }
+  });
+}
+
+/** The same, for now only. */
+export async function findStrays(cluster: Cluster, owners: Owners, signal: AbortSignal): Promise<Strays> {
+  const held = await cluster.observe(signal, (observer) =>
+    findHeld(cluster, cachedSource(cluster, observer), { kinds: 'all' }),
+  );
+  // The watch, perhaps on another worker, has given their writers time.
+  for (const member of held.groups.flatMap(membersOf))
+    leftOverSince.set(member, leftOverSince.get(member) ?? Date.now() - TIDY_TIME.own);
+  return (await judge(held.groups, { ...owners, remind: () => Promise.resolve() }, new Map())).strays;
+}
+
+async function judge(
+  groups: readonly Group[],
+  owners: Owners,
+  reminded: Map<string, number>,
+): Promise<{ strays: Strays; recheckAt: number }> {
+  const { install } = owners;
+  const now = Date.now();
+  let recheckAt = Infinity;
+  const suspects = groups.flatMap((group) => {
+    const overdue = overdueHolds(group, install, now);
+    const isUntidy = isLeftOver(group, now);
+    recheckAt = Math.min(recheckAt, overdue.length > 0 || isUntidy ? now + RECHECK : nextDue(group, install, now));
+    const writers = isUntidy ? lateWriters(group, install, now) : undefined;
+    return overdue.length > 0 || writers !== undefined ? { group, overdue, writers } : [];
+  });
+
+  const inQuestion = suspects.flatMap(({ overdue, writers = [] }) => [
+    ...overdue.flatMap(({ owner }) => (owner?.install === install ? owner.workflow : [])),
+    ...writers,
+  ]);
+  const gone = new Set<string>();
+  for (const workflow of new Set(inQuestion)) if (!(await owners.isRunning(workflow))) gone.add(workflow);
+  const facts = { install, now, gone };
+
+  for (const { group, overdue } of suspects) {
+    const object = group.workload ?? group.scaler;
+    for (const { owner } of overdue.filter((hold) => !isAbandoned(hold, facts))) {
+      const key = `${owner?.workflow} ${object?.namespace} ${object?.kind}`;
+      if (owner === undefined || object === undefined || now < (reminded.get(key) ?? 0)) continue;
+      reminded.set(key, now + REMINDER_INTERVAL);
+      await owners.remind(owner.workflow, object);
+    }
+  }
+  const strays = suspects.filter(
+    ({ overdue, writers }) =>
+      overdue.some((hold) => isAbandoned(hold, facts)) || writers?.every((workflow) => gone.has(workflow)),
+  );
+  return { strays: { groups: strays.map(({ group }) => group), facts }, recheckAt };
+}
+
+/** This installation's workflows that should have tidied the group by now. Undefined while they still have time. */
+function lateWriters(group: Group, install: string, now: number): string[] | undefined {
+  const since = Math.max(
+    ...membersOf(group).map((member) => {
+      leftOverSince.set(member, leftOverSince.get(member) ?? now);
+      return leftOverSince.get(member) ?? now;
+    }),
+  );
+  const writers = ledgersOf(group).flatMap(({ writer }) => writer ?? []);
+  const patience = writers.some((writer) => writer.install !== install && writer.install !== '')
+    ? TIDY_TIME.other
+    : TIDY_TIME.own;
+  // The sweeper does not wait for itself.
+  const own = writers.filter((writer) => writer.install === install && !writer.workflow.startsWith('sweep/'));
+  return now - since < patience ? undefined : own.map(({ workflow }) => workflow);
+}
+
+/** Has discovery read again when a CRD has changed. Returns what stands for the CRDs as they are now. */
+async function followKinds(cluster: Cluster, observer: Observer, earlier: string): Promise<string> {
+  const current = await observer.listClusterScoped(CRD_VERSIONS).then(String, (error: unknown) => {
+    if (!(error instanceof KubetideError)) throw error;
+    return String(Math.floor(Date.now() / DISCOVERY_INTERVAL));
+  });
+  if (current === earlier) return current;
+  // Discovery follows a CRD by a moment.
+  if (earlier !== '') await delay(500);
+  cluster.discovery.forget();
+  return current;
+}

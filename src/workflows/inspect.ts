@@ -1,0 +1,32 @@
+import { toIso } from '../domain/holds/results.ts';
+import type { FleetInspection } from '../domain/holds/inspection.ts';
+import { locally, promptly } from './support/calls.ts';
+import { failureOf, workflow } from './support/failures.ts';
+
+const RESULT_BYTES = 400_000;
+
+/** Reads what some targets select, through the worker's credentials. It is behind `plan`, `status` and `explain`. */
+export const inspectTargets = workflow(async (input: unknown): Promise<FleetInspection> => {
+  const { placements, holds, problems } = await locally('Check the request').admitInspection(input);
+  const bytes = RESULT_BYTES / placements.length;
+  const inspection: FleetInspection = { at: toIso(Date.now()), clusters: [], problems };
+  await Promise.all(
+    placements.map(async ({ cluster, targets, policies }) => {
+      const { context } = cluster;
+      try {
+        const found = await promptly(cluster, `Read ${context}`).inspectTargets({
+          context,
+          targets,
+          holds,
+          policies,
+          bytes,
+        });
+        inspection.clusters.push({ cluster: context, ...found });
+      } catch (error) {
+        problems.push(failureOf(error));
+      }
+    }),
+  );
+  inspection.clusters.sort((a, b) => (a.cluster < b.cluster ? -1 : 1));
+  return inspection;
+});
