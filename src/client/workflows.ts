@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import {
   isGrpcDeadlineError,
@@ -195,6 +196,8 @@ export class Workflows {
 
   async #answered<T>(id: string, unclaimed: Unclaimed, wait: () => Promise<T>): Promise<T> {
     const done = new AbortController();
+    // Temporal's client adds a listener for each retry.
+    setMaxListeners(0, done.signal);
     try {
       const answer = this.temporal.withAbortSignal(done.signal, wait);
       return await Promise.race([answer, this.#failWhenUnclaimed(id, unclaimed, done.signal)]);

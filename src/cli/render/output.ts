@@ -23,14 +23,28 @@ export function warn(message: string): void {
 const BORDERS = ['top', 'top-mid', 'top-left', 'top-right', 'bottom', 'bottom-mid', 'bottom-left', 'bottom-right'];
 const RULES = ['left', 'left-mid', 'mid', 'mid-mid', 'right', 'right-mid'];
 
+/** The library's layout takes quadratic time, so a long table is laid out in parts. */
+const ROWS_AT_ONCE = 200;
+
 /** The lines of a table in kubectl's style. Cells are shown as plain text. */
 export function table(head: readonly string[], rows: ReadonlyArray<ReadonlyArray<string | number>>): string[] {
+  const cells = [head, ...rows].map((row) => row.map((cell) => printable(String(cell))));
+  const longest = head.map((_, column) =>
+    cells.map((row) => row[column] ?? '').reduce((most, cell) => (cell.length > most.length ? cell : most)),
+  );
+  const parts = Array.from({ length: Math.ceil(cells.length / ROWS_AT_ONCE) }, (_, part) =>
+    cells.slice(part * ROWS_AT_ONCE, (part + 1) * ROWS_AT_ONCE),
+  );
+  // A row of the longest cells gives every part the same widths.
+  return parts.flatMap((part) => layOut([longest, ...part]).slice(1));
+}
+
+function layOut(rows: readonly string[][]): string[] {
   const layout = new Table({
-    head: head.map((title) => printable(title)),
     chars: { ...Object.fromEntries([...BORDERS, ...RULES].map((name) => [name, ''])), middle: '   ' },
     style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0, compact: true },
   });
-  for (const row of rows) layout.push(row.map((cell) => printable(String(cell))));
+  layout.push(...rows);
   return layout
     .toString()
     .split('\n')
