@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';
-import { Runtime, Worker, type WorkerOptions } from '@temporalio/worker';
+import { Runtime, Worker } from '@temporalio/worker';
 import { createAllActivities } from './activities/index.ts';
 import { Workflows } from './client/workflows.ts';
 import { clusterTaskQueue, type Settings } from './domain/settings.ts';
@@ -9,17 +9,9 @@ import { Clusters } from './kube/clusters.ts';
 import { temporalSettings } from './temporal-settings.ts';
 import { connectWhenUp } from './worker/connect.ts';
 import { keepSweeping } from './worker/sweepers.ts';
+import { TUNING } from './worker/tuning.ts';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
-
-const TUNING = {
-  // Most activities only wait on a watch. Each cluster's throttle bounds the real work, so slots never run out.
-  maxConcurrentActivityTaskExecutions: 20_000,
-  maxHeartbeatThrottleInterval: '4s',
-  // How long a workflow waits for the worker that ran it last, which may be dead.
-  stickyQueueScheduleToStartTimeout: '3s',
-  maxCachedWorkflows: 1000,
-} satisfies Partial<WorkerOptions>;
 
 export interface WorkerRun {
   settings: Settings;

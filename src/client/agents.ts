@@ -27,6 +27,7 @@ export class Agents {
   readonly #workflows: Workflows;
   readonly #contexts = new Map<string, Promise<string>>();
 
+  /** @internal */
   constructor(workflows: Workflows) {
     this.#workflows = workflows;
   }

@@ -21,6 +21,7 @@ type Named = Where & AutoscalerName;
 export class Autoscalers {
   readonly #workflows: Workflows;
 
+  /** @internal */
   constructor(workflows: Workflows) {
     this.#workflows = workflows;
   }

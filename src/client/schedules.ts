@@ -12,6 +12,7 @@ import type { Workflows } from './workflows.ts';
 export class Schedules {
   readonly #workflows: Workflows;
 
+  /** @internal */
   constructor(workflows: Workflows) {
     this.#workflows = workflows;
   }

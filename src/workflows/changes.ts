@@ -1,20 +1,26 @@
 import { allHandlersFinished, condition, continueAsNew } from '@temporalio/workflow';
 import type { ChangeResult, ChangeType } from '../domain/changes/change.ts';
+import type { ResizeHpaInput, ScaleTargetInput, WakeInput } from '../domain/changes/input.ts';
 import { finishingOnCancel } from './support/cancellation.ts';
 import { ChangeRun, type CarriedChange } from './support/change-run.ts';
 import { workflow } from './support/failures.ts';
 import { onStatus, onUpdate, shouldContinueAsNew } from './support/messages.ts';
 
-type ChangeWorkflow = (input: unknown, carried?: CarriedChange) => Promise<ChangeResult>;
+type ChangeWorkflow<Input> = (input: Input) => Promise<ChangeResult>;
+type Continued = (input: unknown, carried?: CarriedChange) => Promise<ChangeResult>;
 
 /** Changes an HPA's bounds, for good or for a while. */
-export const resizeHpa: ChangeWorkflow = workflow((input, carried) => runChange('resizeHpa', input, carried));
+export const resizeHpa: ChangeWorkflow<ResizeHpaInput> = changeWorkflow('resizeHpa');
 
 /** Changes a workload's replicas, for good or for a while. */
-export const scaleTarget: ChangeWorkflow = workflow((input, carried) => runChange('scaleTarget', input, carried));
+export const scaleTarget: ChangeWorkflow<ScaleTargetInput> = changeWorkflow('scaleTarget');
 
 /** Lifts every policy's ceilings for a while. */
-export const wake: ChangeWorkflow = workflow((input, carried) => runChange('wake', input, carried));
+export const wake: ChangeWorkflow<WakeInput> = changeWorkflow('wake');
+
+function changeWorkflow(type: ChangeType): Continued {
+  return workflow((input, carried) => runChange(type, input, carried));
+}
 
 async function runChange(type: ChangeType, input: unknown, carried?: CarriedChange): Promise<ChangeResult> {
   const run = new ChangeRun();
@@ -29,8 +35,7 @@ async function runChange(type: ChangeType, input: unknown, carried?: CarriedChan
     onUpdate('keep', { description: 'Makes the size permanent', handle: (message) => run.end('kept', message) });
 
   const holdToTheEnd = async (): Promise<void> => {
-    while (!(await run.hold(shouldContinueAsNew)))
-      await run.handOver((next) => continueAsNew<ChangeWorkflow>(null, next));
+    while (!(await run.hold(shouldContinueAsNew))) await run.handOver((next) => continueAsNew<Continued>(null, next));
   };
   return finishingOnCancel(
     () => run.cancel(),

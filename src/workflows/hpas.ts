@@ -1,6 +1,6 @@
 import { setCurrentDetails } from '@temporalio/workflow';
 import type { DeletedHpa, FoundHpa, HpaDescription, HpaSearch } from '../domain/changes/hpa.ts';
-import type { DeleteHpaInput } from '../domain/changes/input.ts';
+import type { DeleteHpaInput, FindHpasInput, HpaRef } from '../domain/changes/input.ts';
 import { KubetideError } from '../domain/errors.ts';
 import { byline } from '../domain/holds/markdown.ts';
 import { fitting, toIso } from '../domain/holds/results.ts';
@@ -13,13 +13,13 @@ import { clustersAt } from './support/locate.ts';
 
 const SEARCH_BYTES = 400_000;
 
-export const describeHpa = workflow(async (input: unknown): Promise<HpaDescription> => {
+export const describeHpa = workflow(async (input: HpaRef): Promise<HpaDescription> => {
   const { cluster, request } = await admit(input, false);
   return (await read(cluster, request)).description;
 });
 
 /** Deletes the HPA that it has read and no other, and returns its manifest. */
-export const deleteHpa = workflow(async (input: unknown): Promise<DeletedHpa> => {
+export const deleteHpa = workflow(async (input: DeleteHpaInput): Promise<DeletedHpa> => {
   const { cluster, request } = await admit(input, true);
   const { description, uid, manifest } = await read(cluster, request);
   const { context, namespace, name } = description;
@@ -41,7 +41,7 @@ export const deleteHpa = workflow(async (input: unknown): Promise<DeletedHpa> =>
 });
 
 /** Asks every cluster at once. Reaching the limit ends the search without the slow ones. */
-export const findHpas = workflow(async (input: unknown): Promise<HpaSearch> => {
+export const findHpas = workflow(async (input: FindHpasInput): Promise<HpaSearch> => {
   const { query, limit, clusters } = await locally('Check the query').admitHpaSearch(input);
   const search: HpaSearch = { results: [], partialFailures: [], truncated: false };
   const isFull = (): boolean => limit > 0 && search.results.length >= limit;
