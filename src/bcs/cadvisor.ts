@@ -6,7 +6,7 @@ import { isFailure, KubetideError } from '../domain/errors.ts';
 import { HttpClient } from '../http/http-client.ts';
 
 const TIMEOUT = 5000;
-const AT_ONCE = 64;
+const AT_ONCE = 256;
 const AT_ONCE_PER_AGENT = 8;
 const CONTAINER_ID = /^[A-Za-z0-9][-\w.]{0,254}$/;
 

@@ -78,8 +78,13 @@ export class Gauge {
   }
 
   /** Never rejects. A metric whose sample fails keeps its last reading, beside the problem. */
-  async sample(sampling: Sampling): Promise<void> {
+  async sample(sampling: Sampling, inTurn = (work: () => Promise<void>): Promise<void> => work()): Promise<void> {
     [this.#busy, this.#startedAt] = [true, Date.now()];
+    await inTurn(() => this.#renew(sampling));
+    [this.#busy, this.#finishedAt] = [false, Date.now()];
+  }
+
+  async #renew(sampling: Sampling): Promise<void> {
     const measure = this.#measurer(sampling);
     const renew = async (metric: Metric, index: number): Promise<Measurement | undefined> => {
       const last = this.#measurements[index];
@@ -93,7 +98,6 @@ export class Gauge {
       }
     };
     this.#measurements = await Promise.all(this.#spec.metrics.map(renew));
-    [this.#busy, this.#finishedAt] = [false, Date.now()];
   }
 
   /** CPU and memory share one request. */

@@ -12,6 +12,7 @@ import { listRecords } from '../../kube/autoscaler/reads.ts';
 import { changeStatus } from '../../kube/autoscaler/writes.ts';
 import { Gauge, type Sampling } from './gauge.ts';
 import { resolveTargets, type Resolved } from './targets.ts';
+import { turns } from './turns.ts';
 
 /**
  * Makes the passes over one cluster's autoscalers, and keeps their readings from one activity to the next.
@@ -19,6 +20,8 @@ import { resolveTargets, type Resolved } from './targets.ts';
  */
 export class Monitor {
   readonly #log: Log;
+  readonly #samples = turns();
+  readonly #saves = turns();
   readonly #chores = new Set<Promise<unknown>>();
   /** The uids of records whose status is being written, or has just failed to be. */
   readonly #saving = new Set<string>();
@@ -38,7 +41,7 @@ export class Monitor {
     const decided = resolved.map(({ record, target }) => {
       const gauge = this.gaugeOf({ record, target }, rules, now) ?? Gauge.of({ record, target });
       if (gauge !== undefined) gauges.set(record.uid, gauge);
-      if (gauge?.isDue(rules, now)) this.#start(gauge.sample(sampling));
+      if (gauge?.isDue(rules, now)) this.#start(gauge.sample(sampling, this.#samples));
       const measurements = gauge?.measurements ?? [];
       this.#save(sampling, { record, target }, measurements, now);
       return { record, decision: decide({ ...record, target, measurements, rules, now }) };
@@ -80,7 +83,8 @@ export class Monitor {
       this.#log.warn("An autoscaler's status was not saved", { autoscaler: keyOf(record), cause: messageOf(error) });
       setTimeout(release, rules.saveInterval).unref();
     };
-    this.#start(changeStatus(cluster, record, observed, { signal, priority: 'background' }).then(release, failed));
+    const save = (): Promise<void> => changeStatus(cluster, record, observed, { signal }).then(release, failed);
+    this.#start(this.#saves(save));
   }
 
   #start(chore: Promise<void>): void {
