@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Option, type Command } from '@commander-js/extra-typings';
 import { settingsSchema } from '../../domain/settings.ts';
 import { examples } from '../options.ts';
@@ -28,6 +29,8 @@ export function define(command: Command): void {
     )
     .action(async ({ logLevel, ...flags }) => {
       const settings = readSettings(flags);
+      // By default V8 lets garbage grow to three times the live heap, which no container's limit allows for.
+      setFlagsFromString('--heap-growing-percent=50');
       const signal = stopSignal();
       const [{ runWorker }, { logAsJson }] = await Promise.all([
         import('../../worker.ts'),
