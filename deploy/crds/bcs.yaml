@@ -7,7 +7,8 @@ metadata:
 spec:
   group: bkbcs.tencent.com
   scope: Namespaced
-  names: { kind: Crd, plural: crds, singular: crd }
+  # With the singular "crd", "kubectl get crd" would list these in place of CustomResourceDefinitions.
+  names: { kind: Crd, plural: crds, singular: bcscrd }
   versions:
     - name: v2
       served: true

@@ -15,7 +15,7 @@ import { autoscaler, queryMetric, resourceMetric } from '../support/autoscalers.
 import { serve } from '../support/bcs.ts';
 import { useInstall } from '../support/install.ts';
 import { deployment, hpa, scalableCrd, statefulSet } from '../support/manifests.ts';
-import { admin, installCrd, newFolder, uniqueName } from '../support/sandbox.ts';
+import { admin, installCrd, newFolder, newServiceAccount, uniqueName } from '../support/sandbox.ts';
 
 const prefix = uniqueName('metric');
 const queues = new Map([
@@ -33,7 +33,29 @@ afterAll(async () => {
 });
 
 useBcsCrds();
-const install = useInstall({ KUBETIDE_PROMETHEUS_URL: prometheus.url, KUBETIDE_ALLOWED_NAMESPACES: `${prefix}-*` });
+const group = `${prefix}.example.com`;
+const rule = (apiGroup: string, resources: string, verbs: string) => ({
+  apiGroups: [apiGroup],
+  resources: resources.split(' '),
+  verbs: verbs.split(' '),
+});
+// The worker has only the permissions that docs/autoscaler.md lists.
+const account = await newServiceAccount([
+  rule('bkbcs.tencent.com', 'crds', 'get list watch create patch delete'),
+  rule('', 'namespaces events', 'create'),
+  rule('', 'pods', 'list watch'),
+  rule('metrics.k8s.io', 'pods', 'list'),
+  rule('autoscaling', 'horizontalpodautoscalers', 'list watch'),
+  rule('apiextensions.k8s.io', 'customresourcedefinitions', 'get'),
+  rule('apps', 'deployments statefulsets', 'get list watch patch'),
+  rule('apps', 'deployments/scale statefulsets/scale', 'get patch'),
+  rule(group, 'pools pools/scale', 'get list watch patch'),
+]);
+const install = useInstall({
+  KUBECONFIG: account.kubeconfig,
+  KUBETIDE_PROMETHEUS_URL: prometheus.url,
+  KUBETIDE_ALLOWED_NAMESPACES: `${prefix}-*`,
+});
 beforeAll(() => install.client.autoscalers.start({ ...QUICK, scaleUpDelay: '1h', scaleDownDelay: '1h' }));
 
 async function newName(name: string, annotations = {}): Promise<Named> {
@@ -85,7 +107,6 @@ describe.concurrent('a Kubernetes target', () => {
   });
 
   test('a custom resource follows a Value target', async () => {
-    const group = `${prefix}.example.com`;
     await installCrd(scalableCrd({ group, kind: 'Pool' }));
     const pool = await created({
       apiVersion: `${group}/v1`,

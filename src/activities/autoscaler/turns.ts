@@ -8,7 +8,9 @@ const SLOW = 250;
 export function turns(): (work: () => Promise<void>) => Promise<void> {
   const limit = pLimit(AT_ONCE);
   return async (work) => {
-    const leave = await new Promise<() => void>((enter) => void limit(() => new Promise<void>((resolve) => enter(resolve))));
+    const leave = await new Promise<() => void>(
+      (enter) => void limit(() => new Promise<void>((resolve) => enter(resolve))),
+    );
     const timer = setTimeout(leave, SLOW).unref();
     try {
       await work();
