@@ -143,6 +143,40 @@ describe.concurrent('a Kubernetes target', () => {
     await expectReplicas(db, 6);
   });
 
+  test('a resize holds the size while the baseline follows a total, which then comes back', async () => {
+    const named = await newName('held');
+    const workload = await created(deployment({ ...named, replicas: 2 }));
+    const { holdId } = await install.client.changes.scaleTarget({
+      ...named,
+      kind: 'Deployment',
+      replicas: 8,
+      for: '1h',
+    });
+    queues.set('held', 40);
+    await store(workload, { metrics: [queue('held')] });
+    await eventually(() => storedStatus(named), { ScaleNumber: 1, DesiredInstance: 4 });
+    await eventually(() => explain(workload), { target: { size: 4, live: 8 } });
+    await install.client.changes.revert(holdId!);
+    await expectReplicas(workload, 4);
+  });
+
+  test('neither idle pods under a hold nor sleep move the baseline', async () => {
+    const named = await newName('rest', { 'sandbox.kubetide.dev/cpu': '1m' });
+    const workload = await created(deployment({ ...named, replicas: 4 }));
+    const hold = (replicas: number) =>
+      install.client.changes.scaleTarget({ ...named, kind: 'Deployment', replicas, for: '1h' });
+    const raised = await hold(5);
+    await store(workload, { metrics: [resourceMetric('cpu', 50)] });
+    const decision = { action: 'stay', reason: expect.stringContaining('while a hold keeps the size at 5') };
+    await eventually(() => explain(workload), { target: { size: 4 }, decision });
+
+    const asleep = await hold(0);
+    await expectBlock(workload, 'Asleep', 'is asleep');
+    await install.client.autoscalers.delete(named);
+    for (const { holdId } of [raised, asleep]) await install.client.changes.revert(holdId!);
+    await expectReplicas(workload, 4);
+  });
+
   test('without metrics nothing is scaled down', async () => {
     const idle = await created(deployment({ ...(await newName('idle')), replicas: 3 }));
     await store(idle, { metrics: [resourceMetric('cpu', 50)] });

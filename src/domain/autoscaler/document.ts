@@ -57,7 +57,7 @@ export function checkDocument(value: unknown, defaultNamespace?: string): Checke
     spec: valueAt(value, 'spec'),
     status,
   };
-  const warnings = warningsFor(spec, valueAt(valueAt(written.spec, 'scaleTargetRef'), 'namespace'), namespace);
+  const warnings = warningsFor(spec, written.spec, namespace);
   return { namespace, name, spec, written, warnings: asWritten(value, warnings) };
 }
 
@@ -74,17 +74,16 @@ function asWritten(value: unknown, problems: readonly Problem[]): Problem[] {
   return problems.map(({ path, message }) => ({ path: pathAsWritten(value, path), message }));
 }
 
-function warningsFor(
-  { metrics, scaleTargetRef }: AutoscalerSpec,
-  targetNamespace: unknown,
-  namespace: string,
-): Problem[] {
+function warningsFor({ metrics, scaleTargetRef }: AutoscalerSpec, written: unknown, namespace: string): Problem[] {
   const warnings = metrics.flatMap((metric, index): Problem[] =>
     sourceOf(metric, scaleTargetRef) === undefined
       ? [{ path: ['spec', 'metrics', index], message: 'nothing measures this, so it blocks every scale down' }]
       : [],
   );
   if (metrics.length === 0) warnings.push({ path: ['spec'], message: 'has no metrics, so only the bounds apply' });
+  if (!Number(valueAt(written, 'maxInstance')))
+    warnings.push({ path: ['spec'], message: 'has no maxInstance, so it is 2' });
+  const targetNamespace = valueAt(valueAt(written, 'scaleTargetRef'), 'namespace');
   if (targetNamespace && targetNamespace !== namespace) {
     const message = `is ignored: the target is in the autoscaler's namespace, ${namespace}`;
     warnings.push({ path: ['spec', 'scaleTargetRef', 'namespace'], message });

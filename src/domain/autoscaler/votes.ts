@@ -87,8 +87,8 @@ function judge(metric: Metric, ratio: number, want: number, ballot: Ballot): { v
   if (!isTotal(metric) && live !== size && (isUp ? live < size || want <= live : live > size || want >= live)) {
     return steady(`while a hold keeps the size at ${live}`);
   }
-  if (isUp ? want <= size : want >= size) return steady(`which needs no ${isUp ? 'more' : 'fewer'} than ${size}`);
   if (size === (isUp ? spec.maxInstance : spec.minInstance)) return steady(`at the ${isUp ? 'maximum' : 'minimum'}`);
+  if (isUp ? want <= size : want >= size) return steady(`which needs no ${isUp ? 'more' : 'fewer'} than ${size}`);
   return { vote: isUp ? 'up' : 'down', why: `which needs ${want}` };
 }
 

@@ -1,4 +1,6 @@
+import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { turns } from '../../../src/activities/autoscaler/turns.ts';
 import type { Decision } from '../../../src/domain/autoscaler/decision.ts';
 import { detailsOf } from '../../../src/domain/autoscaler/details.ts';
 import { knownOf, noteNews, noteOutcome, statusOf, type LoopState } from '../../../src/domain/autoscaler/loop.ts';
@@ -79,4 +81,14 @@ test("users' text stays text in the workflow's details", () => {
   const { state, pass } = newLoop();
   pass(blocked('![x](y)`\n# z'));
   expect(detailsOf(statusOf(state, 'prod'))).toContain("- `shop/web` NoMetrics: `![x](y)'\\u000a# z`");
+});
+
+test('chores take turns, and those that hang let the next begin', async () => {
+  const inTurn = turns();
+  let begun = 0;
+  for (let index = 0; index < 16; index++) void inTurn(() => new Promise(() => void begun++));
+  await setImmediate();
+  expect(begun).toBe(8);
+  await inTurn(() => Promise.resolve());
+  expect(begun).toBe(16);
 });

@@ -185,6 +185,7 @@ describe('a document', () => {
 
   test.each([
     [{ metrics: [] }, 'only the bounds apply'],
+    [{ maxInstance: null }, 'has no maxInstance, so it is 2'],
     [{ metrics: [{ ...queryMetric('', 'Value', 1), query: undefined }] }, 'blocks every scale down'],
     [
       { scaleTargetRef: { kind: 'Deployment', name: 'web', namespace: 'other' } },
