@@ -133,8 +133,14 @@ const benchmark: Benchmark = async (report) => {
     const rig = { kubeconfig, cadvisorPort: cadvisor.port };
     await withPasses({ ...rig, namespace: 'large' }, (large) =>
       withPasses({ ...rig, namespace: 'small' }, async (small) => {
-        const sampling = await medians(5, { large: () => large(true), small: () => small(true) });
-        const deciding = await medians(41, { large: () => large(false), small: () => small(false) });
+        const sampling = await medians(3, { large: () => large(true), small: () => small(true) });
+        // Ten small passes take as long as a large one, so they meet as many collections and interruptions.
+        const meanOfTen = async () => {
+          let total = 0;
+          for (let pass = 0; pass < 10; pass++) total += await small(false);
+          return total / 10;
+        };
+        const deciding = await medians(41, { large: () => large(false), small: meanOfTen });
         report(ratio('A pass over 1,000 autoscalers, against 100', deciding.large, deciding.small, 12));
         report(ratio('The same with a round of samples', sampling.large, sampling.small, 12));
       }),

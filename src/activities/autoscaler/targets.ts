@@ -38,17 +38,18 @@ export async function readTarget({ cluster, observer }: Scene, namespace: string
 
 /** Each record's target, from the caches. What goes wrong closes that one target. Of two rivals, the older scales. */
 export async function resolveTargets(scene: Scene, records: readonly AutoscalerRecord[]): Promise<Resolved[]> {
-  const oldestFirst = records.toSorted((a, b) => (a.createdAt + a.name < b.createdAt + b.name ? -1 : 1));
-  const resolved = await Promise.all(
-    oldestFirst.map(async (record) => ({ record, target: await resolve(scene, record) })),
-  );
+  const resolved = await Promise.all(records.map(async (record) => ({ record, target: await resolve(scene, record) })));
   const owners = new Map<string, AutoscalerRecord>();
-  return resolved.map(({ record, target }) => {
-    if (target.gate !== undefined) return { record, target };
-    const owner = owners.get(target.id) ?? record;
-    owners.set(target.id, owner);
-    if (owner === record) return { record, target };
-    return { record, target: closed('OtherScaler', `its target is already scaled by autoscaler ${keyOf(owner)}`) };
+  for (const { record, target } of resolved) {
+    if (target.gate !== undefined) continue;
+    const rival = owners.get(target.id);
+    if (rival === undefined || record.createdAt + record.name < rival.createdAt + rival.name)
+      owners.set(target.id, record);
+  }
+  return resolved.map((one) => {
+    const owner = one.target.gate === undefined ? owners.get(one.target.id) : undefined;
+    if (owner === undefined || owner === one.record) return one;
+    return { ...one, target: closed('OtherScaler', `its target is already scaled by autoscaler ${keyOf(owner)}`) };
   });
 }
 

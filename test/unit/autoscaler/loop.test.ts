@@ -86,7 +86,7 @@ test("users' text stays text in the workflow's details", () => {
 test('chores take turns, and those that hang let the next begin', async () => {
   const inTurn = turns();
   let begun = 0;
-  for (let index = 0; index < 16; index++) void inTurn(() => new Promise(() => void begun++));
+  for (let index = 0; index < 16; index++) void inTurn(() => new Promise(() => (begun += 1)));
   await setImmediate();
   expect(begun).toBe(8);
   await inTurn(() => Promise.resolve());
