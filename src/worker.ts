@@ -1,13 +1,14 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';
-import { Runtime, Worker } from '@temporalio/worker';
+import { Runtime, Worker, type NativeConnection } from '@temporalio/worker';
 import { createAllActivities } from './activities/index.ts';
 import { Workflows } from './client/workflows.ts';
 import { clusterTaskQueue, type Settings } from './domain/settings.ts';
 import { Clusters } from './kube/clusters.ts';
 import { temporalSettings } from './temporal-settings.ts';
 import { connectWhenUp } from './worker/connect.ts';
+import { startObserving, type Observation } from './worker/observe.ts';
 import { keepSweeping } from './worker/sweepers.ts';
 import { TUNING } from './worker/tuning.ts';
 
@@ -27,26 +28,30 @@ export async function runWorker({ settings, env, signal, onReady }: WorkerRun): 
   const log = Runtime.instance().logger;
   const temporal = temporalSettings(env);
   const clusters = new Clusters(settings, log, env);
-  const connection = await connectWhenUp(temporal, log, signal);
+  const { taskQueue, serveCluster } = settings;
+  let [connection, worker, observation]: [NativeConnection?, Worker?, Observation?] = [];
   try {
-    const { taskQueue, serveCluster } = settings;
-    const worker = await Worker.create({
+    const isReady = (): boolean => worker?.getState() === 'RUNNING' && !signal.aborted;
+    observation = await startObserving({ settings, clusters, log, isReady });
+    connection = await connectWhenUp(temporal, log, signal);
+    const workflows = new Workflows(new Client({ connection, namespace: temporal.namespace }), taskQueue);
+    worker = await Worker.create({
       ...TUNING,
       connection,
       namespace: temporal.namespace,
-      activities: createAllActivities({ settings, clusters, log }),
+      activities: createAllActivities({ settings, clusters, log, observed: observation.observed }),
       ...(serveCluster === undefined
         ? { taskQueue, workflowBundle: { codePath: WORKFLOW_BUNDLE } }
         : { taskQueue: clusterTaskQueue(taskQueue, serveCluster) }),
     });
     await worker.runUntil(async () => {
       onReady?.();
-      const workflows = new Workflows(new Client({ connection, namespace: temporal.namespace }), taskQueue);
       if (serveCluster === undefined) await keepSweeping(workflows, clusters, log, signal);
       else if (!signal.aborted) await once(signal, 'abort');
     });
   } finally {
     await clusters.close();
-    await connection.close();
+    await connection?.close();
+    await observation?.close();
   }
 }

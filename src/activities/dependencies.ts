@@ -13,9 +13,18 @@ export interface Dependencies {
   observed?: Observations;
 }
 
-/** What activities see, for the worker's metrics. */
+export type Outcomes = Pick<PassReport, 'targets' | 'counts' | 'problems'>;
+
+export interface Trouble {
+  failed: number;
+  problems: number;
+}
+
+/** What activities see, for the worker's logs and metrics. */
 export interface Observations {
-  pass: (context: string, claim: Claim, report: PassReport) => void;
+  pass: (context: string, claim: Pick<Claim, 'owner' | 'by' | 'reason' | 'edge'>, report: Outcomes) => void;
+  /** What an owner's last pass could not do. It stands until the returned function is called. */
+  trouble: (context: string, trouble: Trouble) => () => void;
   /** All that is held in a cluster; undefined once this worker no longer watches it. */
   held: (context: string, held: Held | undefined) => void;
 }

@@ -8,7 +8,7 @@ import { awaitDrift, type Standing } from '../kube/holds/observe.ts';
 import { runPass } from '../kube/holds/pass.ts';
 import { awaitReady, type Unready } from '../kube/holds/readiness.ts';
 import { activity } from './attempt.ts';
-import { installOf, type Dependencies } from './dependencies.ts';
+import { installOf, type Dependencies, type Trouble } from './dependencies.ts';
 
 interface ClaimInput {
   context: string;
@@ -26,7 +26,7 @@ export interface HoldActivities {
   /** Makes one cluster agree with a claim, or takes a batch of steps towards it. */
   passHolds: (input: PassInput) => Promise<PassReport>;
   /** Returns when another pass is due. */
-  watchHolds: (input: ClaimInput & { fingerprint: string; retryAfter?: number }) => Promise<void>;
+  watchHolds: (input: ClaimInput & { fingerprint: string; retryAfter?: number; trouble?: Trouble }) => Promise<void>;
   awaitReady: (input: ClaimInput & { deadline: number }) => Promise<Unready[]>;
   inspectTargets: (input: InspectRequest & { context: string }) => Promise<Inspection>;
 }
@@ -48,6 +48,10 @@ export function createHoldActivities(dependencies: Dependencies): HoldActivities
     passHolds: activity(async (input, attempt) => {
       const { live, dryRun, memory } = input;
       const attempts = activityInfo().attempt;
+      const observe = (report: PassReport): PassReport => {
+        if (!dryRun) observed?.pass(input.context, input.claim, report);
+        return report;
+      };
       try {
         const options = {
           ...attempt,
@@ -60,17 +64,19 @@ export function createHoldActivities(dependencies: Dependencies): HoldActivities
         const isBlind = live && report.targets.length === 0 && report.problems[0]?.type === 'Unavailable';
         if (isBlind && attempts < BLIND_ATTEMPTS)
           throw new KubetideError('Unavailable', report.problems[0]?.message ?? '');
-        observed?.pass(input.context, input.claim, report);
-        return report;
+        return observe(report);
       } catch (error) {
-        if (error instanceof KubetideError && attempts >= BLIND_ATTEMPTS) return blindReport(toFailure(error), memory);
+        if (error instanceof KubetideError && attempts >= BLIND_ATTEMPTS)
+          return observe(blindReport(toFailure(error), memory));
         throw error;
       }
     }),
 
-    watchHolds: activity(({ fingerprint, retryAfter = Infinity, ...input }, { signal }) =>
-      awaitDrift(standingOf(input), fingerprint, Date.now() + retryAfter, signal),
-    ),
+    watchHolds: activity(async ({ fingerprint, retryAfter = Infinity, trouble, ...input }, { signal }) => {
+      // One worker runs this watch, so it alone counts the trouble, and only for as long as the owner stands by it.
+      const forget = trouble && observed?.trouble(input.context, trouble);
+      await awaitDrift(standingOf(input), fingerprint, Date.now() + retryAfter, signal).finally(forget);
+    }),
 
     awaitReady: activity(({ deadline, ...input }, { signal, report }) =>
       awaitReady(standingOf(input), deadline, signal, (notReady) => report({ notReady })),

@@ -38,14 +38,11 @@ export function createSweepActivities(dependencies: Dependencies): SweepActiviti
       const [cluster, install] = [clusters.get(context), installOf(dependencies)];
       const { groups, facts } = await findStrays(cluster, ownersIn(context, install), attempt.signal);
       const edit = sweepEdit({ install, workflow: sweeper }, facts);
-      const results = await editGroups(
-        cluster,
-        groups,
-        edit,
-        { reason: 'its time was up, and its owner is gone' },
-        attempt,
-      );
-      return { targets: mostTelling(results, 250_000), counts: countOutcomes(results) };
+      const reason = 'its time was up, and its owner is gone';
+      const results = await editGroups(cluster, groups, edit, { reason }, attempt);
+      const swept = { targets: mostTelling(results, 250_000), counts: countOutcomes(results) };
+      observed?.pass(context, { owner: sweeper, reason }, { ...swept, problems: [] });
+      return swept;
     }),
   };
 }

@@ -12,6 +12,7 @@ const count = z.preprocess(
   (value) => (typeof value === 'string' && /^\s*\d+\s*$/.test(value) ? Number(value) : value),
   countSchema,
 );
+const port = count.pipe(z.number().min(1).max(65_535));
 const list = z.preprocess(
   (value) => (typeof value === 'string' ? value.split(',').filter((item) => item.trim() !== '') : value),
   z.array(clusterGlobSchema),
@@ -45,6 +46,14 @@ export const settingsSchema = fields({
   remoteClusters: list.default([]).describe('clusters that other workers serve with --serve-cluster'),
   serveCluster: clusterGlobSchema.optional().describe("run only this cluster's activities, from a queue of its own"),
 
+  httpPort: port.optional().describe('serves /healthz, /readyz and /metrics (default: off)'),
+  httpAddress: z
+    .string()
+    .trim()
+    .pipe(z.union([z.ipv4(), z.ipv6()], 'must be an IP address, such as 0.0.0.0'))
+    .default('127.0.0.1')
+    .describe('the address of that port; 0.0.0.0 or :: is every interface'),
+
   prometheusUrl: httpUrl.optional().describe("the Prometheus that answers autoscalers' queries"),
   prometheusCaFile: text.optional().describe("the certificate authority of Prometheus (default: the system's)"),
   prometheusTokenFile: text.optional().describe('a file with a bearer token for Prometheus'),
@@ -57,7 +66,7 @@ export const settingsSchema = fields({
   bcsCertFile: text.optional().describe('the client certificate for the BCS driver'),
   bcsKeyFile: text.optional().describe('the key of that certificate'),
   bcsKeyPassphraseFile: text.optional().describe('a file with the passphrase of that key'),
-  cadvisorPort: count.pipe(z.number().min(1).max(65_535)).optional().describe("cAdvisor's port on every Mesos agent"),
+  cadvisorPort: port.optional().describe("cAdvisor's port on every Mesos agent"),
   maxAgentInstances: count
     .refine((most) => most <= MAX_INSTANCES, `must be at most ${MAX_INSTANCES}`)
     .default(MAX_INSTANCES)

@@ -41,6 +41,8 @@ export interface Claim {
   expect?: Values;
   /** Nothing is written for this claim from then on. */
   validUntil?: number;
+  /** On the passes that a window's edge caused: its instant. */
+  edge?: number;
   /** Who is named in Events that no hold explains. */
   by?: string;
   reason?: string;

@@ -112,7 +112,8 @@ export class Keeper {
     if (report === undefined) return;
     this.#failures = report.retry === undefined ? 0 : this.#failures + 1;
     const retryAfter = report.retry && Math.min(LONGEST_RETRY[report.retry], SECOND * 2 ** (this.#failures - 1));
-    const input = { context, claim, memory: this.#memory, fingerprint: report.fingerprint, retryAfter };
+    const trouble = { failed: report.counts.failed, problems: report.problems.length };
+    const input = { context, claim, memory: this.#memory, fingerprint: report.fingerprint, retryAfter, trouble };
     await watching(this.cluster, `Watch ${context} for changes`).watchHolds(input).catch(failureOf);
 
     this.#recentPasses = [...this.#recentPasses.filter((at) => at > Date.now() - MINUTE), Date.now()];

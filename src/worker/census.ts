@@ -1,0 +1,34 @@
+import { MINUTE, SECOND } from '../domain/duration.ts';
+import { ledgersOf, type Group } from '../domain/holds/group.ts';
+import { latestUntil } from '../domain/holds/ledger.ts';
+
+/** Each count is of targets: a workload and its autoscaler are one. */
+export interface Census {
+  held: number;
+  contested: number;
+  overdue: number;
+  overdueSeconds: number;
+  resizesEnding: number;
+}
+
+/** A release takes a moment. */
+const GRACE = 10 * SECOND;
+const NEAR = 15 * MINUTE;
+
+export function takeCensus(groups: readonly Group[], now: number): Census {
+  const census = { held: 0, contested: 0, overdue: 0, overdueSeconds: 0, resizesEnding: 0 };
+  for (const ledgers of groups.map(ledgersOf).filter(({ length }) => length > 0)) {
+    const holds = ledgers.flatMap((ledger) => ledger.holds);
+    // After a rollback, only the label says when the lost holds end.
+    const lost = ledgers.filter(({ recovery }) => recovery !== undefined).map(latestUntil);
+    const lateness = now - Math.min(...holds.map(({ until }) => until), ...lost);
+    census.held++;
+    if (ledgers.some(({ contested }) => contested !== undefined)) census.contested++;
+    if (holds.some(({ ask, until }) => ask.resize !== undefined && until > now && until <= now + NEAR))
+      census.resizesEnding++;
+    if (lateness <= GRACE) continue;
+    census.overdue++;
+    census.overdueSeconds = Math.max(census.overdueSeconds, lateness / SECOND);
+  }
+  return census;
+}

@@ -1,0 +1,64 @@
+import { MINUTE } from '../domain/duration.ts';
+import { printable, truncate } from '../domain/text.ts';
+
+interface Entry {
+  level: string;
+  message: string;
+  meta?: Record<string, unknown>;
+}
+
+/** What Temporal warns of when a watch is cancelled, its workflow ends, or the worker stops. */
+const EXPECTED = /the worker gave this attempt up|Activity not found on completion|Task not found when completing/;
+
+/** Temporal's fields that say nothing new, or differ between repeats of one failure. */
+const DROPPED = new Set(['taskToken', 'activityId', 'durationMs', 'isLocal', 'sdkComponent', 'taskQueue']);
+
+const CREDENTIALS = [
+  /(?<=:\/\/)[^\s/]+(?=@)/g,
+  /(?<=\b(?:Bearer|Basic) )[\w.~+/=-]{16,}/g,
+  /(?<=[?&][\w-]{0,20}(?:token|key|password|secret)=)[^\s&"']+/gi,
+  /\beyJ[\w-]+\.[\w-]+\.[\w-]*/g,
+];
+
+const LONGEST_TEXT = 2000;
+const MOST_REMEMBERED = 5000;
+
+/** Turns log entries into lines of JSON: without credentials, and with a repeated warning once a minute. */
+export class LogLines {
+  readonly #secrets: string[];
+  readonly #isVerbose: boolean;
+  readonly #warnings = new Map<string, { at: number; repeats: number }>();
+
+  constructor({ secrets, isVerbose }: { secrets: ReadonlyArray<string | undefined>; isVerbose: boolean }) {
+    this.#secrets = secrets.flatMap((secret) => secret || []);
+    this.#isVerbose = isVerbose;
+  }
+
+  lineFor({ level, message, meta }: Entry, now: number): string | undefined {
+    const head = { time: new Date(now).toISOString(), level: level.toLowerCase(), message };
+    let repeats: number | undefined;
+    if (level === 'WARN' && !this.#isVerbose) {
+      const key = this.#toJson({ ...meta, message, attempt: undefined });
+      if (EXPECTED.test(key)) return undefined;
+      const earlier = this.#warnings.get(key);
+      if (earlier !== undefined && now - earlier.at < MINUTE) return void earlier.repeats++;
+      if (this.#warnings.size >= MOST_REMEMBERED) this.#warnings.clear();
+      this.#warnings.set(key, { at: now, repeats: 0 });
+      repeats = earlier?.repeats || undefined;
+    }
+    return printable(this.#toJson(Object.assign({}, head, meta, head, { repeats })));
+  }
+
+  #toJson(fields: object): string {
+    return JSON.stringify(fields, (key, value: unknown) => {
+      if (DROPPED.has(key)) return undefined;
+      const plain = value instanceof Error ? value.message : typeof value === 'bigint' ? String(value) : value;
+      return typeof plain === 'string' ? this.#redact(plain) : plain;
+    });
+  }
+
+  #redact(text: string): string {
+    const hidden = [...this.#secrets, ...CREDENTIALS].reduce<string>((rest, one) => rest.replaceAll(one, '***'), text);
+    return truncate(hidden, LONGEST_TEXT);
+  }
+}
