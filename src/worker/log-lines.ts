@@ -41,12 +41,16 @@ export class LogLines {
       const key = this.#toJson({ ...meta, message, attempt: undefined });
       if (EXPECTED.test(key)) return undefined;
       const earlier = this.#warnings.get(key);
-      if (earlier !== undefined && now - earlier.at < MINUTE) return void earlier.repeats++;
+      if (earlier !== undefined && now - earlier.at < MINUTE) {
+        earlier.repeats++;
+        return undefined;
+      }
       if (this.#warnings.size >= MOST_REMEMBERED) this.#warnings.clear();
       this.#warnings.set(key, { at: now, repeats: 0 });
       repeats = earlier?.repeats || undefined;
     }
-    return printable(this.#toJson(Object.assign({}, head, meta, head, { repeats })));
+    // The head comes first, and no field replaces it.
+    return printable(this.#toJson({ ...head, ...meta, ...head, repeats }));
   }
 
   #toJson(fields: object): string {
