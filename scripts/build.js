@@ -1,17 +1,11 @@
-// Compiles src/ to dist/, and bundles the workflows so that a worker starts without running webpack.
+// Builds dist/: the library as tsc compiles it, the command as a bundle, and the workflows as another.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, rmSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { rmSync } from 'node:fs';
+import { bundleCli } from './bundle-cli.js';
+import { bundleWorkflows } from './bundle-workflows.js';
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });
-chmodSync('dist/cli/main.js', 0o755);
-
-const { code } = await bundleWorkflowCode({
-  workflowsPath: resolve('dist/workflows/index.js'),
-  logger: new DefaultLogger('ERROR'),
-});
-// Each running workflow has its own copy of every module, and zod's is megabytes.
-if (code.includes('/node_modules/zod/')) throw new Error('A workflow imports zod: check input in a local activity.');
-writeFileSync('dist/workflow-bundle.js', code);
+// Only the command uses these, and its bundle holds them.
+for (const folder of ['cli', 'sandbox', 'metrics-api']) rmSync(`dist/${folder}`, { recursive: true });
+await Promise.all([bundleCli(), bundleWorkflows()]);

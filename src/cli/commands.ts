@@ -124,4 +124,10 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/autoscaler/index.ts'),
   },
   { name: 'worker', group: 'Running kubetide', summary: 'Run a worker', load: () => import('./commands/worker.ts') },
+  {
+    name: 'completion',
+    group: 'Running kubetide',
+    summary: 'Print the completion script for bash, zsh or fish',
+    load: () => import('./commands/completion.ts'),
+  },
 ];

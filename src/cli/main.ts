@@ -10,8 +10,13 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  const program = await buildProgram(process.argv.slice(2));
-  await program.parseAsync();
+  const words = process.argv.slice(2);
+  if (words[0] === '__complete') {
+    const { complete } = await import('./complete.ts');
+    for (const { word, description } of await complete(words.slice(1))) console.log(`${word}\t${description}`);
+  } else {
+    await (await buildProgram(words)).parseAsync();
+  }
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.badInput;
   else process.exitCode = reportError(error);
