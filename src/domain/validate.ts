@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { KubetideError } from './errors.ts';
 import { didYouMean } from './suggest.ts';
 
@@ -20,7 +21,7 @@ export class InvalidFields extends KubetideError {
 }
 
 export function describeProblem({ path, message }: Problem): string {
-  return path.length === 0 ? message : `${z.core.toDotPath(path)}: ${message}`;
+  return path.length === 0 ? message : `${toDotPath(path)}: ${message}`;
 }
 
 /** Parses outside data, or throws `InvalidFields`. */
