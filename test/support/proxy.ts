@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
 
 /** What becomes of one request: an HTTP status to answer with, a lost reply, or a response that never speaks. */
 export type Fault = number | 'drop-reply' | 'silence';
@@ -14,8 +15,17 @@ export async function startProxy(cluster: { server: string; caPem: string }) {
     server: '',
     requests: [] as Array<{ method: string; url: string; isWatch: boolean }>,
     fault: undefined as ((request: IncomingMessage) => Fault | undefined) | undefined,
-    /** The watches that are open now stay open, and deliver nothing more. */
-    silenceWatches: () => muted.forEach((mute) => mute()),
+    /** Told the status of each reply that is dropped. */
+    onDropped: undefined as ((status: number) => void) | undefined,
+    /** Changes the body of each patch on its way. */
+    rewritePatch: undefined as ((body: string) => string) | undefined,
+    /** The watches that are open now stay open, and deliver nothing more. Returns how many were still speaking. */
+    silenceWatches() {
+      const { size } = muted;
+      muted.forEach((mute) => mute());
+      muted.clear();
+      return size;
+    },
     dropConnections: () => server.closeAllConnections(),
     close() {
       server.close().closeAllConnections();
@@ -36,7 +46,10 @@ export async function startProxy(cluster: { server: string; caPem: string }) {
     }
     const { host: _host, ...forwarded } = headers;
     const upstream = https.request(cluster.server + url, { method, headers: forwarded, agent }, (reply) => {
-      if (fault === 'drop-reply') return void reply.resume().on('end', () => response.destroy());
+      if (fault === 'drop-reply') {
+        proxy.onDropped?.(reply.statusCode!);
+        return void reply.resume().on('close', () => response.destroy());
+      }
       response.writeHead(reply.statusCode!, reply.headers).flushHeaders();
       reply.on('error', () => response.destroy()).pipe(response);
       if (!isWatch) return;
@@ -47,7 +60,14 @@ export async function startProxy(cluster: { server: string; caPem: string }) {
         upstream.destroy();
       });
     });
-    request.pipe(upstream.on('error', () => response.destroy()));
+    upstream.on('error', () => response.destroy());
+    const { rewritePatch } = proxy;
+    if (method !== 'PATCH' || rewritePatch === undefined) return void request.pipe(upstream);
+    upstream.removeHeader('content-length');
+    text(request).then(
+      (body) => upstream.end(rewritePatch(body)),
+      () => upstream.destroy(),
+    );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   proxy.server = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
