@@ -1,0 +1,54 @@
+// What anyone with access to Temporal can do to a running workflow, the sweeper included.
+import { randomUUID } from 'node:crypto';
+import type { Client, WorkflowHandle } from '@temporalio/client';
+import { messageOf } from '../../../src/domain/errors.ts';
+import type { Random } from '../random.ts';
+import type { Fault } from '../scene.ts';
+
+const REASON = 'injected by the fault suite';
+const CALL_TIME = 3000;
+
+export const WORKFLOW_FAULTS: Record<string, Fault> = {
+  'workflow terminated': onRunningWorkflow('terminate', (handle) => handle.terminate(REASON)),
+  'workflow cancelled': onRunningWorkflow('cancel', (handle) => handle.cancel()),
+
+  'workflow reset': onRunningWorkflow('reset', async (handle, temporal, random) => {
+    const { events } = await handle.fetchHistory();
+    const tasks = events!.filter((event) => event.workflowTaskCompletedEventAttributes);
+    if (tasks.length === 0) throw new Error('it has not run yet');
+    await temporal.workflowService.resetWorkflowExecution({
+      namespace: temporal.options.namespace,
+      workflowExecution: { workflowId: handle.workflowId },
+      workflowTaskFinishEventId: random.pick(tasks).eventId,
+      reason: REASON,
+      requestId: randomUUID(),
+    });
+  }),
+};
+
+type Act = (handle: WorkflowHandle, temporal: Client, random: Random) => Promise<unknown>;
+
+function onRunningWorkflow(verb: string, act: Act): Fault {
+  return async ({ stage, model, note }, random) => {
+    const { workflows } = stage.client;
+    const { temporal } = workflows;
+    try {
+      return await temporal.withDeadline(Date.now() + CALL_TIME, async () => {
+        const running = await workflows.running();
+        const holding = model.owners.filter(
+          ({ id, current }) => running.includes(id) && current.some(({ until }) => until > Date.now()),
+        );
+        const owner = random.chance(0.15) ? undefined : random.pick(holding);
+        const id = owner?.id ?? `sweep/${stage.sandbox.cluster.name}`;
+        if (!(await workflows.isRunning(id))) return false;
+        if (owner !== undefined) owner.isInDoubt = true;
+        note(`${id}: ${verb}`);
+        await act(temporal.workflow.getHandle(id), temporal, random);
+        return true;
+      });
+    } catch (error) {
+      note(`no ${verb}: ${messageOf(error)}`);
+      return false;
+    }
+  };
+}

@@ -1,0 +1,54 @@
+// The rules of resolution, written a second time: the size that a baseline and its holds come to.
+import type { Bounds } from '../fleet.ts';
+
+export type Size = number | `${number}x` | `${number}%`;
+
+export interface Ask {
+  atLeast?: Size;
+  atMost?: Size;
+  min?: number;
+  max?: number;
+  raiseMax?: true;
+  awake?: true;
+  resize?: Partial<Bounds>;
+  /** Whether the resize lowered the size when it was placed. */
+  lowered?: boolean;
+}
+
+/** `asks` has its resizes oldest first. A plain workload takes `min`; one under an HPA only `isAsleep`. */
+export function resolve(baseline: Bounds, asks: Ask[], isHpa: boolean): Bounds & { isAsleep: boolean } {
+  const resizes = asks.filter(({ resize }) => resize !== undefined);
+  let size = baseline;
+  if (isHpa) size = replace(size, { min: highest(asks, 'min'), max: highest(asks, 'max') });
+  for (const { resize } of resizes) size = replace(size, resize!);
+
+  const doCeilingsRest = resizes.length > 0 || asks.some(({ awake }) => awake);
+  const ceilings = doCeilingsRest ? [] : asks.flatMap(({ atMost }) => atMost ?? []);
+  const ceilingOn = (bound: keyof Bounds) =>
+    Math.min(...ceilings.filter((atMost) => !isHpa || atMost !== 0).map((atMost) => of(atMost, baseline[bound])));
+
+  const cap = Math.min(...resizes.map(({ resize, lowered }) => (lowered ? (resize!.max ?? Infinity) : Infinity)));
+  const floors = asks.map(({ atLeast = 0, raiseMax }) =>
+    Math.min(of(atLeast, baseline.min), cap, isHpa && !raiseMax ? size.max : Infinity),
+  );
+  const floor = Math.max(0, ...floors);
+
+  const min = Math.max(floor, Math.min(size.min, ceilingOn('min')));
+  const max = floor > ceilingOn('max') ? size.max : Math.min(size.max, ceilingOn('max'));
+  return { min, max: Math.max(min, max), isAsleep: ceilings.includes(0) && floor === 0 };
+}
+
+function of(size: Size, baseline: number) {
+  if (typeof size === 'number') return size;
+  return Math.ceil((baseline * Number.parseInt(size) * (size.endsWith('x') ? 100 : 1)) / 100);
+}
+
+function highest(asks: Ask[], bound: keyof Bounds) {
+  const values = asks.flatMap((ask) => ask[bound] ?? []);
+  return values.length === 0 ? undefined : Math.max(...values);
+}
+
+function replace(size: Bounds, { min, max }: Partial<Bounds>): Bounds {
+  const newMin = min ?? Math.min(size.min, max ?? Infinity);
+  return { min: newMin, max: Math.max(newMin, max ?? size.max) };
+}
