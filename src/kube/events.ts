@@ -44,7 +44,13 @@ export class EventRecorder {
     if (this.#warned.has(name) || this.#queue.length >= MOST_QUEUED) return;
     if (this.#warned.size >= MOST_REMEMBERED) this.#warned.clear();
     if (event.type === 'Warning') this.#warned.add(name);
-    this.#queue.push({ ...event, name, at: Date.now() });
+    const { apiVersion, kind, namespace, uid } = object;
+    this.#queue.push({
+      ...event,
+      object: { apiVersion, kind, namespace, name: object.name, uid },
+      name,
+      at: Date.now(),
+    });
     if (this.#senders < SENDERS) void this.#send();
   }
 

@@ -75,11 +75,6 @@ export interface Extension extends Attribution {
   until?: string;
 }
 
-/** Clients in other languages send null for a field that they leave unset. */
-function orUnset<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema> | undefined> {
-  return z.preprocess((value) => value ?? undefined, schema.optional());
-}
-
 const period = { for: positiveDurationSchema.optional(), until: textAcceptedBy(parseDateTime, 64).optional() };
 const inNamespace = { ...whereFields, namespace: z.string().pipe(z.union([z.literal(''), namespaceSchema])) };
 const dryRun = z.boolean().optional();
@@ -91,8 +86,8 @@ const allow = z.array(z.enum(['system-namespaces', 'owned', 'volume-loss'])).opt
 export const resizeHpaSchema = fields({
   ...change,
   ...named,
-  min: orUnset(countSchema.min(1, 'must be at least 1: an HPA cannot go to 0, but its workload can')),
-  max: orUnset(countSchema),
+  min: countSchema.min(1, 'must be at least 1: an HPA cannot go to 0, but its workload can').optional(),
+  max: countSchema.optional(),
   expect: fields({ min: countSchema.optional(), max: countSchema.optional() }).optional(),
 }).superRefine(
   obeying((input) => {

@@ -123,17 +123,9 @@ function warnOfMalformedWakes(
   { tasks }: PassPlan,
 ): void {
   if (policy === undefined) return;
-  const check = ({
-    apiVersion,
-    kind,
-    namespace,
-    name,
-    uid,
-    wakeUntil,
-  }: ObjectRef & Pick<Scalable, 'uid' | 'wakeUntil'>): void => {
-    const reading = wakeUntil && readWakeUntil(wakeUntil, policy);
+  const check = (object: ObjectRef & Pick<Scalable, 'uid' | 'wakeUntil'>): void => {
+    const reading = object.wakeUntil && readWakeUntil(object.wakeUntil, policy);
     if (reading === undefined || !('problem' in reading)) return;
-    const object = { apiVersion, kind, namespace, name, uid };
     cluster.events.record({
       object,
       type: 'Warning',

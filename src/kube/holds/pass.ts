@@ -38,6 +38,17 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
   const ready = tasks.filter((task) => !isWaiting(task));
   const due = ready.filter((task) => task.plan !== undefined && hasStep(task.plan, 'write'));
 
+  for (const { subject, gate } of dryRun ? [] : due) {
+    if (gate !== undefined)
+      cluster.events.record({
+        object: subject,
+        type: 'Warning',
+        reason: 'OrderTimedOut',
+        message: gate.note,
+        key: String(Date.now()),
+      });
+  }
+
   const writer = new Writer(cluster, {
     limits,
     isRepeat,

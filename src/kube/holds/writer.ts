@@ -143,12 +143,12 @@ export class Writer {
       task.after = { ...task.after, [field]: step.ledger.written[field] };
     }
     const event = eventFor(object, step.ledger, this.#options.cause);
-    const { apiVersion, kind, namespace, name, uid } = object;
+    const { apiVersion, kind } = object;
     const key = this.#newest.get(`${apiVersion} ${kind}`)?.version ?? '';
     if (event)
       this.#cluster.events.record({
         ...event,
-        object: { apiVersion, kind, namespace, name, uid },
+        object,
         key: `${key} ${event.message}`,
       });
   }

@@ -94,6 +94,7 @@ export class Keeper {
   async #pass(claim: Claim, live: boolean): Promise<PassReport> {
     const { context } = this.cluster;
     const { memory } = this;
+    if (this.#recentPasses.length > 0) claim = { ...claim, edge: undefined };
     try {
       return await persistently(this.cluster, `${describeClaim(claim)} in ${context}`).passHolds({
         context,

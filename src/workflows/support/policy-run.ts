@@ -71,7 +71,8 @@ export class PolicyRun {
     const state = await this.#started();
     const now = Date.now();
     const moment = await locally('Read the calendar').readMoment({ policy: (state.paused ?? state).policy, now });
-    this.#pursue(state, moment, now);
+    const passed = nextEdge(state, this.#moment, 0);
+    this.#pursue(state, moment, now, passed !== undefined && passed <= now && !state.paused ? passed : undefined);
 
     const edge = nextEdge(state, moment, now);
     const hash = moment.directoryHash;
@@ -156,7 +157,7 @@ export class PolicyRun {
     if (this.#revisits.length < 100) this.#revisits.push({ context: field('context'), scope });
   }
 
-  #pursue(state: PolicyState, moment: Moment, now: number): void {
+  #pursue(state: PolicyState, moment: Moment, now: number, edge: number | undefined): void {
     if (state.removing === undefined) this.#fleet.prune();
     const revisits = this.#revisits.splice(0);
     const inherited = this.#inherited.splice(0);
@@ -171,7 +172,7 @@ export class PolicyRun {
     ).values()) {
       const memory = inherited.find((one) => one.cluster.context === cluster.context)?.memory;
       const scopes = revisits.filter(({ context }) => context === cluster.context).map(({ scope }) => scope);
-      this.#fleet.pursue(cluster, policyClaim(this.#id, state, moment, targets, now), { memory, scopes });
+      this.#fleet.pursue(cluster, { ...policyClaim(this.#id, state, moment, targets, now), edge }, { memory, scopes });
     }
     [this.#moment, this.#pursued] = [moment, state];
     this.#show(policyDetails(this.status(), moment, this.#last));

@@ -1,0 +1,100 @@
+// An object as the API server would keep it, so that the rules can be taken through many steps without one.
+import type { Edit } from '../../../src/domain/holds/edit.ts';
+import { formatLedger, readLedger } from '../../../src/domain/holds/ledger-format.ts';
+import { HELD_LABEL } from '../../../src/domain/holds/ledger.ts';
+import type { Scalable, Shape, Values } from '../../../src/domain/holds/scalable.ts';
+import { planStep, type StepContext } from '../../../src/domain/holds/step.ts';
+
+export const NOW = Date.parse('2027-01-04T12:00:00Z');
+export const LATER = NOW + 3_600_000;
+const LIMITS = { maxReplicas: 1000, maxHoldsPerObject: 32 };
+const KINDS = {
+  workload: 'Deployment',
+  hpa: 'HorizontalPodAutoscaler',
+  scaledObject: 'ScaledObject',
+  cronJob: 'CronJob',
+};
+
+export const owner = (workflow: string) => ({ install: 'default', workflow });
+
+export function objectOf(shape: Shape, values: Values, more: Partial<Scalable> = {}): Scalable {
+  return {
+    apiVersion: 'apps/v1',
+    kind: KINDS[shape],
+    namespace: 'shop',
+    name: 'web',
+    uid: 'u',
+    shape,
+    values,
+    labels: {},
+    managers: [],
+    ...more,
+  };
+}
+
+export class Model {
+  object: Scalable;
+  now = NOW;
+  hpa: StepContext['hpa'];
+  writes = 0;
+
+  constructor(shape: Shape, values: Values, more: Partial<Scalable> = {}) {
+    this.object = objectOf(shape, values, more);
+  }
+
+  get ledger() {
+    return readLedger(this.object).ledger;
+  }
+
+  get values() {
+    return this.object.values;
+  }
+
+  /** Takes steps until the edit holds, and returns the last plan. */
+  edit(edit: Edit) {
+    for (let steps = 0; steps < 5; steps++) {
+      const plan = planStep(this.object, edit, { now: this.now, limits: LIMITS, hpa: this.hpa });
+      if (plan.step === undefined) return plan;
+      this.writes++;
+      const marks = plan.step.type === 'write' ? formatLedger(this.object, plan.step.ledger) : undefined;
+      const labels = marks ? { [HELD_LABEL]: marks.label } : {};
+      this.object = {
+        ...this.object,
+        values: plan.values,
+        labels,
+        ledgerText: marks?.annotation,
+        downscaled: undefined,
+      };
+    }
+    throw new Error('the steps do not come to an end');
+  }
+
+  hold(workflow: string, ask: object, more: object = {}) {
+    return this.edit({ owner: owner(workflow), holds: [{ id: workflow, ask, until: LATER, ...more }] });
+  }
+
+  release(workflow: string) {
+    return this.edit({ owner: owner(workflow), holds: [] });
+  }
+
+  /** A pass by someone who has no hold here. */
+  pass() {
+    return this.edit({ owner: owner('bystander') });
+  }
+
+  /** Someone else's write: a deploy, or with `subresource` a scale. */
+  set(values: Values, manager = 'helm', subresource?: string) {
+    const fields = subresource && values.replicas === 0 ? [] : (Object.keys(values) as never);
+    const managers = [{ manager, operation: 'Update', apiVersion: 'v1', subresource, fields }];
+    this.object = { ...this.object, values: { ...this.values, ...values }, managers };
+    return this.pass();
+  }
+
+  scale(replicas: number, manager = 'kubectl') {
+    return this.set({ replicas }, manager, 'scale');
+  }
+
+  rollBack(ledgerText?: string) {
+    this.object = { ...this.object, ledgerText };
+  }
+}

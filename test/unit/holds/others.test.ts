@@ -1,0 +1,163 @@
+// Other people's changes, rollbacks and workloads under an HPA.
+import { describe, expect, test } from 'vitest';
+import { LATER, Model, NOW, owner } from './model.ts';
+
+function workload(replicas, ask, hpa?) {
+  const model = new Model('workload', { replicas });
+  model.hpa = hpa;
+  model.hold('first', ask);
+  return model;
+}
+
+const exactly = (replicas) => ({ resize: { min: replicas, max: replicas } });
+
+test.each([
+  ['a scale of a sleeper is temporary', { atMost: 0 }, (model) => model.scale(1), 1, 10],
+  ['a second scale too', { atMost: 0 }, (model) => model.scale(1) && model.scale(2), 2, 10],
+  ['scaling it back to 0 loses nothing', { atMost: 0 }, (model) => model.scale(1) && model.scale(0), 0, 10],
+  ['a deploy to a sleeper is the new baseline', { atMost: 0 }, (model) => model.set({ replicas: 12 }), 0, 12],
+  ['a deploy ends a wake by hand', { atMost: 0 }, (model) => model.scale(1) && model.set({ replicas: 12 }), 0, 12],
+  ['a size above a floor stands', { atLeast: 40 }, (model) => model.scale(60), 60, 60],
+  ['a size below a floor comes back later', { atLeast: 40 }, (model) => model.scale(5), 40, 5],
+  ['a new size ends a resize', exactly(20), (model) => model.set({ replicas: 15 }), 15, 15],
+  ['drift correction does not', exactly(20), (model) => model.set({ replicas: 10 }), 20, 10],
+  ['a scale to the old baseline does', exactly(20), (model) => model.scale(10), 10, 10],
+])('baseline 10: %s', (_, ask, change, now, afterwards) => {
+  const model = workload(10, ask);
+  change(model);
+  expect(model.values.replicas).toBe(now);
+  model.release('first');
+  expect([model.values.replicas, model.ledger]).toEqual([afterwards, undefined]);
+});
+
+test.each([
+  [{ atLeast: 8 }, { max: 20 }, [8, 20], [2, 20]],
+  [{ resize: { min: 6, max: 30 } }, { max: 20 }, [6, 20], [2, 20]],
+  [{ atLeast: 20, raiseMax: true }, { min: 15 }, [20, 20], [15, 15]],
+])('HPA of 2 to 10 under %j, set to %j', (ask, change, now, afterwards) => {
+  const model = new Model('hpa', { min: 2, max: 10 });
+  model.hold('first', ask);
+  model.set(change);
+  expect([model.values.min, model.values.max]).toEqual(now);
+  model.release('first');
+  expect([model.values.min, model.values.max]).toEqual(afterwards);
+});
+
+test('a wake by hand ends with the ceilings that it interrupted, even if a later one follows', () => {
+  const model = workload(10, { atMost: 0 });
+  model.scale(1);
+  model.hold('second', { atMost: 0 }, { until: LATER + 1000 });
+  expect(model.pass()).toMatchObject({ values: { replicas: 1 }, recheckAt: LATER });
+  model.now = LATER;
+  expect(model.pass().values).toEqual({ replicas: 0 });
+});
+
+test('a size is put back three times in ten minutes, then contested, then tried again', () => {
+  const model = workload(10, { atMost: 0 });
+  const sizes = [1, 2, 3, 4].map(() => model.set({ replicas: 10 }, 'argocd-controller').values.replicas);
+  expect(sizes).toEqual([0, 0, 0, 10]);
+  expect(model.pass()).toMatchObject({ contested: 'argocd-controller', recheckAt: NOW + 600_000 });
+  model.now += 600_000;
+  expect(model.pass()).toMatchObject({ contested: undefined, values: { replicas: 0 } });
+});
+
+describe('under an HPA', () => {
+  const hpa = { min: 2, max: 6 };
+
+  test("its picks are nobody's change, and cause no write", () => {
+    const model = workload(3, { atLeast: 5 }, hpa);
+    model.scale(6, 'kube-controller-manager');
+    expect([model.values.replicas, model.writes]).toEqual([6, 1]);
+  });
+
+  test.each([
+    [4, 4],
+    [9, 6],
+    [1, 2],
+  ])('asleep from %d, it wakes at %d', (before, after) => {
+    const model = workload(3, { atLeast: 1 }, hpa);
+    model.scale(before, 'kube-controller-manager');
+    model.hold('first', { atMost: 0 });
+    expect(model.values.replicas).toBe(0);
+    model.release('first');
+    expect(model.values.replicas).toBe(after);
+  });
+
+  test("a late write of the HPA controller is no wake, and a person's is", () => {
+    const model = workload(3, { atMost: 0 }, hpa);
+    expect(model.scale(5, 'kube-controller-manager').values.replicas).toBe(0);
+    expect(model.scale(1).values.replicas).toBe(1);
+    expect(model.scale(4, 'kube-controller-manager').values.replicas).toBe(4);
+  });
+
+  test('if the HPA goes, the live size is the baseline, or for a sleeper its size before sleep', () => {
+    const [awake, asleep] = [workload(3, { atLeast: 4 }, hpa), workload(3, { atMost: 0 }, hpa)];
+    awake.scale(6, 'kube-controller-manager');
+    for (const model of [awake, asleep]) Object.assign(model, { hpa: undefined }).release('first');
+    expect([awake.values.replicas, asleep.values.replicas]).toEqual([6, 3]);
+  });
+
+  test('a workload that its owner parked at 0 goes back there', () => {
+    const model = workload(0, { atLeast: 4 }, hpa);
+    expect(model.values.replicas).toBe(2);
+    model.scale(5, 'kube-controller-manager');
+    model.release('first');
+    expect(model.values.replicas).toBe(0);
+  });
+});
+
+describe('after a rollback', () => {
+  test("nothing is written before the label's until, and then any pass restores the baseline", () => {
+    const model = workload(10, { atMost: 0 });
+    model.rollBack();
+    expect(model.pass()).toMatchObject({ values: { replicas: 0 }, recheckAt: LATER });
+    model.now = LATER;
+    model.pass();
+    expect([model.values.replicas, model.ledger]).toEqual([10, undefined]);
+  });
+
+  test('an old annotation is ignored', () => {
+    const model = workload(10, { atLeast: 40 });
+    const old = model.object.ledgerText;
+    model.set({ replicas: 12 });
+    model.rollBack(old);
+    expect(model.ledger).toMatchObject({ baseline: { replicas: 12 }, holds: [] });
+  });
+
+  test('the first owner back lowers nothing until the others have had time', () => {
+    const model = workload(10, { atLeast: 40 });
+    model.hold('second', { atLeast: 20 });
+    model.rollBack();
+    const { values, recheckAt } = model.hold('second', { atLeast: 20 });
+    expect(values.replicas).toBe(40);
+    model.now = recheckAt;
+    expect(model.pass().values.replicas).toBe(20);
+  });
+
+  test('a resize that overruled a floor still does, whoever is back first', () => {
+    const model = workload(10, { atLeast: 40 });
+    model.hold('second', exactly(20));
+    model.rollBack();
+    model.hold('second', exactly(20));
+    expect(model.hold('first', { atLeast: 40 }).values.replicas).toBe(20);
+  });
+});
+
+test('keep and a permanent change edit the baseline under a window', () => {
+  const model = workload(10, { atLeast: 40 });
+  model.hold('second', exactly(20));
+  model.edit({ owner: owner('second'), holds: [], keep: true });
+  expect(model.ledger).toMatchObject({ baseline: { replicas: 20 }, written: { replicas: 40 } });
+  model.edit({ owner: owner('third'), baseline: { replicas: 7 } });
+  expect(model.release('first').values.replicas).toBe(7);
+});
+
+test.each([
+  ['workload', { replicas: 0 }, { replicas: 5 }],
+  ['workload', { replicas: 3 }, { replicas: 3 }],
+  ['hpa', { min: 1, max: 9 }, { min: 5, max: 9 }],
+  ['cronJob', { suspend: 1 }, { suspend: 0 }],
+])('a %s that kube-downscaler left at %j is adopted as %j', (shape, values, expected) => {
+  const model = new Model(shape, values, { downscaled: { original: 5, to: 0 } });
+  expect(model.edit({ owner: owner('first'), holds: [], adopt: true }).values).toEqual(expected);
+});

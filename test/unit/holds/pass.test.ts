@@ -1,0 +1,171 @@
+// Planning a whole pass: selection, order, and what is left alone when something cannot be read.
+import { describe, expect, test } from 'vitest';
+import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
+import { isWaiting, reportPass, unworked } from '../../../src/domain/holds/report.ts';
+import { NO_MEMORY } from '../../../src/domain/holds/results.ts';
+import { addedPerWeek } from '../../../src/domain/holds/savings.ts';
+import { isAbandoned } from '../../../src/domain/holds/sweep.ts';
+import { settingsSchema } from '../../../src/domain/settings.ts';
+import { LATER, Model, NOW, objectOf, owner } from './model.ts';
+
+const ALL = { kinds: ['Deployment'] };
+const SLEEP = { id: 'nights', ask: { atMost: 0 }, until: LATER };
+const POLICY = { orderTimeout: 60_000, maxWake: 600_000, timeZone: 'UTC' };
+
+const workload = (name, more = {}) => objectOf('workload', { replicas: 2 }, { name, uid: name, ...more });
+
+function sleeper(name, more = {}) {
+  const model = new Model('workload', { replicas: 2 }, workload(name, more));
+  model.edit({ owner: owner('policy/p'), holds: [SLEEP] });
+  return model.object;
+}
+
+function plan(objects, { targets = [ALL], holds = [SLEEP], gaps = [], settings = {}, now = NOW, waits = {} } = {}) {
+  const snapshot = { objects, candidates: targets.map((rule) => ({ rule, objects })), namespaces: new Map(), gaps };
+  const claim = { owner: 'policy/p', mode: 'place', targets, holds, policy: POLICY };
+  const pass = planPass(snapshot, claim, { install: 'default', limits: settingsSchema.parse(settings), now, waits });
+  const sizes = Object.fromEntries(
+    pass.tasks.map((task) => [task.subject.name, isWaiting(task) ? 'waits' : task.plan?.after.replicas]),
+  );
+  return { ...pass, claim, sizes };
+}
+
+test.each([
+  [{ namespace: 'kube-system' }, 'system-namespaces', 'kube-system is a system namespace'],
+  [{ namespace: 'temporal' }, 'system-namespaces', 'temporal is a system namespace'],
+  [{ controller: 'Kafka/main' }, 'owned', 'Kafka/main controls it'],
+  [{ deletesVolumes: true }, 'volume-loss', 'would delete volumes'],
+])('a selector skips %j unless it allows %s, or the object is named', (traits, optIn, why) => {
+  const object = workload('a', traits);
+  expect(plan([object]).tasks).toMatchObject([
+    { skipped: expect.stringContaining(why), plan: { after: { replicas: 2 } } },
+  ]);
+  expect(plan([object], { targets: [{ ...ALL, allow: [optIn] }] }).sizes).toEqual({ a: 0 });
+  expect(plan([object], { targets: [{ ...ALL, namespace: object.namespace, name: 'a' }] }).sizes).toEqual({ a: 0 });
+});
+
+test.each([{ protectedNamespaces: 'sh*' }, { allowedNamespaces: 'dev-*' }])(
+  '%j has no opt-in, and refuses no release',
+  (settings) => {
+    const targets = [{ ...ALL, allow: ['system-namespaces'] }];
+    expect(plan([workload('a'), sleeper('b')], { targets, settings }).sizes).toEqual({ a: 2, b: 2 });
+  },
+);
+
+test('what leaves the selection is released, unless a target that might select it could not be read', () => {
+  const targets = [{ ...ALL, selector: 'tier=web' }];
+  const gaps = [{ scope: ALL, failure: { type: 'Unavailable', message: 'down' }, retryable: true }];
+  expect(plan([sleeper('a')], { targets }).sizes).toEqual({ a: 2 });
+  expect(plan([sleeper('a')], { targets, gaps }).sizes).toEqual({ a: 0 });
+});
+
+test('no hold is added past its until, or beyond the longest hold', () => {
+  expect(plan([workload('a')], { now: LATER }).sizes).toEqual({ a: 2 });
+  expect(plan([workload('a')], { settings: { maxHold: '10m' } }).tasks[0].refusal.type).toBe('LimitExceeded');
+});
+
+test('a selection past the limit places nothing', () => {
+  const { tasks, problems } = plan(Array.from({ length: MAX_SELECTION + 1 }, (_, index) => workload(`w${index}`)));
+  expect([tasks, problems]).toMatchObject([[], [{ type: 'LimitExceeded' }]]);
+});
+
+test('at the limit, with the longest names and everything failing or waiting, a report stays far below a payload', () => {
+  const name = (index) => String(index).padEnd(253, 'x');
+  const objects = Array.from({ length: MAX_SELECTION }, (_, index) =>
+    workload(name(index), {
+      namespace: String(index >> 1).padEnd(63, 'n'),
+      labels: { tier: String(index % 2) },
+      pods: { ready: 2, total: 2, observed: true },
+    }),
+  );
+  const { tasks, claim, waits } = plan(objects, {
+    targets: [0, 1].map((order) => ({ ...ALL, selector: `tier=${order}`, order })),
+  });
+  const error = { type: 'Forbidden', message: 'x'.repeat(600) };
+  const worked = tasks.map((task, index) => ({
+    ...unworked(task, owner('policy/p')),
+    ...(index % 4 === 1 ? { error } : index % 4 === 3 && { after: { replicas: 0 } }),
+  }));
+  const report = reportPass({
+    cluster: 'c',
+    claim,
+    owner: owner('policy/p'),
+    tasks: worked,
+    problems: [],
+    gaps: [],
+    memory: { ...NO_MEMORY, waits },
+  });
+  expect(report.counts).toMatchObject({ waiting: 12_500, failed: 6250, changed: 6250 });
+  expect(JSON.stringify(report).length).toBeLessThan(400_000);
+});
+
+test.each([
+  ['2027-01-04T12:05:00Z', 2, NOW + 300_000],
+  ['2027-01-09T00:00:00Z', 2, NOW + 600_000],
+  ['2027-01-04T11:00:00Z', 0, undefined],
+  ['soon', 0, undefined],
+])('wake-until %s gives %d replicas', (text, replicas, until) => {
+  const [
+    {
+      plan: { after, members },
+    },
+  ] = plan([workload('a', { wakeUntil: { text, setAt: NOW } })]).tasks;
+  expect([after.replicas, members[0].ledger.holds[1]?.until]).toEqual([replicas, until]);
+});
+
+describe('order', () => {
+  const targets = ['db', 'api', 'web'].map((name, order) => ({ ...ALL, selector: `!not-${name}`, name, order }));
+  const pods = (ready, total = ready) => ({ pods: { ready, total, observed: true } });
+
+  test('lower orders wake first, and the next waits until they are Ready', () => {
+    const wake = (db, options = {}) =>
+      plan([db, sleeper('api', pods(0)), sleeper('web', pods(0))], { targets, holds: [], ...options });
+    expect(wake(sleeper('db', pods(0))).sizes).toEqual({ db: 2, api: 'waits', web: 'waits' });
+    expect(wake(workload('db', pods(1))).sizes).toEqual({ db: 2, api: 'waits', web: 'waits' });
+    expect(wake(workload('db', pods(2))).sizes).toEqual({ db: 2, api: 2, web: 'waits' });
+    expect(wake(workload('db', { ...pods(0), namespace: 'other' })).sizes).toEqual({ db: 2, api: 2, web: 'waits' });
+
+    const late = wake(workload('db', pods(1)), { waits: wake(workload('db', pods(1))).waits, now: NOW + 60_000 });
+    expect(late.sizes).toEqual({ db: 2, api: 2, web: 'waits' });
+    expect(late.tasks[1].gate.note).toBe('went ahead: order 0 was not Ready after 1m');
+  });
+
+  test('sleep runs the other way, and waits until the pods are gone', () => {
+    const sleep = (web) => plan([workload('db', pods(2)), workload('api', pods(2)), web], { targets }).sizes;
+    expect(sleep(workload('web', pods(2)))).toEqual({ db: 'waits', api: 'waits', web: 0 });
+    expect(sleep(sleeper('web', pods(0, 1)))).toEqual({ db: 'waits', api: 'waits', web: 0 });
+    expect(sleep(sleeper('web', pods(0)))).toEqual({ db: 'waits', api: 0, web: 0 });
+  });
+});
+
+test.each([
+  ['before its until', 'default', -1, true, false],
+  ['while its owner runs', 'default', 5000, false, false],
+  ['once both allow it', 'default', 5000, true, true],
+  ["in another installation's extra hour", 'other', 3_599_000, true, false],
+  ['after that hour', 'other', 3_600_000, false, true],
+])('the sweeper and a hold %s', (_, install, late, isGone, expected) => {
+  const hold = { ...SLEEP, owner: { install, workflow: 'w' } };
+  expect(isAbandoned(hold, { install: 'default', now: LATER + late, gone: new Set(isGone ? ['w'] : []) })).toBe(
+    expected,
+  );
+});
+
+test('savings are pods times hours, per week', () => {
+  const HOUR = 3_600_000;
+  const profiles = [
+    { sizing: { shape: 'workload', baseline: { replicas: 3 } }, pods: 2, cpu: 1, memory: 10 },
+    { sizing: { shape: 'hpa', baseline: { replicas: 4, min: 2, max: 5 } }, pods: 1, cpu: 2, memory: 0 },
+  ];
+  const window = (ask) => [{ name: 'w', ask, until: 0 }];
+  const changes = [
+    { at: 0, open: window({ atMost: 0 }) },
+    { at: 100 * HOUR, open: window({ atLeast: 8 }) },
+    { at: 110 * HOUR, open: [] },
+  ];
+  expect(addedPerWeek(profiles, changes, 336 * HOUR)).toEqual({
+    pods: (-1000 + 110) / 2,
+    cpu: (-1100 + 70) / 2,
+    memory: (-3000 + 500) / 2,
+  });
+});

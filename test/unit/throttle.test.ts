@@ -1,0 +1,50 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { Throttle } from '../../src/kube/throttle.ts';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+function traffic(rate = 0) {
+  const throttle = new Throttle(rate);
+  const started: string[] = [];
+  const send = (count, priority, namespace, lasting = 10) => {
+    const work = () => started.push(namespace) && new Promise((resolve) => setTimeout(resolve, lasting));
+    for (let index = 0; index < count; index++) void throttle.run(priority, namespace, work);
+  };
+  return { throttle, started, send };
+}
+
+test('urgent work goes past the queue, and background work after it', async () => {
+  const { started, send } = traffic();
+  send(200, 'normal', 'bulk');
+  send(1, 'background', 'tidy');
+  send(1, 'urgent', 'incident');
+  await vi.runAllTimersAsync();
+  expect([started.indexOf('incident'), started.indexOf('tidy')]).toEqual([32, 201]);
+});
+
+test('a namespace whose requests hang delays another by a second at most', async () => {
+  const { started, send } = traffic();
+  send(500, 'normal', 'hanging', 10_000);
+  send(100, 'normal', 'healthy');
+  await vi.advanceTimersByTimeAsync(1100);
+  expect(started.filter((namespace) => namespace === 'healthy')).toHaveLength(100);
+});
+
+test('the rate is kept', async () => {
+  const { started, send } = traffic(50);
+  send(500, 'normal', 'bulk');
+  await vi.advanceTimersByTimeAsync(2000);
+  expect(started.length).toBeGreaterThanOrEqual(99);
+  expect(started.length).toBeLessThanOrEqual(102);
+});
+
+test('a 429 pauses everything, and halves what goes at once', async () => {
+  const { throttle, started, send } = traffic();
+  throttle.slowDown(1000);
+  send(100, 'normal', 'bulk', 500);
+  await vi.advanceTimersByTimeAsync(999);
+  expect(started).toHaveLength(0);
+  await vi.advanceTimersByTimeAsync(100);
+  expect(started).toHaveLength(16);
+});
