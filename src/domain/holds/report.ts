@@ -111,7 +111,7 @@ export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memor
     fingerprint: fingerprintOf({ tasks: [...tasks], problems }, claim, owner),
     memory: {
       ...memory,
-      scopes: distinctScopes([...(hasBlindSpot ? memory.scopes : []), ...strayScopes(tasks, owner)]),
+      scopes: distinctScopes([...(hasBlindSpot ? memory.scopes : []), ...strayScopes(tasks, claim, owner)]),
     },
   };
 }
@@ -172,11 +172,12 @@ function isRecovering({ plan }: PlannedTask): boolean {
 }
 
 /** Where the owner has holds that its targets would not lead back to, were a partner deleted or an edit made. */
-function strayScopes(tasks: readonly Worked[], owner: Owner): Scope[] {
+function strayScopes(tasks: readonly Worked[], { targets }: Claim, owner: Owner): Scope[] {
+  const throughHpa = targets.some((rule) => rule.throughHpa);
   return tasks.flatMap(({ group, subject, selected, error }) => {
     if (error === undefined && !isInvolved(group, owner)) return [];
     const strays = membersOf(group).filter(
-      ({ uid, scales }) => !selected || (uid !== subject.uid && scales === undefined),
+      ({ uid, scales }) => !selected || (scales === undefined && (throughHpa || uid !== subject.uid)),
     );
     return strays.map(({ apiVersion, kind, namespace }) => ({ namespace, apiVersion, kinds: [kind] }));
   });
