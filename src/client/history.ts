@@ -1,5 +1,5 @@
 // Who did what is read from the workflows' own histories, so it needs no worker and no search attribute.
-import type { Client } from '@temporalio/client';
+import type { Client, WorkflowHandle } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import pLimit from 'p-limit';
 import { parseDuration } from '../domain/duration.ts';
@@ -21,6 +21,8 @@ export interface HistoryQuery extends HistoryFilter {
   /** The most entries, counted from the newest. Default: 100. */
   limit?: number;
 }
+
+type Event = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 
 const TYPES = ['scalingPolicy', 'resizeHpa', 'scaleTarget', 'wake', 'deleteHpa', 'sweep'];
 
@@ -53,8 +55,9 @@ async function entriesOf(
     return payloads[0] && payloadConverter.fromPayload(payloads[0]);
   };
 
-  const { events } = await temporal.workflow.getHandle(workflowId, runId).fetchHistory();
-  const byId = new Map(events?.map((event) => [String(event.eventId), event]));
+  const byId = new Map(
+    (await eventsOf(temporal, { workflowId, runId })).map((event) => [String(event.eventId), event]),
+  );
   const entries: HistoryEntry[] = [];
   for (const event of byId.values()) {
     const origin = { at: timeOf(event), workflow: workflowId };
@@ -84,6 +87,18 @@ async function entriesOf(
   return entries;
 }
 
-function timeOf({ eventTime }: { eventTime?: { seconds?: unknown; nanos?: number | null } | null }): string {
+/** In small pages: a fleet's history is past the 4 MB that a gRPC client takes at once, and the SDK would retry for ever. */
+async function eventsOf(temporal: Client, execution: { workflowId: string; runId: string }): Promise<Event[]> {
+  const request = { namespace: temporal.options.namespace, execution, maximumPageSize: 32 };
+  const events: Event[] = [];
+  for (let nextPageToken: Uint8Array | undefined; ;) {
+    const page = await temporal.workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken });
+    events.push(...(page.history?.events ?? []));
+    nextPageToken = page.nextPageToken;
+    if (!nextPageToken?.length) return events;
+  }
+}
+
+function timeOf({ eventTime }: Event): string {
   return toIso(Number(eventTime?.seconds) * 1000 + (eventTime?.nanos ?? 0) / 1e6);
 }

@@ -89,11 +89,13 @@ export function entriesOfActivity(origin: Origin, type: string, input: unknown, 
   const { claim, dryRun } = passSchema.safeParse(input).data ?? {};
   const held = claim?.holds.length ? 'hold' : claim?.baseline ? 'resize' : claim?.mode === 'keep' ? 'keep' : 'release';
   const windows = claim?.policy ? claim.holds.map(({ id }) => id) : undefined;
+  // What a policy does follows from its windows, not from why it was applied.
+  const reason = claim?.policy && claim.mode !== 'release' ? undefined : claim?.reason;
   return (dryRun ? [] : (resultsSchema.safeParse(result).data?.targets ?? [])).flatMap(
     ({ outcome, before, after, ...target }) => {
       const action = outcome === 'changed' ? (claim === undefined ? 'sweep' : held) : outcome;
       const isNews = ['changed', 'contested', 'overridden'].includes(outcome);
-      return isNews ? { ...origin, action, by: claim?.by, reason: claim?.reason, windows, target, before, after } : [];
+      return isNews ? { ...origin, action, by: claim?.by, reason, windows, target, before, after } : [];
     },
   );
 }

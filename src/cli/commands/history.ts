@@ -45,10 +45,10 @@ function rowOf({
   target,
   before = {},
   after = {},
-  windows = [],
+  windows,
   reason,
 }: HistoryEntry): string[] {
   const name = target ? `${target.cluster}/${target.namespace}/${target.kind}/${target.name}` : '';
-  const why = windows.length > 0 ? `window ${windows.join(', ')}` : (reason ?? '');
+  const why = windows?.length ? `window ${windows.join(', ')}` : (reason ?? (windows ? 'no window is open' : ''));
   return [localTime(at), by, workflow, action, name, describeMove({ before, after }), why];
 }

@@ -120,9 +120,7 @@ export function inspectGroup(cluster: string, group: Group, subject: Scalable, n
 function sizingOf({ scaler, workload }: Group, main: Scalable): Sizing {
   const baselineOf = (object?: Scalable): Scalable['values'] | undefined => {
     const ledger = object && readLedger(object).ledger;
-    // An HPA's picks are not recorded, so an awake workload's own size is the better guess.
-    if (ledger !== undefined)
-      return ledger.underHpa && ledger.baseline.replicas && object?.values.replicas ? object.values : ledger.baseline;
+    if (ledger !== undefined) return ledger.baseline;
     return object?.downscaled && object.values.replicas === 0
       ? { replicas: object.downscaled.original }
       : object?.values;

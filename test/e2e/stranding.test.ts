@@ -1,0 +1,149 @@
+// The sweeper, restore, and workers whose surroundings fail.
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { Kubetide } from '../../src/client.ts';
+import { startTemporal } from '../../src/sandbox/temporal.ts';
+import { recordHistory } from '../support/histories.ts';
+import { open, policy, readersOf } from '../support/holds.ts';
+import { useInstall } from '../support/install.ts';
+import { deployment } from '../support/manifests.ts';
+import { admin, kubectl, newNamespace, sandbox, uniqueName } from '../support/sandbox.ts';
+import { runCli, startWorker } from '../support/worker.ts';
+
+const install = useInstall();
+const { replicas, traces, events } = readersOf(admin);
+
+async function asleep(client: Kubetide, seconds = 3600) {
+  const namespace = await newNamespace();
+  const web = deployment({ namespace, name: 'web', replicas: 3 });
+  await admin.create(web);
+  const night = open('night', { atMost: 0 }, seconds);
+  await client.policies.apply(policy(namespace, [{ namespace }], [night]));
+  await expect.poll(replicas(web)).toBe(0);
+  return { namespace, web, until: night.until, id: `policy/${namespace}` };
+}
+
+describe.concurrent('the sweeper', () => {
+  test('releases the hold of a terminated policy once its time has passed, and not before', async ({ expect }) => {
+    const { namespace, web, until, id } = await asleep(install.client, 20);
+    await install.client.workflows.terminate(id, 'test');
+    await expect.poll(traces(web), { timeout: 60_000 }).toEqual([]);
+    expect(await replicas(web)()).toBe(3);
+    const swept = async () =>
+      (await install.client.history({ namespace })).find(({ action }) => action === 'sweep')?.at;
+    await expect.poll(swept, { interval: 1000 }).toSatisfy((at) => at > until);
+    await expect.poll(async () => (await events(namespace)()).join()).toContain('Restored: 0 → 3 by sweep/sandbox');
+    await recordHistory(install.client, 'sweep', 'sweep/sandbox');
+  });
+
+  test('reminds a policy that was started afresh of a hold that its new targets do not cover', async ({ expect }) => {
+    const { namespace, web, id } = await asleep(install.client, 20);
+    await install.client.workflows.terminate(id, 'test');
+    await install.client.policies.apply(
+      policy(namespace, [{ namespace: 'elsewhere' }], [open('night', { atMost: 0 })]),
+    );
+    await expect.poll(replicas(web), { timeout: 60_000 }).toBe(3);
+    await recordHistory(install.client, 'policy-revisit', id);
+  });
+
+  test('a corrupt ledger, or one of a newer format, stops no other object', async ({ expect }) => {
+    const namespace = await newNamespace();
+    const marks = [
+      ['1_what', '{'],
+      ['2_future', '{"v":2}'],
+      [undefined, '{"v":1,"holds":[]}'],
+    ];
+    const objects = marks.map(([label, ledger], index) =>
+      deployment({
+        namespace,
+        name: `app-${index}`,
+        replicas: 1,
+        labels: label ? { 'kubetide.dev/held': label } : {},
+        annotations: { 'kubetide.dev/ledger': ledger },
+      }),
+    );
+    for (const object of objects) await admin.create(object);
+    await install.client.policies.apply(policy(namespace, [{ namespace }], [open('night', { atMost: 0 })]));
+    await expect
+      .poll(async () => (await install.client.policies.status(namespace)).clusters[0]?.counts)
+      .toMatchObject({ failed: 2 });
+    await expect.poll(() => Promise.all(objects.map((object) => replicas(object)()))).toEqual([1, 1, 0]);
+    for (const object of objects) await admin.delete(object);
+  });
+});
+
+describe.concurrent('restore', () => {
+  test('first pauses the policies and reverts the resizes that hold the object', async ({ expect }) => {
+    const { namespace, web } = await asleep(install.client);
+    const { holdId } = await install.client.changes.scaleTarget({
+      namespace,
+      kind: 'deploy',
+      name: 'web',
+      replicas: 1,
+      for: '1h',
+    });
+    expect(await install.cli('restore', 'deploy/web', '-n', namespace, '--dry-run')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('1 → 3'),
+    });
+    expect(await replicas(web)()).toBe(1);
+    expect(await install.cli('restore', 'deploy/web', '-n', namespace)).toMatchObject({ code: 0, stderr: '' });
+    expect([await replicas(web)(), await traces(web)()]).toEqual([3, []]);
+    expect(await install.client.policies.status(namespace)).toMatchObject({ state: 'paused' });
+    expect(await install.client.changes.ended(holdId)).toMatchObject({ ended: { how: 'reverted' } });
+  });
+
+  test('needs only a kubeconfig, as does explain', async ({ expect }) => {
+    const { namespace, web, id } = await asleep(install.client);
+    await install.client.workflows.terminate(id, 'test');
+    const withoutTemporal = (...args) =>
+      runCli({ ...install.env, TEMPORAL_ADDRESS: '127.0.0.1:1' }, [...args, '-n', namespace]);
+    expect((await withoutTemporal('explain', 'deploy/web')).stdout).toContain(`${id}, window night: asleep`);
+    expect((await withoutTemporal('restore', '-l', 'no=such')).stdout).toContain('Nothing is held');
+    expect(await withoutTemporal('restore')).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('the owners were not stopped'),
+    });
+    expect([await replicas(web)(), await traces(web)()]).toEqual([3, []]);
+  });
+
+  test('can be done with kubectl alone, as the manual says', async ({ expect }) => {
+    const { namespace, web, id } = await asleep(install.client);
+    await install.client.workflows.terminate(id, 'test');
+    const listed = await kubectl(
+      'get',
+      'deploy',
+      '-n',
+      namespace,
+      '-l',
+      'kubetide.dev/held',
+      '-L',
+      'kubetide.dev/held',
+      '--no-headers',
+    );
+    const baseline = listed.trim().split(/\s+/).at(-1).split('_')[1];
+    await kubectl('label', 'deploy/web', '-n', namespace, 'kubetide.dev/held-');
+    await kubectl('annotate', 'deploy/web', '-n', namespace, 'kubetide.dev/ledger-');
+    await kubectl('scale', 'deploy/web', '-n', namespace, `--replicas=${baseline}`);
+    expect(await replicas(web)()).toBe(3);
+  });
+});
+
+test('a worker waits for Temporal, sweeps after Temporal has lost everything, and drains on SIGTERM', async () => {
+  const temporal = await startTemporal();
+  onTestFinished(() => temporal.stop());
+  const env = { ...sandbox.env, TEMPORAL_ADDRESS: temporal.address, KUBETIDE_INSTALL_ID: uniqueName('install') };
+  await temporal.server.stop();
+  const worker = await startWorker(env, { wait: false });
+  onTestFinished(() => worker.kill());
+  await expect.poll(worker.log).toContain('Waiting for Temporal');
+  await temporal.server.start();
+  await worker.ready();
+
+  const client = await Kubetide.connect({ env });
+  onTestFinished(() => client.close());
+  const { web } = await asleep(client, 12);
+  await temporal.server.stop();
+  await temporal.server.start({ wipe: true });
+  await expect.poll(replicas(web), { timeout: 60_000 }).toBe(3);
+  expect(await worker.stop()).toBe(0);
+});
