@@ -2,6 +2,7 @@ import { createAutoscalerActivities, type AutoscalerActivities } from './autosca
 import { createAgentActivities, type AgentActivities } from './agents.ts';
 import { createClusterActivities, type ClusterActivities } from './clusters.ts';
 import type { Dependencies } from './dependencies.ts';
+import { createDoctorActivities, type DoctorActivities } from './doctor.ts';
 import { createFabricActivities, type FabricActivities } from './fabric.ts';
 import { createScheduleActivities, type ScheduleActivities } from './schedules.ts';
 import { createChangeActivities, type ChangeActivities } from './changes.ts';
@@ -15,6 +16,7 @@ export interface Activities
   extends
     AgentActivities,
     AutoscalerActivities,
+    DoctorActivities,
     FabricActivities,
     ClusterActivities,
     ScheduleActivities,
@@ -30,6 +32,7 @@ export function createAllActivities(dependencies: Dependencies): Activities {
     ...createAutoscalerActivities(dependencies),
     ...createClusterActivities(dependencies),
     ...createAgentActivities(dependencies),
+    ...createDoctorActivities(dependencies),
     ...createFabricActivities(dependencies),
     ...createScheduleActivities(dependencies),
     ...createChangeActivities(dependencies),

@@ -100,6 +100,18 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./commands/restore.ts'),
   },
   {
+    name: 'doctor',
+    group: 'Looking and mending',
+    summary: 'Check Temporal, the workers and each cluster, and say how to fix what is wrong',
+    load: () => import('./commands/doctor/index.ts'),
+  },
+  {
+    name: 'import',
+    group: 'Other systems',
+    summary: 'Turn downscaler annotations, KEDA cron triggers and SleepInfos into policies',
+    load: () => import('./commands/import/index.ts'),
+  },
+  {
     name: 'agents',
     group: 'Other systems',
     summary: 'Keep one pod running for each instance of an agent',

@@ -15,6 +15,8 @@ export interface KubeEvent {
   /** Events of one object with the same key are recorded once, however often and by whichever worker they are sent. */
   key: string;
   source?: string;
+  /** Its sender logs it. Any other Event is also a line of the log. */
+  isLogged?: true;
 }
 
 const SENDERS = 8;
@@ -44,6 +46,10 @@ export class EventRecorder {
     if (this.#warned.has(name) || this.#queue.length >= MOST_QUEUED) return;
     if (this.#warned.size >= MOST_REMEMBERED) this.#warned.clear();
     if (event.type === 'Warning') this.#warned.add(name);
+    if (!event.isLogged) {
+      const target = [object.namespace, object.kind, object.name].filter(Boolean).join('/');
+      this.#log[event.type === 'Warning' ? 'warn' : 'info'](event.message, { event: event.reason, target });
+    }
     const { apiVersion, kind, namespace, uid } = object;
     this.#queue.push({
       ...event,

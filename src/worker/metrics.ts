@@ -5,7 +5,7 @@ import type { Claim } from '../domain/holds/claim.ts';
 import type { Clusters } from '../kube/clusters.ts';
 import type { Held } from '../kube/holds/held.ts';
 import { VERSION } from '../version.ts';
-import { takeCensus } from './census.ts';
+import { takeCensus } from '../domain/doctor/census.ts';
 import type { Reply } from './http.ts';
 import { Reachability } from './reachability.ts';
 

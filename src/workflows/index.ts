@@ -1,5 +1,6 @@
 export { autoscaler } from './autoscaler.ts';
 export { autoscalerStore } from './autoscaler-store.ts';
+export { doctor } from './doctor.ts';
 export { followFabric } from './follow-fabric.ts';
 export { reconcileAgent } from './reconcile-agent.ts';
 export { resolveCluster } from './resolve-cluster.ts';

@@ -150,6 +150,7 @@ export class Writer {
         ...event,
         object,
         key: `${key} ${event.message}`,
+        isLogged: true,
       });
   }
 

@@ -1,6 +1,6 @@
-import { MINUTE, SECOND } from '../domain/duration.ts';
-import { ledgersOf, type Group } from '../domain/holds/group.ts';
-import { latestUntil } from '../domain/holds/ledger.ts';
+import { MINUTE, SECOND } from '../duration.ts';
+import { ledgersOf, type Group } from '../holds/group.ts';
+import { latestUntil } from '../holds/ledger.ts';
 
 /** Each count is of targets: a workload and its autoscaler are one. */
 export interface Census {

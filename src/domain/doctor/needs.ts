@@ -1,0 +1,70 @@
+/** A right that the worker should have. */
+export interface Need {
+  /** As kubectl names it: `deployments.apps`, `scalingschedules.zalando.org/status`. */
+  resource: string;
+  verbs: string[];
+  /** What stops working without it. */
+  purpose: string;
+  /** Without it, the rest still works. */
+  isOptional?: true;
+  isClusterScoped?: true;
+  /** Not a worker's every namespace, but this one. */
+  namespace?: string;
+}
+
+const WATCH = ['list', 'watch'];
+const HOLD = ['get', ...WATCH, 'patch'];
+
+const ALWAYS: Need[] = [
+  ...['deployments.apps', 'statefulsets.apps', 'horizontalpodautoscalers.autoscaling'].map((resource) => ({
+    resource,
+    verbs: HOLD,
+    purpose: 'policies and resizes',
+  })),
+  { resource: 'cronjobs.batch', verbs: HOLD, purpose: 'suspending CronJobs', isOptional: true },
+  { resource: 'scaledobjects.keda.sh', verbs: HOLD, purpose: 'workloads under KEDA', isOptional: true },
+  { resource: 'replicasets.apps', verbs: ['list', 'patch'], purpose: 'tidying up after a hold', isOptional: true },
+  { resource: 'pods', verbs: ['list'], purpose: 'saying why pods are not Ready', isOptional: true },
+  { resource: 'events', verbs: ['create'], purpose: 'Events', isOptional: true },
+];
+
+const CLUSTER_WIDE: Need[] = [
+  { resource: 'namespaces', verbs: WATCH, purpose: 'namespaceSelector', isOptional: true, isClusterScoped: true },
+  {
+    resource: 'customresourcedefinitions.apiextensions.k8s.io',
+    verbs: ['get', ...WATCH],
+    purpose: 'custom kinds',
+    isOptional: true,
+    isClusterScoped: true,
+  },
+];
+
+const SCHEDULES: Need[] = [
+  { resource: 'scalingschedules.zalando.org', verbs: WATCH, purpose: 'schedules' },
+  { resource: 'scalingschedules.zalando.org/status', verbs: ['patch'], purpose: 'schedules' },
+  { resource: 'deployments.apps/scale', verbs: ['get', 'patch'], purpose: 'schedules' },
+];
+
+const AUTOSCALER: Need[] = [
+  { resource: 'crds.bkbcs.tencent.com', verbs: [...HOLD, 'create', 'delete'], purpose: 'the autoscaler' },
+];
+
+/** What a worker needs in one cluster, given the ids of the workflows that are running. */
+export function needsOf(context: string, running: readonly string[], isConfined: boolean): Need[] {
+  const prefix = `agent/${context}/`;
+  const withAgents = new Set(
+    running.flatMap((id) => (id.startsWith(prefix) ? id.slice(prefix.length).split('/', 1) : [])),
+  );
+  return [
+    ...ALWAYS,
+    ...(isConfined ? [] : CLUSTER_WIDE),
+    ...(running.includes(`schedules/${context}`) ? SCHEDULES : []),
+    ...(running.includes(`autoscaler/${context}`) ? AUTOSCALER : []),
+    ...[...withAgents].map((namespace) => ({
+      resource: 'pods',
+      verbs: [...WATCH, 'delete'],
+      purpose: 'agents',
+      namespace,
+    })),
+  ];
+}

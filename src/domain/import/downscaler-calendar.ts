@@ -1,0 +1,74 @@
+import { DAY } from '../duration.ts';
+import { KubetideError } from '../errors.ts';
+import { toIso } from '../holds/results.ts';
+import type { PolicyWindow } from '../policy/schema.ts';
+import { rulesOf, type Rules, type Scopes } from './downscaler-rules.ts';
+import type { Dialect, Times } from './downscaler-spans.ts';
+import { refuse } from './source.ts';
+import { weekOf, whenOf, type Week } from './week.ts';
+
+/** Windows that are `awake`, and those of downtime, which do not yet ask for a size. */
+export interface Downtime {
+  timeZone: string;
+  windows: PolicyWindow[];
+}
+
+export interface CalendarOptions {
+  /** Without one, annotations must mean the same to each downscaler that accepts them. */
+  downscaler?: Dialect;
+  defaultTimeZone?: string;
+  now: number;
+}
+
+export function downtimeOf(scopes: Scopes, { downscaler, defaultTimeZone, now }: CalendarOptions): Downtime {
+  const read = (dialect: Dialect): Rules | KubetideError => caught(() => rulesOf(scopes, dialect, defaultTimeZone));
+  const readings = (downscaler === undefined ? (['py', 'go'] as const) : [downscaler]).map(read);
+  const accepted = readings.flatMap((rules) => (rules instanceof KubetideError ? [] : [rules]));
+  const [first = readings[0], second = first] = accepted.map((rules) => caught(() => calendarOf(rules, now)));
+  if (JSON.stringify(first) !== JSON.stringify(second))
+    refuse('py-kube-downscaler and GoKubeDownscaler read its annotations differently: pass --downscaler py or go');
+  if (first === undefined || !('windows' in first)) throw first;
+  return first;
+}
+
+function caught<T>(work: () => T): T | KubetideError {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof KubetideError) return error;
+    throw error;
+  }
+}
+
+/** The week that recurs in the end, and a one-off window for each stretch before then that differs from it. */
+function calendarOf(rules: Rules, now: number): Downtime {
+  const all = [rules.up, ...rules.down, ...rules.spared];
+  const today = now - (now % DAY);
+  const dates = all.flatMap(({ once }) => once.flatMap(({ from, until }) => [from, until]));
+  const edges = [...new Set([today, ...dates.filter((at) => at > today && at < Infinity)])].toSorted((a, b) => a - b);
+  const usual = downAt(rules, edges.at(-1) ?? today);
+  if (!usual.includes(false)) refuse('it would stay down for good, and a window must end. Use "kubetide scale"');
+
+  const windows: PolicyWindow[] = usual.includes(true) ? [{ name: 'downtime', ...whenOf(usual) }] : [];
+  for (const [index, end] of edges.slice(1).entries()) {
+    const start = edges[index] ?? today;
+    const week = downAt(rules, start);
+    if (end <= now || week.every((isDown, minute) => isDown === usual[minute])) continue;
+    const [from, until] = [start, end].map((at) => toIso(at).replace('.000', ''));
+    if (week.includes(true) && week.includes(false)) refuse(`it follows another weekly schedule until ${until}`);
+    const number = windows.length + 1;
+    windows.push(
+      week[0] ? { name: `downtime-${number}`, from, until } : { name: `uptime-${number}`, from, until, awake: true },
+    );
+  }
+  const [timeZone = 'UTC', other] = usual.includes(true) ? new Set(all.flatMap(({ zones }) => zones)) : [];
+  if (other !== undefined) refuse(`its spans are in ${timeZone} and in ${other}, and a policy has one time zone`);
+  return { timeZone, windows };
+}
+
+/** The week, with the spans that come once as they stand at this instant. */
+function downAt({ up, down, spared }: Rules, at: number): Week {
+  const isIn = (minute: number, list: Times[]): boolean =>
+    list.some(({ week, once }) => week[minute] || once.some(({ from, until }) => from <= at && at < until));
+  return weekOf((minute) => (!isIn(minute, [up]) || isIn(minute, down)) && !isIn(minute, spared));
+}

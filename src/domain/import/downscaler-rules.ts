@@ -1,0 +1,78 @@
+// Which annotations count for a workload, and how. The two downscalers differ in this.
+import { KubetideError } from '../errors.ts';
+import { ALWAYS, NEVER, parseTimes, timesUntil, type Dialect, type Times } from './downscaler-spans.ts';
+import { refuse } from './source.ts';
+import { latch } from './week.ts';
+
+/** Annotations without their prefix. */
+export type Scope = Readonly<Record<string, string | undefined>>;
+
+/** The workload's, its namespace's, and the downscaler's defaults. */
+export type Scopes = readonly [Scope, Scope, Scope];
+
+/** A workload is down outside `up`, and in any of `down`; but never in any of `spared`. */
+export interface Rules {
+  up: Times;
+  down: Times[];
+  spared: Times[];
+}
+
+type Reader = (scope: Scope | undefined, key: string, fallback?: Times) => Times;
+
+const CLOCKS = ['uptime', 'downtime'];
+const PERIODS = ['downscale-period', 'upscale-period'];
+
+export function rulesOf(scopes: Scopes, dialect: Dialect, defaultZone: string | undefined): Rules {
+  const read: Reader = (scope, key, fallback = NEVER) => {
+    const text = scope?.[key];
+    if (text === undefined) return fallback;
+    try {
+      return key === 'exclude-until' ? timesUntil(text) : parseTimes(text, dialect, defaultZone);
+    } catch (error) {
+      if (!(error instanceof KubetideError)) throw error;
+      return refuse(`downscaler/${key}: ${error.message}`);
+    }
+  };
+  const rules = dialect === 'py' ? pythonRules(scopes, read) : goRules(scopes, read);
+  return { ...rules, spared: [...rules.spared, ...scopes.map((scope) => read(scope, 'exclude-until'))] };
+}
+
+/** Each annotation is inherited by itself, any exclusion counts, and only a namespace can force. */
+function pythonRules(scopes: Scopes, read: Reader): Rules {
+  if (scopes.some(({ exclude = 'false' }) => exclude.toLowerCase() !== 'false'))
+    return { up: ALWAYS, down: [], spared: [] };
+  const [own, namespace, defaults] = scopes;
+  const merged = { ...defaults, ...namespace, ...own };
+  const hasPeriods = PERIODS.some((key) => (merged[key] ?? 'never') !== 'never');
+  return {
+    up: hasPeriods ? ALWAYS : read(merged, 'uptime', ALWAYS),
+    down: [hasPeriods ? betweenPeriods(merged, read) : read(merged, 'downtime'), read(namespace, 'force-downtime')],
+    spared: [read(namespace, 'force-uptime')],
+  };
+}
+
+/** The nearest scope that has a schedule decides alone. So does the nearest that forces, and that excludes. */
+function goRules(scopes: Scopes, read: Reader): Rules {
+  const has = (scope: Scope | undefined, keys: string[]): boolean => keys.some((key) => scope?.[key] !== undefined);
+  const nearest = (...keys: string[]): Scope | undefined => scopes.find((scope) => has(scope, keys));
+  const [schedule, force] = [nearest(...CLOCKS, ...PERIODS), nearest('force-uptime', 'force-downtime')];
+  if ([['uptime'], ['downtime'], PERIODS].filter((keys) => has(schedule, keys)).length > 1)
+    refuse('GoKubeDownscaler takes only one of uptime, downtime and periods');
+  return {
+    up: read(schedule, 'uptime', ALWAYS),
+    down: [read(schedule, 'downtime'), betweenPeriods(schedule, read), read(force, 'force-downtime')],
+    spared: [read(force, 'force-uptime'), read(nearest('exclude'), 'exclude')],
+  };
+}
+
+/** From each downscale period to the next upscale period. */
+function betweenPeriods(scope: Scope | undefined, read: Reader): Times {
+  const [down, up] = [read(scope, 'downscale-period'), read(scope, 'upscale-period')];
+  if ([down, up].some(({ once }) => once.length > 0) && [down, up].some(({ week }) => week.includes(true)))
+    refuse('its periods mix dates with days of the week');
+  const once = down.once.map(({ from }) => ({
+    from,
+    until: Math.min(...up.once.map((period) => period.from).filter((start) => start > from)),
+  }));
+  return { week: latch(down.week, up.week), zones: [...down.zones, ...up.zones], once };
+}

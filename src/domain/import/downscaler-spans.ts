@@ -1,0 +1,67 @@
+import { findZone, parseInstant } from '../calendar/zone.ts';
+import { refuse } from './source.ts';
+import { DAY_MINUTES, DAY_NAMES, weekOf, type Week } from './week.ts';
+
+/** py-kube-downscaler, which reads annotations as the original kube-downscaler did, or GoKubeDownscaler. */
+export type Dialect = 'py' | 'go';
+
+/** The times that an annotation names: those that recur, and those that come once. */
+export interface Times {
+  week: Week;
+  zones: string[];
+  once: Array<{ from: number; until: number }>;
+}
+
+export const NEVER: Times = { week: weekOf(() => false), zones: [], once: [] };
+export const ALWAYS: Times = { ...NEVER, week: weekOf(() => true) };
+
+const WEEKLY = /^([a-z]{3})-([a-z]{3})\s+(\d\d):([0-5]\d)-(\d\d):([0-5]\d)(?:\s+(\S+))?$/i;
+const INSTANT = String.raw`\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)`;
+const BETWEEN = new RegExp(`^(${INSTANT}) *- *(${INSTANT})$`);
+const OPEN_ENDED = new RegExp(`^(from|until)[ -]*(${INSTANT})$`, 'i');
+
+export function parseTimes(text: string, dialect: Dialect, defaultZone: string | undefined): Times {
+  const parts = text.split(',').map((part) => parseSpan(part.trim(), dialect, defaultZone));
+  return {
+    week: weekOf((minute) => parts.some(({ week }) => week[minute])),
+    zones: parts.flatMap(({ zones }) => zones),
+    once: parts.flatMap(({ once }) => once),
+  };
+}
+
+/** A time without an offset is UTC. */
+export function timesUntil(text: string): Times {
+  return between(-Infinity, parseInstant(text, 'UTC'));
+}
+
+function parseSpan(text: string, dialect: Dialect, defaultZone: string | undefined): Times {
+  if (/^(always|true)$/i.test(text)) return ALWAYS;
+  if (/^(never|false)$/i.test(text)) return NEVER;
+  const [, from, until] = BETWEEN.exec(text) ?? [];
+  if (from !== undefined && until !== undefined) return between(parseInstant(from, 'UTC'), parseInstant(until, 'UTC'));
+  const [, direction = '', edge] = OPEN_ENDED.exec(text) ?? [];
+  if (edge === undefined) return parseWeekly(text, dialect, defaultZone);
+  return direction.toLowerCase() === 'from' ? between(parseInstant(edge, 'UTC'), Infinity) : timesUntil(edge);
+}
+
+function parseWeekly(text: string, dialect: Dialect, defaultZone: string | undefined): Times {
+  const [, firstDay, lastDay, startHour, startMinute, endHour, endMinute, zone = defaultZone] = WEEKLY.exec(text) ?? [];
+  const dayOf = (name = ''): number => DAY_NAMES.findIndex((day) => day.toLowerCase() === name.toLowerCase());
+  const [first, last] = [dayOf(firstDay), dayOf(lastDay)];
+  const [start, end] = [Number(startHour) * 60 + Number(startMinute), Number(endHour) * 60 + Number(endMinute)];
+  if (first < 0 || last < 0 || Math.max(start, end) > DAY_MINUTES)
+    refuse(`${JSON.stringify(text)} is not a span such as Mon-Fri 07:30-20:00 Europe/Berlin`);
+  if (zone === undefined) refuse(`${JSON.stringify(text)} names no time zone: pass --default-time-zone`);
+
+  const week = weekOf((minute) => {
+    const [day, time] = [Math.floor(minute / DAY_MINUTES), minute % DAY_MINUTES];
+    if ((day - first + 7) % 7 > (last - first + 7) % 7) return false;
+    // An end before the start: Python never matches it, and Go takes both ends of the same day.
+    return start > end && dialect === 'go' ? time >= start || time < end : time >= start && time < end;
+  });
+  return { week, zones: [findZone(zone)], once: [] };
+}
+
+function between(from: number, until: number): Times {
+  return { ...NEVER, once: [{ from, until }] };
+}

@@ -1,0 +1,137 @@
+import * as z from 'zod';
+import type { PolicyTarget, PolicyWindow } from '../policy/schema.ts';
+import { didYouMean } from '../suggest.ts';
+import { downtimeOf, type CalendarOptions, type Downtime } from './downscaler-calendar.ts';
+import type { Scope, Scopes } from './downscaler-rules.ts';
+import { isOwned, namespaceOf, refuse, targetOf, type Findings, type SourceObject } from './source.ts';
+
+/** Besides its dialect, what the downscaler's own flags and variables say. */
+export interface DownscalerOptions extends CalendarOptions {
+  defaultUptime?: string;
+  defaultDowntime?: string;
+  /** The kinds that follow their namespace and the defaults. */
+  kinds: readonly string[];
+}
+
+/** The kinds that both downscalers and policies scale, by their names in `--include-resources`. */
+export const DOWNSCALER_KINDS: ReadonlyMap<string, string> = new Map([
+  ['deployments', 'Deployment'],
+  ['statefulsets', 'StatefulSet'],
+  ['cronjobs', 'CronJob'],
+  ['horizontalpodautoscalers', 'HorizontalPodAutoscaler'],
+  ['scaledobjects', 'ScaledObject'],
+  ['rollouts', 'Rollout'],
+  ['stacks', 'Stack'],
+]);
+
+const PREFIX = 'downscaler/';
+const SCHEDULING = ['uptime', 'downtime', 'upscale-period', 'downscale-period', 'force-uptime', 'force-downtime'];
+const READ = [...SCHEDULING, 'exclude', 'exclude-until', 'downtime-replicas', 'downscale-replicas'];
+const ORIGINAL = 'original-replicas';
+/** What the downscalers' defaults leave alone. */
+const OWN_NAMESPACES = new Set(['kube-system', 'kube-downscaler']);
+
+const specSchema = z
+  .object({
+    replicas: z.number().optional(),
+    template: z
+      .object({ metadata: z.object({ annotations: z.record(z.string(), z.unknown()) }) })
+      .optional()
+      .catch(undefined),
+  })
+  .catch({});
+
+/** Turns the annotations of one namespace's objects, the Namespace among them, into drafts. */
+export function importDownscaler(objects: SourceObject[], options: DownscalerOptions, findings: Findings): void {
+  const home = objects.find(({ kind }) => kind === 'Namespace');
+  const isSpared = objects.some(({ kind, metadata }) =>
+    OWN_NAMESPACES.has(kind === 'Namespace' ? metadata.name : (metadata.namespace ?? '')),
+  );
+  const defaults = isSpared ? {} : { uptime: options.defaultUptime, downtime: options.defaultDowntime };
+  const scopesOf = (own: Scope): Scopes => [own, home ? scopeOf(home) : {}, defaults];
+  const calendars = new Map<string, Downtime>();
+  const draft = (origin: SourceObject, own: Scope, kind: string, target: () => PolicyTarget): boolean => {
+    const isMade = findings.attempt(origin, () => {
+      const key = JSON.stringify(READ.map((name) => own[name]));
+      const calendar = calendars.get(key) ?? downtimeOf(scopesOf(own), options);
+      calendars.set(key, calendar);
+      if (calendar.windows.length === 0) return false;
+      if (![...DOWNSCALER_KINDS.values()].includes(kind)) refuse(`a policy cannot scale a ${kind}`);
+      const ask = askOf(kind, scopesOf(own));
+      if (kind === 'ScaledObject' && ask.atMost !== 0)
+        findings.omit(origin, `it was paused at ${ask.atMost} in downtime; the policy makes that its maximum`);
+      const windows = calendar.windows.map((window) => (window.awake ? window : { ...window, ...ask }));
+      if (ask.min !== undefined && windows.some(({ awake }) => awake))
+        refuse("a one-off uptime cannot lift an HPA's lowered minimum");
+      findings.drafts.push({ scaler: 'kube-downscaler', origin, ...calendar, windows, targets: [target()] });
+      return true;
+    });
+    return isMade === true;
+  };
+
+  // A kind is selected as a whole, so that new workloads follow, unless one of its objects makes an exception.
+  const isScheduled = scopesOf({}).some((scope) => SCHEDULING.some((key) => scope[key] !== undefined));
+  const wholeKinds = new Map<string, boolean>();
+  for (const kind of isScheduled ? options.kinds : []) {
+    const origin = home ?? objects.find((object) => object.kind === kind);
+    const exception = objects.find((object) => object.kind === kind && hasOwnRules(object));
+    if (origin === undefined) continue;
+    if (exception === undefined) {
+      wholeKinds.set(
+        kind,
+        draft(origin, {}, kind, () => ({ namespace: namespaceOf(origin), kind })),
+      );
+    } else {
+      const cause = `${kind}/${exception.metadata.name} has rules of its own, so each ${kind} is named`;
+      findings.omit(origin, `${cause}, and a new one will not follow. To cover those, use a label and a selector`);
+    }
+  }
+
+  for (const object of objects) {
+    const { apiVersion, kind, metadata } = object;
+    reportUnread(object, findings);
+    if (object === home) continue;
+    const follows = isScheduled && options.kinds.includes(kind);
+    const target = (): PolicyTarget => targetOf(namespaceOf(object), apiVersion, kind, metadata.name);
+    // Controllers copy annotations to what they own, as a Deployment does to its ReplicaSets.
+    const isCandidate = !isOwned(object) && kind !== 'Pod' && (follows || hasOwnRules(object));
+    const isCovered = isOwned(object) ? false : wholeKinds.get(kind);
+    const isTaken = isCovered ?? (isCandidate && draft(object, scopeOf(object), kind, target));
+    if (isOwned(object) && follows) findings.omit(object, 'another controller owns it, so policies leave it alone');
+    if (scopeOf(object)[ORIGINAL] !== undefined && kind !== 'ReplicaSet' && !(isTaken && canBeAdopted(object)))
+      findings.omit(object, 'it is scaled down now, and no policy will bring it back: let the downscaler do so first');
+  }
+}
+
+function scopeOf({ metadata }: SourceObject): Scope {
+  const entries = Object.entries(metadata.annotations).filter(([key]) => key.startsWith(PREFIX));
+  return Object.fromEntries(entries.map(([key, value]) => [key.slice(PREFIX.length), value]));
+}
+
+function hasOwnRules(object: SourceObject): boolean {
+  return Object.keys(scopeOf(object)).some((key) => READ.includes(key));
+}
+
+function askOf(kind: string, scopes: Scopes): Pick<PolicyWindow, 'atMost' | 'min'> {
+  const text = scopes.map((scope) => scope['downtime-replicas'] ?? scope['downscale-replicas']).find(Boolean) ?? '0';
+  if (!/^\d{1,9}$/.test(text)) refuse(`its replicas in downtime, ${JSON.stringify(text)}, are not a whole number`);
+  if (kind !== 'HorizontalPodAutoscaler') return { atMost: kind === 'CronJob' ? 0 : Number(text) };
+  return Number(text) > 0 ? { min: Number(text) } : refuse('an HPA needs downscaler/downtime-replicas of 1 or more');
+}
+
+/** Policies see that a workload is scaled down by its own annotations alone. */
+function canBeAdopted(object: SourceObject): boolean {
+  const { replicas = 0 } = specSchema.parse(object.spec);
+  return object.kind !== 'ScaledObject' && [0, Number(scopeOf(object)['downtime-replicas'])].includes(replicas);
+}
+
+function reportUnread(object: SourceObject, findings: Findings): void {
+  const scope = scopeOf(object);
+  for (const key of isOwned(object) ? [] : Object.keys(scope)) {
+    if (!READ.includes(key) && key !== ORIGINAL)
+      findings.omit(object, `${PREFIX}${key} has no counterpart.${didYouMean(key, READ)}`);
+  }
+  const pods = specSchema.parse(object.spec).template?.metadata.annotations;
+  if ((object.kind === 'Pod' ? scope['force-uptime'] : pods?.[`${PREFIX}force-uptime`]) !== undefined)
+    findings.omit(object, 'a pod cannot force uptime. Have it run "kubetide wake"');
+}

@@ -1,0 +1,72 @@
+// Other scalers' calendars meet in one form: for each minute of the local week, whether something holds.
+import type { CronRule } from '../calendar/cron.ts';
+import { DAY, MINUTE } from '../duration.ts';
+import type { PolicyWindow } from '../policy/schema.ts';
+
+/** From Monday 00:00. */
+export type Week = readonly boolean[];
+
+export const DAY_NAMES = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
+export const DAY_MINUTES = 1440;
+const WEEK_MINUTES = 7 * DAY_MINUTES;
+const A_MONDAY = Date.UTC(2024, 0, 1);
+
+export function weekOf(holdsAt: (minute: number) => boolean | undefined): Week {
+  return Array.from({ length: WEEK_MINUTES }, (_, minute) => holdsAt(minute) === true);
+}
+
+/** The minutes in which a rule fires. It must not depend on the day of the month or the month. */
+export function firingsOf({ times, firesOn }: CronRule): Week {
+  const days = DAY_NAMES.map((_, day) => firesOn(A_MONDAY + day * DAY));
+  const minutes = new Set(times.map((time) => time / MINUTE));
+  return weekOf((minute) => days[Math.floor(minute / DAY_MINUTES)] && minutes.has(minute % DAY_MINUTES));
+}
+
+/** A switch that `on` and `off` throw, and that stays as it is under both or neither. */
+export function latch(on: Week, off: Week): Week {
+  let state = false;
+  const round = (): Week => weekOf((minute) => (state = on[minute] === off[minute] ? state : on[minute] === true));
+  // The first round finds the state in which the week begins.
+  round();
+  return round();
+}
+
+/** The shorter way to write a week that is neither empty nor full. */
+export function whenOf(week: Week): Pick<PolicyWindow, 'during' | 'outside'> {
+  const [during, outside] = [spansOf(week), spansOf(week.map((holds) => !holds))];
+  const plain = (spans: string[]): string | string[] => (spans.length === 1 ? spans.join() : spans);
+  const cost = (spans: string[]): number => spans.length + (spans.join().includes(' - ') ? 0.5 : 0);
+  const isMostlyOpen = week.filter(Boolean).length > WEEK_MINUTES / 2;
+  const prefersOutside = cost(outside) === cost(during) ? isMostlyOpen : cost(outside) < cost(during);
+  return prefersOutside ? { outside: plain(outside) } : { during: plain(during) };
+}
+
+function spansOf(week: Week): string[] {
+  const daysByHours = new Map<string, number[]>();
+  const long: string[] = [];
+  for (let start = 0; start < WEEK_MINUTES; start++) {
+    if (!week[start] || week.at(start - 1)) continue;
+    let end = start;
+    while (week[end % WEEK_MINUTES]) end++;
+    const day = Math.floor(start / DAY_MINUTES);
+    const hours = `${clock(start)}-${end % DAY_MINUTES === 0 ? '24:00' : clock(end)}`;
+    if (end - start < DAY_MINUTES) daysByHours.set(hours, [...(daysByHours.get(hours) ?? []), day]);
+    else long.push(`${dayAndClock(start)} - ${dayAndClock(end)}`);
+  }
+  return [...[...daysByHours].map(([hours, days]) => `${describeDays(days)} ${hours}`), ...long];
+}
+
+/** `Mon-Wed,Fri` */
+function describeDays(days: readonly number[]): string {
+  const firsts = days.filter((day) => !days.includes(day - 1));
+  const lasts = days.filter((day) => !days.includes(day + 1));
+  return firsts.map((day, run) => [...new Set([DAY_NAMES[day], DAY_NAMES[lasts[run] ?? day]])].join('-')).join(',');
+}
+
+function clock(minute: number): string {
+  return new Date(minute * MINUTE).toISOString().slice(11, 16);
+}
+
+function dayAndClock(minute: number): string {
+  return `${DAY_NAMES[Math.floor(minute / DAY_MINUTES) % 7]} ${clock(minute)}`;
+}
