@@ -160,7 +160,7 @@ export class Api {
     const { method, signal, accept = 'application/json', contentType = 'application/json' } = request;
     signal?.throwIfAborted();
     request.beforeSending?.();
-    const body = request.body === undefined ? undefined : JSON.stringify(request.body, refuseNonFinite);
+    const body = request.body === undefined ? undefined : encode(request.body);
     const content = body && { 'Content-Type': contentType, 'Content-Length': String(Buffer.byteLength(body)) };
     const outgoing = { method, path: urlOf(request), headers: { Accept: accept, ...content }, body, signal };
     try {
@@ -186,6 +186,14 @@ function urlOf({ method, path, query, dryRun }: Request): string {
   const search = new URLSearchParams();
   for (const [key, value] of Object.entries({ ...write, ...query })) if (value !== undefined) search.set(key, value);
   return search.size === 0 ? path : `${path}?${search.toString()}`;
+}
+
+/** A JSON Patch `test` compares the encoded bytes, so text must be escaped as the API server's Go escapes it. */
+function encode(body: unknown): string {
+  return JSON.stringify(body, refuseNonFinite).replace(
+    /[<>&\u2028\u2029]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }
 
 /** JSON would turn NaN into null, which the API server takes as a size of zero. */
