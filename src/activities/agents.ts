@@ -70,7 +70,7 @@ export interface AgentActivities {
 const SETTLE = 200;
 const LATE = 2000;
 
-export function createAgentActivities({ clusters, settings }: Dependencies): AgentActivities {
+export function createAgentActivities({ clusters, settings, log }: Dependencies): AgentActivities {
   const cap = settings.maxAgentInstances;
 
   async function reconcile({ context, ids, ...task }: AgentTask, attempt: Attempt): Promise<Pass> {
@@ -92,6 +92,11 @@ export function createAgentActivities({ clusters, settings }: Dependencies): Age
       const { situation, failures, ...done } = await execute(cluster, before, plan, attempt);
       const passing = failures.find(({ retryable }) => retryable);
       if (passing !== undefined) throw passing;
+      if (hasWork(plan)) {
+        const subject = { cluster: context, agent: `${task.namespace}/${task.agent}`, instances: ids.length };
+        if (failures[0]) log.warn('An agent cannot have its pods', { ...subject, cause: failures[0].message });
+        else log.info("An agent's pods changed", subject);
+      }
       warnings.push(...done.warnings);
       memory = situation.memory;
       if (round === 1 && plan.replacements.length > 0 && failures.length === 0) continue;

@@ -40,7 +40,7 @@ export interface HpaActivities {
 
 const queryPartsSchema = fields({ query: fields({ namespace: namespaceSchema.optional(), name: objectNameSchema }) });
 
-export function createHpaActivities({ clusters, settings }: Dependencies): HpaActivities {
+export function createHpaActivities({ clusters, settings, log }: Dependencies): HpaActivities {
   return {
     admitHpaRef: activity(({ input, deleting }) => {
       const request = validate(deleting ? deleteHpaSchema : hpaRefSchema, input);
@@ -81,12 +81,16 @@ export function createHpaActivities({ clusters, settings }: Dependencies): HpaAc
       return { found, truncated: found.length < matching.length };
     }),
 
-    removeHpa: activity(async ({ context, namespace, name, uid, dryRun }, attempt) => {
+    removeHpa: activity(async ({ context, namespace, name, uid, dryRun, by, reason }, attempt) => {
       checkNamespace(settings, namespace);
       const { api } = clusters.get(context);
       const address = { resource: HPAS, namespace, name };
       const call = { ...attempt, dryRun, priority: 'urgent' as const };
-      if (await api.delete(address, uid, call)) return;
+      if (await api.delete(address, uid, call)) {
+        const target = `${namespace}/${HPAS.kind}/${name}`;
+        if (!dryRun) log.info('An HPA was deleted', { cluster: context, target, by, reason });
+        return;
+      }
       if (activityInfo().attempt === 1 && (await api.find(address, call)) !== undefined) {
         throw new KubetideError(
           'Conflict',

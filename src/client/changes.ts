@@ -1,6 +1,7 @@
 import type { Attribution } from '../domain/attribution.ts';
 import type { ChangeResult, ChangeStatus, ChangeType } from '../domain/changes/change.ts';
 import type { Extension, ResizeHpaInput, ScaleTargetInput, WakeInput } from '../domain/changes/input.ts';
+import { requestDetails } from '../domain/holds/markdown.ts';
 import { markdownText, truncate } from '../domain/text.ts';
 import { uniqueId, type Workflows } from './workflows.ts';
 
@@ -30,7 +31,7 @@ export class Changes {
     const bounds = (['min', 'max'] as const).flatMap((bound) =>
       input[bound] === undefined ? [] : `${bound} ${input[bound]}`,
     );
-    return this.#start('resizeHpa', input, `Resize ${subjectOf(input)} to ${bounds.join(', ')}`, options);
+    return this.#start('resizeHpa', input, `Resize the HPA ${subjectOf(input)} to ${bounds.join(', ')}`, options);
   }
 
   scaleTarget(input: ScaleTargetInput, options: StartOptions = {}): Promise<ChangeResult> {
@@ -86,7 +87,12 @@ export class Changes {
           : ` until ${markdownText(input.until)}`
         : ` for ${markdownText(input.for)}`;
     const summary = `${what}${period}${input.dryRun ? ' (dry run)' : ''}`;
-    return this.#workflows.updateWithStart({ type, id, input, summary }, 'applied', null, 'withdraw');
+    return this.#workflows.updateWithStart(
+      { type, id, input, summary, details: requestDetails(input) },
+      'applied',
+      null,
+      'withdraw',
+    );
   }
 }
 

@@ -1,5 +1,6 @@
 import type { DeletedHpa, HpaDescription, HpaSearch } from '../domain/changes/hpa.ts';
 import type { DeleteHpaInput, FindHpasInput, HpaRef } from '../domain/changes/input.ts';
+import { requestDetails } from '../domain/holds/markdown.ts';
 import { markdownText, truncate } from '../domain/text.ts';
 import type { Workflows } from './workflows.ts';
 
@@ -30,7 +31,8 @@ export class Hpas {
       type: 'deleteHpa',
       id: 'delete',
       input,
-      summary: `Delete the HPA ${shown(input.name)}`,
+      summary: `Delete the HPA ${shown(input.name)}${input.dryRun ? ' (dry run)' : ''}`,
+      details: requestDetails(input),
     });
   }
 }

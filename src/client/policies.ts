@@ -3,6 +3,7 @@ import type { Attribution } from '../domain/attribution.ts';
 import { checkCalendar } from '../domain/calendar/check.ts';
 import { isFailure, toFailure, type Failure } from '../domain/errors.ts';
 import type { FleetInspection } from '../domain/holds/inspection.ts';
+import { requestDetails } from '../domain/holds/markdown.ts';
 import { parsePolicy, type PolicyManifest } from '../domain/policy/schema.ts';
 import type { PolicyStatus } from '../domain/policy/state.ts';
 import { markdownText } from '../domain/text.ts';
@@ -33,7 +34,13 @@ export class Policies {
     checkCalendar(policy);
     const { name } = policy.metadata;
     const input = { policy, ...who };
-    const start = { type: 'scalingPolicy', id: policyId(name), input, summary: `Scaling policy ${markdownText(name)}` };
+    const start = {
+      type: 'scalingPolicy',
+      id: policyId(name),
+      input,
+      summary: `Scaling policy ${markdownText(name)}`,
+      details: requestDetails(who),
+    };
     return this.#workflows.updateWithStart(start, 'setPolicy', input);
   }
 

@@ -19,6 +19,8 @@ export interface Start {
   input: unknown;
   /** One line of Markdown for the Temporal UI. */
   summary: string;
+  /** More Markdown, shown below it. */
+  details?: string;
 }
 
 /** How long a task may lie unclaimed before no worker counts as polling. */
@@ -158,14 +160,14 @@ export class Workflows {
     });
   }
 
-  /** The workers that polled in the last few minutes. */
-  workers(): Promise<string[]> {
+  /** The workers that polled lately, by this machine's clock. Temporal forgets a worker after five minutes. */
+  workers(within: number = 90_000): Promise<string[]> {
     return this.#call('the task queue', async () => {
       const { pollers } = await this.temporal.workflowService.describeTaskQueue({
         namespace: this.temporal.options.namespace,
         taskQueue: { name: this.taskQueue },
       });
-      const isRecent = (seconds: unknown): boolean => Number(seconds) * 1000 > Date.now() - 90_000;
+      const isRecent = (seconds: unknown): boolean => Number(seconds) * 1000 > Date.now() - within;
       return pollers.filter((poller) => isRecent(poller.lastAccessTime?.seconds)).map(({ identity }) => identity ?? '');
     });
   }
@@ -175,13 +177,14 @@ export class Workflows {
     if ((await this.workers()).length === 0) throw this.#noWorker();
   }
 
-  #options({ id, input, summary }: Start): StartOptions {
+  #options({ id, input, summary, details }: Start): StartOptions {
     const staticSummary = truncate(summary, Buffer.byteLength(summary) > summary.length ? 90 : 180);
     return {
       workflowId: id,
       taskQueue: this.taskQueue,
       args: [input],
       staticSummary,
+      staticDetails: details,
       workflowIdConflictPolicy: 'USE_EXISTING',
     };
   }
@@ -238,6 +241,7 @@ interface StartOptions {
   taskQueue: string;
   args: [unknown];
   staticSummary: string;
+  staticDetails: string | undefined;
   workflowIdConflictPolicy: 'USE_EXISTING';
 }
 

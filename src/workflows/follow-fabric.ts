@@ -59,8 +59,9 @@ export const followFabric = workflow(async (input: FollowFabricInput, carried?: 
 
 function detailsOf({ state, problem, agents, refused }: FabricNews): string {
   return [
-    `**${state}**, ${plural(agents.length, 'agent')} with instances`,
+    `Gives each agent the instances that Fabric lists: **${state}**, ${plural(agents.length, 'agent')} with instances`,
     '',
+    '- Next: the next change in Fabric. Each agent has a workflow of its own, whose id starts with `agent/`.',
     ...(problem === undefined ? [] : [`- ${markdownText(String(problem))}`]),
     ...refused.map((refusal) => `- Left out: ${markdownText(String(refusal))}`),
   ].join('\n');

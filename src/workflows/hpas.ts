@@ -1,4 +1,5 @@
 import { setCurrentDetails } from '@temporalio/workflow';
+import { foundDetails } from '../domain/changes/details.ts';
 import type { DeletedHpa, FoundHpa, HpaDescription, HpaSearch } from '../domain/changes/hpa.ts';
 import type { DeleteHpaInput, FindHpasInput, HpaRef } from '../domain/changes/input.ts';
 import { KubetideError } from '../domain/errors.ts';
@@ -15,7 +16,9 @@ const SEARCH_BYTES = 400_000;
 
 export const describeHpa = workflow(async (input: HpaRef): Promise<HpaDescription> => {
   const { cluster, request } = await admit(input, false);
-  return (await read(cluster, request)).description;
+  const { description } = await read(cluster, request);
+  setCurrentDetails(foundDetails([description]));
+  return description;
 });
 
 /** Deletes the HPA that it has read and no other, and returns its manifest. */
@@ -35,7 +38,7 @@ export const deleteHpa = workflow(async (input: DeleteHpaInput): Promise<Deleted
   });
   const what = `${markdownText(`${namespace}/${name}`)} in ${markdownText(context)}`;
   setCurrentDetails(
-    `**${dryRun ? 'Would delete' : 'Deleted'}** the HPA ${what} ${byline({ by, reason, at: toIso(Date.now()) })}`,
+    `**${dryRun ? 'Would delete' : 'Deleted'}** the HPA ${what} ${byline({ by, reason, at: toIso(Date.now()) })}. The workflow's result has its manifest, to apply again.`,
   );
   return { cluster: description.cluster, context, namespace, name, manifest };
 });
@@ -66,6 +69,7 @@ export const findHpas = workflow(async (input: FindHpasInput): Promise<HpaSearch
     throw new KubetideError(failure?.type ?? 'NotFound', `no HPA named ${query.name} was found${failures.join('')}`);
   }
   const results = fitting(search.results.slice(0, limit || undefined), SEARCH_BYTES);
+  setCurrentDetails(foundDetails(results));
   return {
     results,
     partialFailures: isFull() ? [] : search.partialFailures,

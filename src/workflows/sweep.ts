@@ -1,7 +1,7 @@
 import { continueAsNew, setCurrentDetails, sleep, workflowInfo } from '@temporalio/workflow';
 import { MINUTE, SECOND } from '../domain/duration.ts';
 import type { TargetResult } from '../domain/holds/claim.ts';
-import { attentionList, MOST_ROWS, resultsTable, shortTime } from '../domain/holds/markdown.ts';
+import { attentionList, MOST_ROWS, resultsList, shortTime } from '../domain/holds/markdown.ts';
 import { toIso } from '../domain/holds/results.ts';
 import { markdownText } from '../domain/text.ts';
 import { locally, persistently, watching } from './support/calls.ts';
@@ -43,7 +43,8 @@ function detailsOf(context: string, { restored, last }: SweepStatus): string {
   return [
     `Releases holds in ${markdownText(context)} whose time has passed and whose workflow is gone. Sizes put back so far: ${restored}.`,
     last && attentionList([], last.targets),
-    last && `**Last sweep,** ${shortTime(last.at)}\n\n${resultsTable(last.targets, last.total)}`,
+    last && `**Last sweep,** ${shortTime(last.at)}\n\n${resultsList(last.targets, last.total)}`,
+    '**Next:** it waits for such a hold. Workers start it again if it is stopped.',
   ]
     .filter(Boolean)
     .join('\n\n');

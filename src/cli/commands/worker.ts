@@ -36,9 +36,11 @@ export function define(command: Command): void {
         import('../../worker.ts'),
         import('../../worker/log.ts'),
       ]);
-      logAsJson(LOG_LEVELS[logLevel]);
-      await runWorker({ settings, env: process.env, signal }).catch((error: unknown) => {
-        if (!signal.aborted) throw error;
-      });
+      const stopLogging = logAsJson(LOG_LEVELS[logLevel]);
+      await runWorker({ settings, env: process.env, signal })
+        .catch((error: unknown) => {
+          if (!signal.aborted) throw error;
+        })
+        .finally(stopLogging);
     });
 }

@@ -106,5 +106,6 @@ export function detailsOf(overview: AgentOverview): string {
     ...(problem ? [`- ${problem.type}: ${quoted(problem.message)}`] : []),
     ...(lastChange ? [`- ${describeChange(lastChange, quoted)}`] : []),
     ...warnings.map(({ at, message }) => `- Warning at ${at}: ${quoted(message)}`),
+    '- Next: a new set of instances, or a change to its pods',
   ].join('\n');
 }

@@ -14,6 +14,7 @@ export function detailsOf({ cluster = '', problem, blocked, recent }: LoopStatus
     .map(({ autoscaler, code, reason }) => `- ${markdownText(autoscaler)} ${code}: ${markdownText(reason)}`);
   return [
     `Runs the autoscalers of ${markdownText(cluster)}.`,
+    'Next: it scales a target when its metrics ask for that. `kubetide autoscaler explain NAME` shows them.',
     ...(problem === undefined ? [] : [`**They cannot be read:** ${markdownText(problem)}`]),
     ...(decisions.length === 0 ? [] : ['**Latest decisions**', decisions.join('\n')]),
     ...(blocks.length === 0 ? [] : [`**Blocked: ${blocked.length}**`, blocks.join('\n')]),

@@ -1,8 +1,18 @@
-import { attentionList, byline, markdownList, resultsTable, shortTime } from '../holds/markdown.ts';
+import {
+  attentionList,
+  byline,
+  detailsPage,
+  fewOf,
+  markdownList,
+  MOST_ROWS,
+  resultsList,
+  shortTime,
+} from '../holds/markdown.ts';
 import { describeCounts, describeRule } from '../holds/results.ts';
 import type { Act } from '../policy/state.ts';
-import { markdownText } from '../text.ts';
+import { markdownText, truncate } from '../text.ts';
 import type { Change, ChangeStatus, Ending } from './change.ts';
+import type { HpaDescription } from './hpa.ts';
 
 const ENDINGS: Readonly<Record<Ending['how'], string>> = {
   expired: 'Reverted on time',
@@ -13,21 +23,44 @@ const ENDINGS: Readonly<Record<Ending['how'], string>> = {
 
 /** The workflow's current details in the Temporal UI. */
 export function changeDetails(change: Change, status: ChangeStatus, asked: Act, extensions: readonly Act[]): string {
-  const { state, until, ended, targets, counts } = status;
+  const { state, until, ended, targets, counts, clusters } = status;
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
-  const next = state === 'ending' ? 'putting the sizes back' : until && !ended && `reverts at ${shortTime(until)}`;
-  return [
+  const hasFailed = total > 0 && counts.failed === total;
+  const period = until === null ? 'for good' : `until ${shortTime(until)}`;
+  const where = fewOf(
+    clusters.map(({ cluster }) => markdownText(cluster)),
+    5,
+  ).join(', ');
+  return detailsPage([
     markdownList([
-      `**Asked:** ${markdownText(describeRule(change.rule))}: ${change.asks}, ${change.hold ? 'for a while' : 'permanently'}${change.dryRun ? ' (dry run)' : ''}`,
+      `**Asked:** ${change.asks} ${period}${change.dryRun ? ', as a dry run' : ''}`,
+      `**Of** ${markdownText(truncate(describeRule(change.rule), 200))}, on ${where}`,
       `**Requested** ${byline(asked)}`,
-      ...extensions.map((extension) => `**Extended** ${byline(extension)}`),
-      ended && `**${ENDINGS[ended.how]}** ${byline(ended)}`,
-      `**Result:** ${state === 'applying' ? 'being applied' : describeCounts(counts)}${state === 'waiting' ? '; waiting for Ready pods' : ''}`,
-      next ? `**Next:** ${next}` : undefined,
+      ...extensions.slice(-3).map((extension) => `**Extended** ${byline(extension)}`),
+      ended && !hasFailed && `**${ENDINGS[ended.how]}** ${byline(ended)}`,
+      `**Next:** ${hasFailed ? 'nothing, as no target could be changed' : describeNext(status)}`,
     ]),
     attentionList([], targets),
-    total > 0 && resultsTable(targets, total),
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+    state !== 'applying' && `**When it was applied:** ${describeCounts(counts)}`,
+    total > counts.failed && resultsList(targets, total),
+  ]);
+}
+
+function describeNext({ state, holdId, until, ended }: ChangeStatus): string {
+  if (state === 'applying') return 'the sizes are being changed';
+  if (state === 'waiting') return 'waiting for Ready pods';
+  if (state === 'ending') return ended?.how === 'kept' ? 'the hold is being removed' : 'the sizes are being put back';
+  if (state === 'done' || holdId === null || until === null) return 'nothing; this change is over';
+  return `the sizes go back at ${shortTime(until)}, or with ${markdownText(`kubetide revert ${holdId}`)}`;
+}
+
+/** The current details of a workflow that only reads HPAs. */
+export function foundDetails(
+  hpas: ReadonlyArray<Pick<HpaDescription, 'cluster' | 'namespace' | 'name' | 'sizing'>>,
+): string {
+  const items = hpas.map(({ cluster, namespace, name, sizing: { minReplicas, maxReplicas, currentReplicas } }) => {
+    const hpa = `${markdownText(`${namespace}/${name}`)} on ${markdownText(cluster)}`;
+    return `${hpa}: **${minReplicas} to ${maxReplicas}**, with ${currentReplicas} running`;
+  });
+  return detailsPage(['Nothing was changed. It found:', markdownList(fewOf(items, MOST_ROWS))]);
 }

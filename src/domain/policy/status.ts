@@ -1,8 +1,5 @@
-import { describeAsk } from '../calendar/asked.ts';
-import { attentionList, byline, markdownList, resultsTable, shortTime } from '../holds/markdown.ts';
 import type { TargetResult } from '../holds/claim.ts';
-import { describeCounts, mostTelling, toIso } from '../holds/results.ts';
-import { markdownText } from '../text.ts';
+import { mostTelling, toIso } from '../holds/results.ts';
 import {
   nextEdge,
   windowsInForce,
@@ -55,36 +52,4 @@ export function policyStatus(
     attention: mostTelling(notable, ATTENTION_BYTES),
     problems: moment.problems,
   };
-}
-
-/** The workflow's current details in the Temporal UI. */
-export function policyDetails(status: PolicyStatus, moment: Moment, last: LastChange | undefined): string {
-  const { state, applied, paused, open, next, clusters, attention, problems } = status;
-  const windows = (names: readonly string[]): string => names.map(markdownText).join(', ') || 'no window';
-  const localTime =
-    paused === undefined && moment.next
-      ? ` (${moment.next.localTime}, ${markdownText(status.policy.spec.timeZone)})`
-      : '';
-  const holding = open.map(
-    ({ name, ask, until }) => `${markdownText(name)} (${describeAsk(ask)}) until ${shortTime(until)}`,
-  );
-  return [
-    markdownList([
-      state === 'removing' && '**Being deleted:** putting the sizes back',
-      paused && `**Paused** ${byline(paused)}`,
-      `**Now:** ${holding.join('; ') || 'no window is open'}`,
-      `**Next:** ${next === null ? 'nothing is due' : `${windows(next.windows)} from ${shortTime(next.at)}${localTime}`}`,
-      `**Applied** ${byline(applied)}`,
-      ...clusters
-        .slice(0, 20)
-        .map(
-          ({ cluster, held, counts }) =>
-            `**Cluster** ${markdownText(cluster)}: ${held} held; ${describeCounts(counts)}`,
-        ),
-    ]),
-    attentionList([...problems, ...clusters.flatMap((cluster) => cluster.problems)], attention),
-    last && `**Last change,** ${shortTime(last.at)}\n\n${resultsTable(last.targets, last.total)}`,
-  ]
-    .filter(Boolean)
-    .join('\n\n');
 }

@@ -12,7 +12,8 @@ import {
   type PolicyState,
   type PolicyStatus,
 } from '../../domain/policy/state.ts';
-import { policyDetails, policyStatus, type LastChange } from '../../domain/policy/status.ts';
+import { policyDetails } from '../../domain/policy/details.ts';
+import { policyStatus, type LastChange } from '../../domain/policy/status.ts';
 import { locally, short, watching } from './calls.ts';
 import { failureOf } from './failures.ts';
 import { Fleet, type CarriedCluster } from './fleet.ts';
@@ -86,7 +87,7 @@ export class PolicyRun {
       isDue = true;
     };
     const summary = short(
-      `Until ${state.paused === undefined ? `${moment.next?.localTime}: ${moment.next?.windows.join(', ') || 'no window'}` : 'a hold runs out'}`,
+      `Until ${state.paused === undefined ? `${moment.next?.localTime}, then ${moment.next?.windows.join(', ') || 'own sizes'}` : 'a hold runs out'}`,
     );
     await Promise.all([
       (edge === undefined ? condition(isOver) : condition(isOver, Math.max(1, edge - Date.now()), { summary })).then(

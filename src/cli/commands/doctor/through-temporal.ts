@@ -31,7 +31,8 @@ export async function checkThroughTemporal(where: Where): Promise<Round> {
 async function checkConnected(workflows: Workflows, where: Where): Promise<Round> {
   const { temporal, taskQueue } = workflows;
   const [workers, running] = await temporal.withDeadline(Date.now() + PATIENCE.temporal, () =>
-    Promise.all([workflows.workers(), workflows.running()]),
+    // This machine's clock is among the things in doubt.
+    Promise.all([workflows.workers(Infinity), workflows.running()]),
   );
   const [stuck, round] = await Promise.all([
     stuckCheck(workflows),
