@@ -44,6 +44,9 @@ export async function withRig<T>(
   }
 }
 
+/** How many timed rounds follow the warm-up. */
+export const ROUNDS = Number(process.env['KUBETIDE_BENCH_ROUNDS'] ?? 3);
+
 export async function timed(work: () => Promise<unknown>): Promise<number> {
   const started = performance.now();
   await work();

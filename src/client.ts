@@ -1,14 +1,14 @@
-import { Client, Connection } from '@temporalio/client';
+import { Client } from '@temporalio/client';
 import { Autoscalers } from './client/autoscalers.ts';
 import { Agents } from './client/agents.ts';
 import { Changes } from './client/changes.ts';
+import { connect } from './client/connect.ts';
 import { readHistory, type HistoryQuery } from './client/history.ts';
 import { Hpas } from './client/hpas.ts';
 import { Policies } from './client/policies.ts';
 import { Schedules } from './client/schedules.ts';
 import { explain, inspect, type TargetRef } from './client/targets.ts';
 import { Workflows } from './client/workflows.ts';
-import { KubetideError, messageOf } from './domain/errors.ts';
 import type { HistoryEntry } from './domain/history.ts';
 import type { Explanation } from './domain/holds/explanation.ts';
 import type { FleetInspection } from './domain/holds/inspection.ts';
@@ -45,15 +45,8 @@ export class Kubetide {
   /** Connects as the `temporal` command would. */
   static async connect({ env = process.env }: ConnectOptions = {}): Promise<Kubetide> {
     const { namespace, connection: options } = temporalSettings(env);
-    try {
-      const connection = await Connection.connect({ ...options, connectTimeout: '4s' });
-      return new Kubetide(new Client({ connection, namespace }), {
-        taskQueue: env['KUBETIDE_TASK_QUEUE'] || undefined,
-      });
-    } catch (error) {
-      const message = `Temporal does not answer at ${options.address} (TEMPORAL_ADDRESS): ${messageOf(error)}`;
-      throw new KubetideError('Unavailable', message, { cause: error });
-    }
+    const connection = await connect(options);
+    return new Kubetide(new Client({ connection, namespace }), { taskQueue: env['KUBETIDE_TASK_QUEUE'] || undefined });
   }
 
   /** Why an object has its size, who asked, and when that changes: one answer for each cluster that has it. */

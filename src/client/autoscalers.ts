@@ -39,10 +39,7 @@ export class Autoscalers {
   /** Stops a cluster's loop once its scales in progress are done. Every size stays as it is. */
   async stop(where: Where = {}): Promise<{ cluster: string }> {
     const cluster = await this.#workflows.contextOf(where);
-    await this.#workflows.cancel(loopId(cluster));
-    await this.#workflows.result(loopId(cluster)).catch(async (error: unknown) => {
-      if (await this.#workflows.isRunning(loopId(cluster))) throw error;
-    });
+    await this.#workflows.stop(loopId(cluster));
     return { cluster };
   }
 

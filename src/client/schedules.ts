@@ -33,11 +33,7 @@ export class Schedules {
   /** Stops a cluster's controller, and leaves every size and status as it is. */
   async stop(where: Where = {}): Promise<{ cluster: string }> {
     const cluster = await this.#workflows.contextOf(where);
-    await this.#workflows.cancel(schedulesId(cluster));
-    // A cancelled workflow has no result. Waiting for its end lets a `start` follow at once.
-    await this.#workflows.result(schedulesId(cluster)).catch(async (error: unknown) => {
-      if (await this.#workflows.isRunning(schedulesId(cluster))) throw error;
-    });
+    await this.#workflows.stop(schedulesId(cluster));
     return { cluster };
   }
 

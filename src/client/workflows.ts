@@ -123,6 +123,15 @@ export class Workflows {
     await this.#call(id, () => this.temporal.workflow.getHandle(id).cancel());
   }
 
+  /** Cancels a workflow and waits for its end, so that a start can follow at once. */
+  async stop(id: string): Promise<void> {
+    await this.cancel(id);
+    // A cancelled workflow has no result.
+    await this.result(id).catch(async (error: unknown) => {
+      if (await this.isRunning(id)) throw error;
+    });
+  }
+
   /** Ends a workflow at once, without a worker and without letting it clean up. */
   async terminate(id: string, reason: string): Promise<void> {
     await this.#call(id, () => this.temporal.workflow.getHandle(id).terminate(reason));

@@ -17,6 +17,8 @@ interface Catalogue {
   /** Groups whose aggregated server does not answer. */
   unavailableGroups: string[];
   readAt: number;
+  /** Since when every read has listed as many resources as this one. */
+  sameSince: number;
 }
 
 const ACCEPT = ['v2', 'v2beta1']
@@ -25,6 +27,8 @@ const ACCEPT = ['v2', 'v2beta1']
 
 /** A kind that is missing is looked for again, but no more often than this. */
 const REFRESH_INTERVAL = 250;
+/** An API server that has just started lists no custom kinds, so a list is whole only once it has lasted this long. */
+const SETTLING_TIME = 15_000;
 
 const resourceSchema = z.object({
   resource: z.string(),
@@ -64,7 +68,16 @@ export class Discovery {
 
   /** Each resource once, in its preferred version. */
   async all(): Promise<Discovered[]> {
-    return onePerResource((this.#catalogue ?? (await this.#read())).resources);
+    const known = this.#catalogue;
+    if (known === undefined) return onePerResource((await this.#read()).resources);
+    const isDue = Date.now() >= this.recheckAt;
+    return onePerResource((isDue ? await this.#read().catch(() => known) : known).resources);
+  }
+
+  /** When `all` should be asked again because its answer may have been incomplete. */
+  get recheckAt(): number {
+    const { readAt = 0, sameSince = 0 } = this.#catalogue ?? {};
+    return readAt - sameSince >= SETTLING_TIME ? Infinity : readAt + SETTLING_TIME / 3;
   }
 
   /** The next question is answered by the server. */
@@ -99,7 +112,11 @@ export class Discovery {
 
   #read(): Promise<Catalogue> {
     this.#reading ??= readCatalogue(this.#api)
-      .then((catalogue) => (this.#catalogue = catalogue))
+      .then((catalogue) => {
+        const earlier = this.#catalogue;
+        if (earlier?.resources.length === catalogue.resources.length) catalogue.sameSince = earlier.sameSince;
+        return (this.#catalogue = catalogue);
+      })
       .finally(() => (this.#reading = undefined));
     return this.#reading;
   }
@@ -120,7 +137,7 @@ async function readCatalogue(api: Api): Promise<Catalogue> {
   const replies = await Promise.all(
     ['/api', '/apis'].map((path) => api.request({ method: 'GET', path, accept: ACCEPT, priority: 'urgent' })),
   );
-  const catalogue: Catalogue = { resources: [], unavailableGroups: [], readAt: Date.now() };
+  const catalogue: Catalogue = { resources: [], unavailableGroups: [], readAt: Date.now(), sameSince: Date.now() };
   for (const reply of replies) {
     const groups = groupsSchema.safeParse(reply).data;
     if (groups === undefined) throw new KubetideError('Unavailable', 'the cluster has no aggregated discovery');

@@ -107,7 +107,8 @@ function sendOnce({ credentials, agent, address }: Session, request: HttpRequest
     outgoing.on('close', () => [overall, connecting].forEach(clearTimeout));
     outgoing.on('error', (error: NodeJS.ErrnoException) => {
       const stale = outgoing.reusedSocket && (error.code === 'ECONNRESET' || error.code === 'EPIPE');
-      reject(stale ? new StaleSocket(error.message) : new Error(messageOf(error) || error.code));
+      // The code alone, since the message has the server's address, and failures go into histories.
+      reject(new (stale ? StaleSocket : Error)(error.code ?? messageOf(error)));
     });
     outgoing.end(body);
   });

@@ -109,15 +109,13 @@ describe.concurrent('with rights in one namespace', () => {
   test('a flood of messages is refused, and the policy goes on', async ({ expect }) => {
     const { policies } = install.client;
     await policies.apply(policy('flooded', [{ namespace: mine, selector: 'none' }], [open('night', { atMost: 0 })]));
-    const outcomes = await Promise.all(
-      Array.from({ length: 150 }, () =>
-        policies.pause('flooded').then(
-          () => 'done',
-          ({ type }) => type,
-        ),
-      ),
-    );
-    expect(new Set(outcomes)).toEqual(new Set(['done', 'LimitExceeded']));
+    const flood = async () => {
+      for (let sent = 0; sent < 500; sent++) await policies.pause('flooded');
+    };
+    await expect(flood()).rejects.toMatchObject({
+      type: 'LimitExceeded',
+      message: 'more than 60 pause messages in 1m',
+    });
     expect(await policies.resume('flooded')).toMatchObject({ state: 'running' });
   });
 });

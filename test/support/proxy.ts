@@ -45,7 +45,7 @@ export async function startProxy(cluster: { server: string; caPem: string }) {
       return;
     }
     const { host: _host, ...forwarded } = headers;
-    const upstream = https.request(cluster.server + url, { method, headers: forwarded, agent }, (reply) => {
+    const upstream = https.request(cluster.server + request.url!, { method, headers: forwarded, agent }, (reply) => {
       if (fault === 'drop-reply') {
         proxy.onDropped?.(reply.statusCode!);
         return void reply.resume().on('close', () => response.destroy());

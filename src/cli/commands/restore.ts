@@ -1,10 +1,7 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import type { Command } from '@commander-js/extra-typings';
 import type { Attribution } from '../../domain/attribution.ts';
-import { isFailure, KubetideError, messageOf } from '../../domain/errors.ts';
+import { KubetideError } from '../../domain/errors.ts';
 import type { TargetResult, TargetRule } from '../../domain/holds/claim.ts';
-import { ledgersOf, type Group } from '../../domain/holds/group.ts';
-import type { Hold } from '../../domain/holds/hold.ts';
 import { countOutcomes } from '../../domain/holds/results.ts';
 import { targetSchema } from '../../domain/policy/target.ts';
 import { printable } from '../../domain/text.ts';
@@ -12,7 +9,6 @@ import { validate } from '../../domain/validate.ts';
 import type { Cluster } from '../../kube/cluster.ts';
 import { editGroups, findHeld, type Held } from '../../kube/holds/held.ts';
 import { liveSource } from '../../kube/holds/source.ts';
-import { withWorker } from '../connect.ts';
 import { EXIT } from '../exit.ts';
 import {
   allNamespacesOption,
@@ -25,13 +21,10 @@ import {
 } from '../flags.ts';
 import { examples, outputOption } from '../options.ts';
 import { withOwnClusters } from '../own-clusters.ts';
-import { settled } from '../policies.ts';
-import { print, warn } from '../render/output.ts';
+import { print } from '../render/output.ts';
 import { problemLines, resultLines } from '../render/results.ts';
+import { stopOwners } from '../stop-owners.ts';
 import { namespaceOption, whereFrom } from '../where.ts';
-
-/** How long Temporal and a worker get before the sizes are put back without them. */
-const OWNERS_TIME = 6000;
 
 const EVERY_HOLD = { owner: { install: '', workflow: 'kubetide restore' }, evict: () => true, recover: 'now' } as const;
 
@@ -44,7 +37,7 @@ export function define(command: Command): void {
     .addOption(allNamespacesOption())
     .addOption(selectorOption())
     .option('--dry-run', 'have the API server check the changes, and store nothing')
-    .option('-y, --yes', 'accepted for symmetry: putting sizes back needs no confirmation')
+    .option('-y, --yes', 'has no effect: restore never asks')
     .addOption(byOption())
     .addOption(reasonOption())
     .addOption(outputOption())
@@ -97,35 +90,4 @@ async function restore(
   const owners = dryRun ? [] : await stopOwners(groups, who);
   // What the owners have let go of meanwhile fails its guard, is read again, and needs nothing more.
   return { targets: await editGroups(cluster, groups, EVERY_HOLD, who, { dryRun }), problems, owners };
-}
-
-/** Pauses the policies and reverts the changes that hold these groups, so that they do not hold them again. */
-async function stopOwners(groups: readonly Group[], who: Attribution): Promise<string[]> {
-  const holds: Hold[] = groups.flatMap(ledgersOf).flatMap((ledger) => ledger.holds);
-  const owners = new Map(
-    holds.flatMap(({ id, owner }) => (owner ? [[owner.workflow, id === owner.workflow] as const] : [])),
-  );
-  if (owners.size === 0) return [];
-  const done: string[] = [];
-  const stopping = withWorker((kubetide) =>
-    kubetide.workflows.temporal.withDeadline(Date.now() + OWNERS_TIME, async () => {
-      const stop = async ([id, isChange]: [string, boolean]): Promise<void> => {
-        try {
-          if (isChange) await kubetide.changes.revert(id, who);
-          else await settled(kubetide, await kubetide.workflows.update(id, 'pause', who));
-          done.push(isChange ? `${id} reverted` : `${id} paused; "kubetide resume ${id}" lets it hold again`);
-        } catch (error) {
-          if (!isFailure(error, 'NotFound') && !isFailure(error, 'Conflict')) throw error;
-        }
-      };
-      await Promise.all([...owners].map(stop));
-    }),
-  );
-  const timeout = delay(OWNERS_TIME, undefined, { ref: false }).then(() =>
-    Promise.reject(new Error('no answer in time')),
-  );
-  await Promise.race([stopping, timeout]).catch((error: unknown) => {
-    warn(`the owners were not stopped (${messageOf(error)}); a policy that is running holds again until you pause it`);
-  });
-  return done;
 }

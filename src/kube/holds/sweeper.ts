@@ -58,7 +58,12 @@ export function awaitStrays(
       const { strays, recheckAt } = await judge(held.groups, owners, reminded);
       if (strays.groups.length > 0) return strays;
       const blindUntil = Date.now() + (held.problems.length > 0 ? RECHECK : DISCOVERY_INTERVAL);
-      await Promise.all([observer.nextChange(Math.min(recheckAt, blindUntil)), delay(rest, undefined, { signal })]);
+      await Promise.all([
+        observer.nextChange(
+          Math.min(recheckAt, blindUntil, Math.max(cluster.discovery.recheckAt, Date.now() + RECHECK)),
+        ),
+        delay(rest, undefined, { signal }),
+      ]);
     }
   });
 }
@@ -99,7 +104,8 @@ async function judge(
   const facts = { install, now, gone };
 
   for (const { group, overdue } of suspects) {
-    const object = group.workload ?? group.scaler;
+    // An HPA is read with its workload, but a ScaledObject only by those who know of KEDA.
+    const object = group.scaler?.shape === 'scaledObject' ? group.scaler : (group.workload ?? group.scaler);
     for (const { owner } of overdue.filter((hold) => !isAbandoned(hold, facts))) {
       const key = `${owner?.workflow} ${object?.namespace} ${object?.kind}`;
       if (owner === undefined || object === undefined || now < (reminded.get(key) ?? 0)) continue;
@@ -138,8 +144,7 @@ async function followKinds(cluster: Cluster, observer: Observer, earlier: string
     return String(Math.floor(Date.now() / DISCOVERY_INTERVAL));
   });
   if (current === earlier) return current;
-  // Discovery follows a CRD by a moment.
-  if (earlier !== '') await delay(500);
+  // Discovery follows a CRD by a moment, and asks again by itself until its answer has settled.
   cluster.discovery.forget();
   return current;
 }

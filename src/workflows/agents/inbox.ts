@@ -29,7 +29,7 @@ export class Inbox {
       const description = DESCRIPTIONS[verb];
       onUpdate(`${verb}Instances`, {
         description,
-        rateLimit: RATE_LIMIT,
+        rate: { count: RATE_LIMIT, period: 10_000 },
         check: (message) => {
           const change = parseChange(verb, message);
           this.#agent?.preview(change);

@@ -1,4 +1,5 @@
 import { allHandlersFinished, defineQuery, defineUpdate, setHandler, workflowInfo } from '@temporalio/workflow';
+import { formatDuration, MINUTE } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { fail } from './failures.ts';
 
@@ -7,20 +8,23 @@ export interface Update<Result> {
   /** Throws to refuse the message, which then leaves nothing in the history. It must not change any state. */
   check?: (message: unknown) => void;
   handle: (message: unknown) => Result | Promise<Result>;
-  /** More than this many in ten seconds are refused. */
-  rateLimit?: number;
+  /** More than `count` within `period` milliseconds are refused. */
+  rate?: { count: number; period: number };
 }
 
-const RATE_PERIOD = 10_000;
+const DEFAULT_RATE = { count: 60, period: MINUTE };
 
 export function onUpdate<Result>(name: string, update: Update<Result>): void {
-  const { description, check, handle, rateLimit = 100 } = update;
+  const { description, check, handle, rate = DEFAULT_RATE } = update;
   let recent: number[] = [];
-  const stillRecent = (): number[] => recent.filter((at) => at > workflowInfo().unsafe.now() - RATE_PERIOD);
+  const stillRecent = (): number[] => recent.filter((at) => at > workflowInfo().unsafe.now() - rate.period);
   const validator = (message: unknown): void => {
     try {
-      if (stillRecent().length >= rateLimit) {
-        throw new KubetideError('LimitExceeded', `more than ${rateLimit} ${name} messages in ten seconds`);
+      if (stillRecent().length >= rate.count) {
+        throw new KubetideError(
+          'LimitExceeded',
+          `more than ${rate.count} ${name} messages in ${formatDuration(rate.period)}`,
+        );
       }
       check?.(message);
     } catch (error) {
