@@ -6,6 +6,7 @@ import { Workflows } from './client/workflows.ts';
 import { clusterTaskQueue, settingsSchema, type Settings } from './domain/settings.ts';
 import { validate } from './domain/validate.ts';
 import { Clusters } from './kube/clusters.ts';
+import { withOwnNamespaces } from './worker/own-namespaces.ts';
 import { keepSweeping } from './worker/sweepers.ts';
 import { TUNING } from './worker/tuning.ts';
 
@@ -28,7 +29,7 @@ export function createActivities(
   given: ActivitySettings = {},
   { env = process.env }: { env?: Record<string, string | undefined> } = {},
 ): KubetideActivities {
-  const settings = validate(settingsSchema, given);
+  const settings = withOwnNamespaces(validate(settingsSchema, given), env['TEMPORAL_ADDRESS']);
   const { taskQueue, serveCluster } = settings;
   const log = Runtime.instance().logger;
   const clusters = new Clusters(settings, log, env);

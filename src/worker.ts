@@ -9,8 +9,9 @@ import { Clusters } from './kube/clusters.ts';
 import { temporalSettings } from './temporal-settings.ts';
 import { connectWhenUp } from './worker/connect.ts';
 import { startObserving, type Observation } from './worker/observe.ts';
+import { withOwnNamespaces } from './worker/own-namespaces.ts';
 import { keepSweeping } from './worker/sweepers.ts';
-import { TUNING } from './worker/tuning.ts';
+import { SURVIVE_A_FREEZE, TUNING } from './worker/tuning.ts';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
 
@@ -37,9 +38,15 @@ export async function runWorker({ settings, env, signal, onReady }: WorkerRun): 
     const workflows = new Workflows(new Client({ connection, namespace: temporal.namespace }), taskQueue);
     worker = await Worker.create({
       ...TUNING,
+      ...SURVIVE_A_FREEZE,
       connection,
       namespace: temporal.namespace,
-      activities: createAllActivities({ settings, clusters, log, observed: observation.observed }),
+      activities: createAllActivities({
+        settings: withOwnNamespaces(settings, temporal.connection.address),
+        clusters,
+        log,
+        observed: observation.observed,
+      }),
       ...(serveCluster === undefined
         ? { taskQueue, workflowBundle: { codePath: WORKFLOW_BUNDLE } }
         : { taskQueue: clusterTaskQueue(taskQueue, serveCluster) }),

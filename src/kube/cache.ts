@@ -46,6 +46,7 @@ export class Cache<T> {
   #connection = new AbortController();
   #entries = new Map<string, Map<string, Entry<T>>>();
   #version?: string;
+  #hasListed = false;
   #failure?: KubetideError;
   #brokenSince?: number;
   /** Settles when the first list has succeeded or failed. */
@@ -112,7 +113,7 @@ export class Cache<T> {
         if (this.#version === undefined) {
           const list = await this.#api.list(address, (item) => this.#entryOf(item), { ...options, priority: 'urgent' });
           this.#replaceAll(list.items);
-          this.#version = list.resourceVersion;
+          [this.#version, this.#hasListed] = [list.resourceVersion, true];
           answered();
         }
         await watchOnce(this.#api, address, {
@@ -141,12 +142,11 @@ export class Cache<T> {
   }
 
   #break(error: unknown): void {
-    const neverListed = this.#version === undefined && this.#entries.size === 0;
     // The version is too old (410), or is ahead of a server that was restored from a backup (504).
     if (hasStatus(error, 410) || hasStatus(error, 504) || hasStatus(error, 404)) this.#version = undefined;
     const failure = error instanceof KubetideError ? error : new Unreachable(this.#context, messageOf(error));
     this.#brokenSince ??= Date.now();
-    if (failure.retryable && !neverListed && Date.now() - this.#brokenSince < OUTAGE_TOLERANCE) return;
+    if (failure.retryable && this.#hasListed && Date.now() - this.#brokenSince < OUTAGE_TOLERANCE) return;
     const isNews = this.#failure?.type !== failure.type;
     this.#failure = failure;
     if (!isNews) return;
@@ -168,7 +168,9 @@ export class Cache<T> {
     const known = this.#entries.get(namespace)?.get(name);
     if (type === 'BOOKMARK' || (known !== undefined && isNewer(known.version, version))) return;
     if (type === 'DELETED') this.#remove(namespace, name);
-    else this.#store({ namespace, name, version, value: this.#project(object, namespace, name) });
+    // The reply to a write of our own may have brought this version already.
+    else if (known?.version !== version)
+      this.#store({ namespace, name, version, value: this.#project(object, namespace, name) });
   }
 
   #replaceAll(entries: ReadonlyArray<Entry<T>>): void {

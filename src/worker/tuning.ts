@@ -8,3 +8,9 @@ export const TUNING = {
   stickyQueueScheduleToStartTimeout: '3s',
   maxCachedWorkflows: 1000,
 } satisfies Partial<WorkerOptions>;
+
+/**
+ * The SDK gives each step of a workflow five seconds by the wall clock. If a paused or starved machine lets them pass,
+ * Node aborts the whole process. The SDK reads this option, though its types leave it out.
+ */
+export const SURVIVE_A_FREEZE: object = { isolateExecutionTimeout: '10m' };

@@ -1,5 +1,6 @@
 import { toIso } from '../domain/holds/results.ts';
 import type { FleetInspection } from '../domain/holds/inspection.ts';
+import { mergeProfiles } from '../domain/holds/load.ts';
 import { locally, promptly } from './support/calls.ts';
 import { failureOf, workflow } from './support/failures.ts';
 
@@ -9,18 +10,19 @@ const RESULT_BYTES = 400_000;
 export const inspectTargets = workflow(async (input: unknown): Promise<FleetInspection> => {
   const { placements, holds, problems } = await locally('Check the request').admitInspection(input);
   const bytes = RESULT_BYTES / placements.length;
-  const inspection: FleetInspection = { at: toIso(Date.now()), clusters: [], problems };
+  const inspection: FleetInspection = { at: toIso(Date.now()), clusters: [], profiles: [], problems };
   await Promise.all(
     placements.map(async ({ cluster, targets, policies }) => {
       const { context } = cluster;
       try {
-        const found = await promptly(cluster, `Read ${context}`).inspectTargets({
+        const { profiles, ...found } = await promptly(cluster, `Read ${context}`).inspectTargets({
           context,
           targets,
           holds,
           policies,
           bytes,
         });
+        inspection.profiles = mergeProfiles([...inspection.profiles, ...profiles]);
         inspection.clusters.push({ cluster: context, ...found });
       } catch (error) {
         problems.push(failureOf(error));

@@ -46,7 +46,7 @@ async function explainDirectly({ namespace, kind, name, ...where }: TargetRef): 
     cluster: cluster.context,
     ...(await inspect(cluster, request, settings, new AbortController().signal)),
   }));
-  return foundIn({ at: '', clusters, problems: [] }).map((target) => explanationOf(target, [], Date.now()));
+  return foundIn({ clusters, problems: [] }).map((target) => explanationOf(target, [], Date.now()));
 }
 
 function linesOf({

@@ -55,11 +55,7 @@ function withTargets(
   const { metadata, spec } = loaded.policy;
   const { from, to } = periodIn(spec.timeZone, request);
   const changes = transitions(spec, from, to);
-  const added = addedPerWeek(
-    inspection.clusters.flatMap(({ profiles }) => profiles),
-    changes,
-    to,
-  );
+  const added = addedPerWeek(inspection.profiles, changes, to);
   const problems = [...inspection.problems, ...inspection.clusters.flatMap((cluster) => cluster.problems)];
 
   const found = inspection.clusters.flatMap((cluster) => cluster.targets);

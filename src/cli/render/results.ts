@@ -1,6 +1,6 @@
 import type { Failure } from '../../domain/errors.ts';
 import type { Counts, TargetResult } from '../../domain/holds/claim.ts';
-import type { Load } from '../../domain/holds/inspection.ts';
+import type { Load } from '../../domain/holds/load.ts';
 import { describeCounts, describeMove, describeOutcome } from '../../domain/holds/results.ts';
 import { printable } from '../../domain/text.ts';
 import { table } from './output.ts';

@@ -1,6 +1,7 @@
 import { describeAsk } from '../../domain/calendar/asked.ts';
 import type { ChangeStatus } from '../../domain/changes/change.ts';
-import { addLoad, type FleetInspection, type Inspection, type Load } from '../../domain/holds/inspection.ts';
+import type { FleetInspection, Inspection } from '../../domain/holds/inspection.ts';
+import { addLoad, type Load } from '../../domain/holds/load.ts';
 import { describeCounts, describeMove, describeSizes } from '../../domain/holds/results.ts';
 import type { Act, PolicyStatus } from '../../domain/policy/state.ts';
 import { printable } from '../../domain/text.ts';

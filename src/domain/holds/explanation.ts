@@ -23,7 +23,7 @@ type Calendars = ReadonlyArray<{ id: string; spec: CalendarSpec }>;
 const MOST_STEPS = 500;
 
 /** The object in each cluster that has it. If none has, the first problem is thrown. */
-export function foundIn({ clusters, problems }: FleetInspection): TargetInfo[] {
+export function foundIn({ clusters, problems }: Pick<FleetInspection, 'clusters' | 'problems'>): TargetInfo[] {
   const found = clusters.flatMap(({ targets }) => targets);
   if (found.length > 0) return found;
   const { type = 'NotFound', message = 'not found' } =

@@ -5,6 +5,7 @@ import { NO_HOLD_LIMITS } from './edit.ts';
 import { ledgersOf, membersOf, wantedPods, type Group } from './group.ts';
 import { NOBODY, type Ask, type Hold } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
+import { addLoad, mergeProfiles, type Load, type Profile } from './load.ts';
 import { podsOf, type Sizing } from './projection.ts';
 import { toIso, toSizes } from './results.ts';
 import { nameOf, type Scalable } from './scalable.ts';
@@ -44,18 +45,6 @@ export interface TargetInfo {
   policies?: string[];
 }
 
-/** Pods, and the cores and bytes that they request. */
-export interface Load {
-  pods: number;
-  cpu: number;
-  memory: number;
-}
-
-/** Targets with the same baseline, and the requests of one pod of each, summed. */
-export interface Profile extends Load {
-  sizing: Sizing;
-}
-
 export interface Inspection {
   targets: TargetInfo[];
   truncated: boolean;
@@ -68,7 +57,9 @@ export interface Inspection {
 
 export interface FleetInspection {
   at: string;
-  clusters: Array<Inspection & { cluster: string }>;
+  clusters: Array<Omit<Inspection, 'profiles'> & { cluster: string }>;
+  /** Of all clusters together. */
+  profiles: Profile[];
   problems: Failure[];
 }
 
@@ -134,7 +125,7 @@ export function summarise(
 ): Pick<Inspection, 'totals' | 'added' | 'profiles'> {
   const totals = { targets: 0, skipped: 0, held: 0, contested: 0, ready: 0, wanted: 0 };
   const added = { pods: 0, cpu: 0, memory: 0 };
-  const profiles = new Map<string, Profile>();
+  const profiles: Profile[] = [];
   for (const { info, requests = { cpu: 0, memory: 0 } } of rows) {
     totals[info.skipped === undefined ? 'targets' : 'skipped']++;
     if (info.skipped !== undefined) continue;
@@ -146,14 +137,7 @@ export function summarise(
 
     if (info.holds.length > 0)
       addLoad(added, { pods: 1, ...requests }, info.pods.wanted - podsOf(info.sizing.shape, info.sizing.baseline));
-    const key = JSON.stringify(info.sizing);
-    const profile = profiles.get(key) ?? { sizing: info.sizing, pods: 0, cpu: 0, memory: 0 };
-    profiles.set(key, profile);
-    addLoad(profile, { pods: 1, ...requests }, 1);
+    profiles.push({ sizing: info.sizing, pods: 1, ...requests });
   }
-  return { totals, added, profiles: [...profiles.values()] };
-}
-
-export function addLoad(sum: Load, load: Load, times: number): void {
-  for (const key of ['pods', 'cpu', 'memory'] as const) sum[key] += load[key] * times;
+  return { totals, added, profiles: mergeProfiles(profiles) };
 }

@@ -1,6 +1,6 @@
 import { HOUR } from '../duration.ts';
 import type { OpenWindow } from './ask.ts';
-import { addLoad, type Load, type Profile } from './inspection.ts';
+import { addLoad, type Load, type Profile } from './load.ts';
 import { holdsOfWindows, podsOf, project } from './projection.ts';
 
 const WEEK = 7 * 24 * HOUR;

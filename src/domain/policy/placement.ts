@@ -12,6 +12,9 @@ export interface Placement {
   targets: TargetRule[];
 }
 
+/** Every target of every cluster is in the workflow's history, which limits the size of a payload. */
+const MOST_PLACED = 2500;
+
 const DEFAULT_KINDS = ['Deployment', 'StatefulSet'];
 
 /** Each cluster with the targets that are in it. A target whose cluster is unknown is a problem, and stops no other. */
@@ -70,6 +73,16 @@ export function admitPolicy({ spec }: Policy, limits: Limits, directory: Directo
     const refusal = namespace === '*' ? undefined : namespaceRefusal(limits, namespace);
     if (refusal !== undefined) throw new KubetideError('Forbidden', `spec.targets[${index}].namespace: ${refusal}`);
   }
-  const [problem] = placeTargets(spec.targets, directory).problems;
+  const {
+    placements,
+    problems: [problem],
+  } = placeTargets(spec.targets, directory);
+  const placed = placements.reduce((sum, { targets }) => sum + targets.length, 0);
+  if (placed > MOST_PLACED) {
+    throw new KubetideError(
+      'LimitExceeded',
+      `spec.targets: counted once for each cluster, they are ${placed}; the most is ${MOST_PLACED}`,
+    );
+  }
   if (problem !== undefined) throw new KubetideError(problem.type, problem.message);
 }
