@@ -10,7 +10,7 @@ import { formatRound, formatSummary } from './report.ts';
 import { startStage } from './stage.ts';
 import { type RoundPlan, type RoundResult, Suite, violationsOf } from './suite.ts';
 
-const STORMY: RoundPlan = { storm: 40_000, patience: 90_000 };
+const STORMY: RoundPlan = { storm: 45_000, patience: 90_000 };
 /** The calm outlasts a freeze or a silent watch that begins as the storm ends. */
 const WITH_CALM: RoundPlan = { ...STORMY, calm: 35_000 };
 const SABOTAGED: RoundPlan = { storm: 0, patience: 15_000, sabotage: true };
@@ -40,7 +40,7 @@ const results: RoundResult[] = [];
 let journals: string | undefined;
 try {
   while (rounds === undefined ? suite.storm.total < faults : results.length < rounds) {
-    const result = await suite.round(options.sabotage ? SABOTAGED : results.length % 3 === 1 ? WITH_CALM : STORMY);
+    const result = await suite.round(options.sabotage ? SABOTAGED : results.length % 4 === 1 ? WITH_CALM : STORMY);
     results.push(result);
     console.log(formatRound(result));
     if (violationsOf(result).length === 0 && !options.journal) continue;

@@ -8,13 +8,13 @@ import { type Scene, throughStorm } from './scene.ts';
 
 /** The faults of one lane take turns, with about this pause between them. */
 const LANES = [
-  { faults: WORKER_FAULTS, pause: 4000 },
-  { faults: SERVER_FAULTS, pause: 8000 },
+  { faults: WORKER_FAULTS, pause: 3000 },
+  { faults: SERVER_FAULTS, pause: 6000 },
   { faults: REQUEST_FAULTS, pause: 300 },
   { faults: WATCH_FAULTS, pause: 5000 },
-  { faults: WORKFLOW_FAULTS, pause: 1800 },
-  { faults: EDIT_FAULTS, pause: 700 },
-  { faults: EDIT_FAULTS, pause: 700 },
+  { faults: WORKFLOW_FAULTS, pause: 1300 },
+  { faults: EDIT_FAULTS, pause: 450 },
+  { faults: EDIT_FAULTS, pause: 450 },
   { faults: SELF_HEAL_FAULTS, pause: 1500 },
 ];
 
