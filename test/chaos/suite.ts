@@ -27,6 +27,7 @@ export type RoundResult = Awaited<ReturnType<Suite['round']>>;
 
 /** Every object must stay right for this long. */
 const STEADY = 2000;
+const LEAST_CALM = 15_000;
 
 export class Suite {
   readonly storm: Storm;
@@ -64,7 +65,7 @@ export class Suite {
     if (plan.sabotage) faultsEnd = await this.#sleepAll(scene, operator);
     else [faultsEnd] = await Promise.all([this.storm.run(scene, random.fork('storm')), operator.run()]);
     const crashes = await this.#replaceCrashedWorkers(scene);
-    const held = plan.calm === undefined ? undefined : await this.#checkHeldSizes(scene);
+    const held = plan.calm === undefined ? undefined : await this.#checkHeldSizes(scene, faultsEnd);
     await sleepUntil(holdsEnd);
     const { stranded, recovery } = await this.#awaitRecovery(model, Math.max(faultsEnd, holdsEnd), plan.patience);
 
@@ -142,11 +143,13 @@ export class Suite {
     return crashed.map(({ name }) => ({ name, problem: 'ended by itself' }));
   }
 
-  /** At the last moment before the holds end. */
-  async #checkHeldSizes({ model, holdsEnd, note }: Scene) {
+  /** At the last moment before the holds end, unless a slow restart has used up the calm. */
+  async #checkHeldSizes({ model, holdsEnd, note }: Scene, faultsEnd: number) {
     await sleepUntil(holdsEnd - 1000);
+    const now = Date.now();
+    if (now >= holdsEnd || now < faultsEnd + LEAST_CALM) return undefined;
     note('the held sizes are checked');
-    return Date.now() < holdsEnd ? model.heldSizes(Date.now()) : undefined;
+    return model.heldSizes(now);
   }
 
   async #awaitRecovery(model: Model, since: number, patience: number) {
