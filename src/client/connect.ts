@@ -1,10 +1,15 @@
 import { createConnection } from 'node:net';
-import { Connection } from '@temporalio/client';
+import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { KubetideError, messageOf } from '../domain/errors.ts';
 import type { TemporalSettings } from '../temporal-settings.ts';
 
+type Options = TemporalSettings['connection'];
+
+/** gRPC's PERMISSION_DENIED and UNAUTHENTICATED. */
+const REFUSALS: ReadonlySet<number> = new Set([7, 16]);
+
 /** Fails at once if nothing listens there, where gRPC alone would go on trying until its timeout. */
-export async function connect(options: TemporalSettings['connection']): Promise<Connection> {
+export async function connect(options: Options): Promise<Connection> {
   const connection = Connection.lazy({ ...options, connectTimeout: '10s' });
   const { hostname, port } = URL.parse(`tcp://${options.address}`) ?? {};
   const probe = hostname && port ? createConnection(Number(port), hostname.replace(/^\[|]$/g, '')) : undefined;
@@ -21,9 +26,33 @@ export async function connect(options: TemporalSettings['connection']): Promise<
     return connection;
   } catch (error) {
     await connection.close();
-    const message = `Temporal does not answer at ${options.address} (TEMPORAL_ADDRESS): ${messageOf(error)}`;
-    throw new KubetideError('Unavailable', message, { cause: error });
+    throw explained(options, (await askOnce(options)) ?? error);
   } finally {
     probe?.destroy();
   }
+}
+
+/** A failed connection says only that time ran out. A call that is not retried names the certificate or the key. */
+async function askOnce(options: Options): Promise<unknown> {
+  const connection = Connection.lazy({ ...options, interceptors: [] });
+  try {
+    await connection.withDeadline(Date.now() + 3000, () => connection.workflowService.getSystemInfo({}));
+    return undefined;
+  } catch (error) {
+    return error;
+  } finally {
+    await connection.close();
+  }
+}
+
+function explained({ address }: Options, cause: unknown): KubetideError {
+  const details = (isGrpcServiceError(cause) ? cause.details : messageOf(cause))
+    .replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, '')
+    .replace(/.*ECONNREFUSED.*/s, 'the connection was refused')
+    .trim();
+  return isGrpcServiceError(cause) && REFUSALS.has(cause.code)
+    ? new KubetideError('Forbidden', `Temporal at ${address} refuses the credentials: ${details}`, { cause })
+    : new KubetideError('Unavailable', `Temporal does not answer at ${address} (TEMPORAL_ADDRESS): ${details}`, {
+        cause,
+      });
 }
