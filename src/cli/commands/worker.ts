@@ -31,13 +31,16 @@ export function define(command: Command): void {
       const settings = readSettings(flags);
       // By default V8 lets garbage grow to three times the live heap, which no container's limit allows for.
       setFlagsFromString('--heap-growing-percent=50');
+      // Loading modules would leave the young generation at its largest for good. Only real work should grow it.
+      setFlagsFromString('--semi-space-growth-factor=1');
+      const onReady = (): void => setFlagsFromString('--semi-space-growth-factor=2');
       const signal = stopSignal();
       const [{ runWorker }, { logAsJson }] = await Promise.all([
         import('../../worker.ts'),
         import('../../worker/log.ts'),
       ]);
       const stopLogging = logAsJson(LOG_LEVELS[logLevel]);
-      await runWorker({ settings, env: process.env, signal })
+      await runWorker({ settings, env: process.env, signal, onReady })
         .catch((error: unknown) => {
           if (!signal.aborted) throw error;
         })
