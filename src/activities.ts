@@ -10,8 +10,8 @@ import { withOwnNamespaces } from './worker/own-namespaces.ts';
 import { keepSweeping } from './worker/sweepers.ts';
 import { TUNING } from './worker/tuning.ts';
 
-/** The flags of `kubetide worker`, in camel case. */
-export type ActivitySettings = Partial<Settings>;
+/** The flags of `kubetide worker`, in camel case. Probes and metrics are your worker's own. */
+export type ActivitySettings = Partial<Omit<Settings, 'httpPort' | 'httpAddress'>>;
 
 export interface KubetideActivities {
   /** For `Worker.create`, beside your own. Only kubetide's workflows call them. */
