@@ -1,6 +1,7 @@
 // Builds dist/: the library as tsc compiles it, the command as a bundle, and the workflows as another.
 import { execFileSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
+import { cp } from 'node:fs/promises';
 import { bundleCli } from './bundle-cli.js';
 import { bundleWorkflows } from './bundle-workflows.js';
 
@@ -9,3 +10,5 @@ execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'in
 // Only the command uses these, and its bundle holds them.
 for (const folder of ['cli', 'sandbox', 'metrics-api']) rmSync(`dist/${folder}`, { recursive: true });
 await Promise.all([bundleCli(), bundleWorkflows()]);
+// The chart links to the CRDs and the alert rules, and a package cannot hold links.
+await cp('deploy/helm/kubetide', 'dist/chart', { recursive: true, dereference: true });

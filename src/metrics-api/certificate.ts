@@ -67,6 +67,11 @@ export async function openCertificate(
   };
 }
 
+/** Helm labels what it creates as its own, so the chart's empty Secret has another label. */
+function isOurs(secret: Secret): boolean {
+  return isManaged(secret) || secret.metadata.labels['kubetide.dev/issue-certificate'] === 'true';
+}
+
 async function fromFiles({ certFile, keyFile, caFile = certFile }: Files): Promise<Certificate> {
   try {
     const read = (path: string): Promise<string> => readFile(path, 'utf8');
@@ -91,7 +96,7 @@ function usable(secret: Secret, { service }: Shared): Certificate | undefined {
   const certificate = { cert, key, issuer: ca || cert };
   try {
     const parsed = check(certificate);
-    const lasts = Date.parse(parsed.validTo) > Date.now() + (isManaged(secret) ? RENEWAL : 0);
+    const lasts = Date.parse(parsed.validTo) > Date.now() + (isOurs(secret) ? RENEWAL : 0);
     return lasts && parsed.checkHost(hostOf(service)) !== undefined ? certificate : undefined;
   } catch {
     return undefined;
@@ -104,7 +109,7 @@ async function issueUnlessUsable({ api }: Cluster, source: Shared): Promise<Cert
   const secret = validate(secretSchema.optional(), await api.find({ ...secrets, name }));
   const existing = secret && usable(secret, source);
   if (existing !== undefined) return existing;
-  if (secret !== undefined && !isManaged(secret)) {
+  if (secret !== undefined && !isOurs(secret)) {
     const cause = `holds no valid certificate for ${hostOf(service)}, and is not kubetide's to replace (--tls-secret)`;
     throw new KubetideError('InvalidInput', `Secret ${service.namespace}/${name} ${cause}`);
   }

@@ -43,7 +43,7 @@ describe.concurrent('Temporal behind TLS', () => {
     const web = deployment({ namespace, name: 'web', replicas: 1 });
     const env = await newInstall({ ...given, KUBETIDE_ALLOWED_NAMESPACES: namespace });
     const [worker] = await Promise.all([startWorker(env), admin.create(web)]);
-    onTestFinished(async () => void (await worker.kill()));
+    onTestFinished(() => worker.kill());
 
     const scaled = await runCli(env, [
       'scale',
@@ -79,7 +79,7 @@ describe.concurrent('Temporal behind TLS', () => {
 
   test('a worker that is refused says why', async ({ expect, onTestFinished }) => {
     const worker = await startWorker({ ...trusting(byKey), TEMPORAL_API_KEY: 'another-key' }, { wait: false });
-    onTestFinished(async () => void (await worker.kill()));
+    onTestFinished(() => worker.kill());
     await waitUntil('the worker complained', () => worker.log().includes('Waiting for Temporal'));
     expect(worker.log()).toContain('the API key is wrong');
   });

@@ -1,0 +1,7 @@
+apiVersion: v2
+name: kubetide
+description: Changes Kubernetes capacity on time, puts it back, and says who did what and why.
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: '>=1.30.0-0'

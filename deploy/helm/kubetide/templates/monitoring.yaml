@@ -1,0 +1,40 @@
+{{- $component := list . "worker" }}
+{{- $labels := include "kubetide.labels" $component | fromYaml }}
+{{- $metadata := dict "name" (include "kubetide.name" .) "namespace" .Release.Namespace "labels" $labels }}
+{{- $metrics := .Values.metrics }}
+
+{{- if $metrics.service.enabled }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- merge (dict "annotations" $metrics.service.annotations) $metadata | toYaml | nindent 2 }}
+spec:
+  # Each worker has its own figures, so each is scraped, ready or not.
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: {{- include "kubetide.selector" $component | nindent 4 }}
+  ports:
+    - { name: http, port: {{ .Values.settings.httpPort }}, targetPort: http }
+{{- end }}
+
+{{- if $metrics.podMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata: {{- merge (dict "labels" (deepCopy $metrics.podMonitor.labels)) $metadata | toYaml | nindent 2 }}
+spec:
+  jobLabel: app.kubernetes.io/name
+  selector:
+    matchLabels: {{- include "kubetide.selector" $component | nindent 6 }}
+  podMetricsEndpoints:
+    # A metric's "namespace" is that of its target, not of the worker.
+    - { port: http, path: /metrics, interval: {{ $metrics.podMonitor.interval }}, honorLabels: true }
+{{- end }}
+
+{{- if $metrics.prometheusRule.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata: {{- merge (dict "labels" (deepCopy $metrics.prometheusRule.labels)) $metadata | toYaml | nindent 2 }}
+spec: {{- .Files.Get "files/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
+{{- end }}

@@ -1,0 +1,136 @@
+image:
+  # Required: where you pushed the image built from the Dockerfile.
+  repository: ''
+  # By default, the chart's appVersion.
+  tag: ''
+  # sha256:…, in place of the tag.
+  digest: ''
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+temporal:
+  # Required: HOST:PORT of the frontend.
+  address: ''
+  namespace: default
+  tls:
+    # Implied by any value below, and by an API key.
+    enabled: false
+    # The name in the server's certificate, if it is not the host above.
+    serverName: ''
+    # The authority of the server's certificate. By default, the system's.
+    caSecret: { name: '', key: ca.crt }
+    # A Secret with tls.crt and tls.key.
+    clientCertSecret: { name: '' }
+  apiKeySecret: { name: '', key: api-key }
+
+# The flags of "kubetide worker" in camel case, such as maxReplicas: 200 or protectedNamespaces: [payments].
+settings:
+  # Use :: in an IPv6 cluster.
+  httpAddress: 0.0.0.0
+  httpPort: 9464
+  logLevel: info
+
+# Other clusters: a Secret with a kubeconfig, in which each context is one cluster.
+kubeconfig:
+  secret: { name: '', key: config }
+  # Keeps the chart's own cluster beside them, as the current context "in-cluster".
+  inCluster: true
+
+serviceAccount:
+  create: true
+  # By default, the release's full name.
+  name: ''
+  annotations: {}
+
+rbac:
+  create: true
+  # Empty: every namespace. Otherwise the worker has a Role in each of these, and changes no other.
+  namespaces: []
+  # With namespaces: also read Namespaces and CustomResourceDefinitions, as a cluster-wide worker does.
+  readClusterScoped: false
+  # More kinds with /scale, such as { apiGroup: argoproj.io, resource: rollouts }.
+  extraKinds: []
+
+# Lets "kubetide hpa delete" work.
+hpaDeletion:
+  enabled: false
+# Lets policies suspend CronJobs.
+cronJobs:
+  enabled: false
+# Turn this on wherever KEDA is installed.
+keda:
+  enabled: false
+
+agents:
+  enabled: false
+  # Whoever may create pods may use any account of their namespace, so keep this short. By default, rbac.namespaces.
+  namespaces: []
+  podTemplates: true
+  kudo: false
+  # Also set settings.fabricAddress.
+  fabric: false
+
+# Zalando's ScalingSchedules.
+schedules:
+  enabled: false
+  # Leave this off where kube-metrics-adapter has installed them.
+  installCrds: false
+  # "kubetide schedules serve", as the cluster's one custom metrics API.
+  metricsApi:
+    enabled: true
+    replicas: 2
+    port: 6443
+    servicePort: 443
+    # A Secret with tls.crt, tls.key and ca.crt. By default the server issues its own certificate.
+    tlsSecret: { name: '' }
+    # Such as [--default-window=5m].
+    extraArgs: []
+    resources:
+      requests: { cpu: 20m, memory: 128Mi }
+      limits: { memory: 256Mi }
+
+autoscaler:
+  enabled: false
+  # The kind that records are stored in. Leave this off in a BCS cluster.
+  installCrds: false
+  # With rbac.namespaces: creates autoscaler-NAMESPACE for each, where its records are stored.
+  createNamespaces: true
+  # Reads BCS's applications. Also set settings.bcsDriver, bcsClusterId and cadvisorPort.
+  bcs: false
+
+metrics:
+  service: { enabled: false, annotations: {} }
+  # These two need the Prometheus Operator.
+  podMonitor: { enabled: false, interval: 30s, labels: {} }
+  prometheusRule: { enabled: false, labels: {} }
+
+replicas: 2
+resources:
+  requests: { cpu: 100m, memory: 256Mi }
+  limits: { memory: 1Gi }
+# Such as a volume for settings.prometheusTokenFile.
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# The rest applies to the workers and to the metrics API alike.
+fullnameOverride: ''
+podDisruptionBudget: { enabled: true, maxUnavailable: 1 }
+# Pods prefer to differ in each of these node labels.
+spreadOver: [topology.kubernetes.io/zone, kubernetes.io/hostname]
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ''
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  fsGroup: 1000
+  seccompProfile: { type: RuntimeDefault }
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
