@@ -13,6 +13,7 @@ import { runPod } from '../support/pods.ts';
 import { helm, installCrd, newFolder, newNamespace, newTemporalNamespace, sandbox } from '../support/sandbox.ts';
 import { entry, schedule } from '../support/schedules.ts';
 import { SERVER_NAME, startTemporalGate } from '../support/temporal-gate.ts';
+import { runCli } from '../support/worker.ts';
 
 const HOME = 'platform';
 const cluster = await startControlPlane();
@@ -202,5 +203,11 @@ describe.each(['cluster-wide', 'per namespace'])('installed %s', (mode) => {
     await client.autoscalers.store({ document: autoscaler(name, { scaleTargetRef, minInstance: 1, maxInstance: 3 }) });
     await client.autoscalers.start({ ...QUICK, scaleUpDelay: '1s' });
     await hasSpec(busy, { replicas: 3 });
+  });
+
+  test('doctor finds every right that the running features need', async () => {
+    const { checks } = JSON.parse((await runCli(pods[0]!.env, ['doctor', '-o', 'json'])).stdout);
+    expect(checks.filter(({ status }) => status === 'fail')).toEqual([]);
+    expect(checks).toContainEqual(expect.objectContaining({ check: 'permissions', status: 'ok' }));
   });
 });

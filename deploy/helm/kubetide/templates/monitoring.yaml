@@ -27,8 +27,7 @@ spec:
   selector:
     matchLabels: {{- include "kubetide.selector" $component | nindent 6 }}
   podMetricsEndpoints:
-    # A metric's "namespace" is that of its target, not of the worker.
-    - { port: http, path: /metrics, interval: {{ $metrics.podMonitor.interval }}, honorLabels: true }
+    - { port: http, path: /metrics, interval: {{ $metrics.podMonitor.interval }} }
 {{- end }}
 
 {{- if $metrics.prometheusRule.enabled }}
