@@ -1,5 +1,6 @@
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
+import { storageNamespace } from '../domain/autoscaler/record.ts';
 import { takeCensus } from '../domain/doctor/census.ts';
 import { skewOf } from '../domain/doctor/check.ts';
 import type { Examination } from '../domain/doctor/cluster-checks.ts';
@@ -72,7 +73,8 @@ async function refusedPartOf(cluster: Cluster, need: Need, call: Call): Promise<
   const [name = '', subresource] = need.resource.split('/');
   const [resource, ...group] = name.split('.');
   const scopes = need.isClusterScoped ? [undefined] : cluster.scopes(need.namespace);
-  const questions = scopes.flatMap((namespace) =>
+  const namespaces = need.isForRecords ? scopes.map((scope) => scope && storageNamespace(scope)) : scopes;
+  const questions = namespaces.flatMap((namespace) =>
     need.verbs.map((verb) => ({ group: group.join('.'), resource, subresource, namespace, verb })),
   );
   const answers = await Promise.all(

@@ -10,6 +10,8 @@ export interface Need {
   isClusterScoped?: true;
   /** Not a worker's every namespace, but this one. */
   namespace?: string;
+  /** Not in a worker's namespaces, but in those that store their autoscalers. */
+  isForRecords?: true;
 }
 
 const WATCH = ['list', 'watch'];
@@ -46,7 +48,12 @@ const SCHEDULES: Need[] = [
 ];
 
 const AUTOSCALER: Need[] = [
-  { resource: 'crds.bkbcs.tencent.com', verbs: [...HOLD, 'create', 'delete'], purpose: 'the autoscaler' },
+  {
+    resource: 'crds.bkbcs.tencent.com',
+    verbs: [...HOLD, 'create', 'delete'],
+    purpose: 'the autoscaler',
+    isForRecords: true,
+  },
 ];
 
 /** What a worker needs in one cluster, given the ids of the workflows that are running. */
