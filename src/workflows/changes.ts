@@ -2,7 +2,7 @@ import { allHandlersFinished, condition, continueAsNew } from '@temporalio/workf
 import type { ChangeResult, ChangeType } from '../domain/changes/change.ts';
 import type { ResizeHpaInput, ScaleTargetInput, WakeInput } from '../domain/changes/input.ts';
 import { finishingOnCancel } from './support/cancellation.ts';
-import { ChangeRun, type CarriedChange } from './support/change-run.ts';
+import { ChangeRun, type CarriedChange } from './holds/change-run.ts';
 import { workflow } from './support/failures.ts';
 import { onStatus, onUpdate, shouldContinueAsNew } from './support/messages.ts';
 

@@ -12,7 +12,7 @@ import type { PolicyStatus } from '../domain/policy/state.ts';
 import { finishingOnCancel } from './support/cancellation.ts';
 import { workflow } from './support/failures.ts';
 import { onStatus, onUpdate, shouldContinueAsNew } from './support/messages.ts';
-import { PolicyRun, type CarriedPolicy } from './support/policy-run.ts';
+import { PolicyRun, type CarriedPolicy } from './holds/policy-run.ts';
 
 /** Keeps a policy's targets at the size that its calendar asks for, until it is removed or cancelled. */
 export const scalingPolicy = workflow(async (input: unknown, carried?: CarriedPolicy): Promise<PolicyStatus> => {

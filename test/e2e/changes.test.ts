@@ -1,9 +1,10 @@
-import { describe, test } from 'vitest';
-import { recordHistory } from '../support/histories.ts';
+import { readFileSync } from 'node:fs';
+import { afterAll, describe, test } from 'vitest';
+import { recordHistory, recordLatest } from '../support/histories.ts';
 import { inSeconds, open, policy, readersOf } from '../support/holds.ts';
 import { useInstall } from '../support/install.ts';
 import { deployment, hpa } from '../support/manifests.ts';
-import { admin, newNamespace, uniqueName } from '../support/sandbox.ts';
+import { admin, newNamespace, temporalCli, uniqueName } from '../support/sandbox.ts';
 
 const install = useInstall({ KUBETIDE_MAX_REPLICAS: '100', KUBETIDE_PROTECTED_NAMESPACES: 'vault' });
 const { replicas, bounds, traces, scale } = readersOf(admin);
@@ -236,6 +237,19 @@ describe.concurrent('scaleTarget', () => {
   );
 });
 
+test("the manual's Schedule runs", async ({ expect }) => {
+  const { namespace, scaler } = await anHpa({ name: 'search' });
+  const manual = readFileSync(new URL('../../docs/resizes.md', import.meta.url), 'utf8');
+  const command = /^temporal (schedule create[^`]+)/m.exec(manual)[1].replace('"shop"', `"${namespace}"`);
+  const words = [...command.matchAll(/'([^']*)'|"([^"]*)"|([^\s\\]+)/g)].map(
+    (match) => match[1] ?? match[2] ?? match[3],
+  );
+  const inNamespace = ['--namespace', install.env.TEMPORAL_NAMESPACE];
+  await temporalCli(...words, ...inNamespace);
+  await temporalCli('schedule', 'trigger', '--schedule-id', 'nightly-batch', ...inNamespace);
+  await expect.poll(bounds(scaler)).toEqual([6, 10]);
+});
+
 describe.concurrent('describing, finding and deleting HPAs', () => {
   test('a name is enough if it is unique, and the label names the cluster for the next call', async ({ expect }) => {
     const [name, alias] = [uniqueName('proxy'), uniqueName('production')];
@@ -285,4 +299,8 @@ describe.concurrent('describing, finding and deleting HPAs', () => {
     await admin.create(manifest);
     expect([await bounds(scaler)(), await traces(scaler)()]).toEqual([[3, 10], []]);
   });
+});
+
+afterAll(async () => {
+  for (const type of ['describeHpa', 'findHpas', 'deleteHpa']) await recordLatest(install.client, type);
 });

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, test } from 'vitest';
-import { recordHistory } from '../support/histories.ts';
+import { recordHistory, recordLatest } from '../support/histories.ts';
 import { inSeconds, NOT_YET, open, policy, readersOf } from '../support/holds.ts';
 import { useInstall } from '../support/install.ts';
 import { deployment, hpa, scalableCrd, statefulSet } from '../support/manifests.ts';
@@ -191,6 +191,10 @@ describe.concurrent('a policy', () => {
       .toMatchObject({ state: 'paused', paused: { reason: 'carried over' }, settled: true, clusters: [{ held: 1 }] });
     await install.client.policies.resume(namespace);
     await expect.poll(replicas(web)).toBe(4);
+    // The first run is past the 4 MB that one gRPC message may have.
+    expect((await install.client.history({ workflow: `policy/${namespace}` })).map(({ action }) => action)).toContain(
+      'pause',
+    );
   });
 
   test.for([
@@ -259,6 +263,7 @@ describe.concurrent('a policy', () => {
       .poll(async () => (await status()).attention.map(({ note }) => note).join())
       .toMatch(/(?=.*ConfigMap\/operator controls it)(?=.*delete volumes)/);
     expect([await replicas(volatile)(), await replicas(owned)()]).toEqual([1, 1]);
+    await recordLatest(install.client, 'inspectTargets');
   });
 });
 

@@ -22,3 +22,12 @@ export async function recordHistory(client: Kubetide, name: string, workflowId: 
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
   }
 }
+
+/** The same for the latest completed workflow of a type whose ids are random. */
+export async function recordLatest(client: Kubetide, type: string) {
+  if (process.env['RECORD_HISTORIES'] !== '1') return;
+  const query = `WorkflowType = '${type}' AND ExecutionStatus = 'Completed'`;
+  for await (const { workflowId } of client.workflows.temporal.workflow.list({ query })) {
+    return recordHistory(client, type.replace(/[A-Z]/g, '-$&').toLowerCase(), workflowId);
+  }
+}

@@ -21,11 +21,11 @@ import { shortTime } from '../../domain/holds/markdown.ts';
 import { blindReport, describeRule, NO_MEMORY, toIso } from '../../domain/holds/results.ts';
 import type { Act } from '../../domain/policy/state.ts';
 import type { ClusterRef } from '../../domain/where.ts';
-import { locally, promptly } from './calls.ts';
-import { failureOf } from './failures.ts';
+import { locally, promptly } from '../support/calls.ts';
+import { failureOf } from '../support/failures.ts';
 import { Fleet, type CarriedCluster } from './fleet.ts';
-import { unless } from './interrupt.ts';
-import { clustersAt } from './locate.ts';
+import { unless } from '../support/interrupt.ts';
+import { clustersAt } from '../support/locate.ts';
 
 /** What a change has done so far. Continue-as-new carries it whole. */
 interface Story {

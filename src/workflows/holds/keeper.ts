@@ -3,9 +3,9 @@ import { MINUTE, SECOND } from '../../domain/duration.ts';
 import type { Claim, PassMemory, PassReport, Scope } from '../../domain/holds/claim.ts';
 import { blindReport, describeClaim } from '../../domain/holds/results.ts';
 import type { ClusterRef } from '../../domain/where.ts';
-import { persistently, watching } from './calls.ts';
-import { failureOf } from './failures.ts';
-import { unless } from './interrupt.ts';
+import { persistently, watching } from '../support/calls.ts';
+import { failureOf } from '../support/failures.ts';
+import { unless } from '../support/interrupt.ts';
 
 /** More passes than this in a minute, for one claim, are spaced out: something is undoing each. */
 const FREE_PASSES = 30;

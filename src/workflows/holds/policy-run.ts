@@ -14,10 +14,10 @@ import {
 } from '../../domain/policy/state.ts';
 import { policyDetails } from '../../domain/policy/details.ts';
 import { policyStatus, type LastChange } from '../../domain/policy/status.ts';
-import { locally, short, watching } from './calls.ts';
-import { failureOf } from './failures.ts';
+import { locally, short, watching } from '../support/calls.ts';
+import { failureOf } from '../support/failures.ts';
 import { Fleet, type CarriedCluster } from './fleet.ts';
-import { unless } from './interrupt.ts';
+import { unless } from '../support/interrupt.ts';
 
 export interface CarriedPolicy {
   state: PolicyState;
