@@ -32,7 +32,10 @@ export function currentUser(): string {
 
 /** A workflow's page in the Temporal UI, if its address is known. */
 export function uiLink({ workflows }: Kubetide, id: string): string | undefined {
-  const base = process.env['KUBETIDE_UI_URL']?.replace(/\/+$/, '');
+  const { KUBETIDE_UI_URL: given, TEMPORAL_ADDRESS: address = 'localhost:7233' } = process.env;
+  // Where `temporal server start-dev` has it.
+  const usual = /^(localhost|127\.0\.0\.1):7233$/.test(address) ? 'http://localhost:8233' : undefined;
+  const base = given?.replace(/\/+$/, '') || usual;
   const { namespace } = workflows.temporal.options;
   return base && `${base}/namespaces/${encodeURIComponent(namespace)}/workflows/${encodeURIComponent(id)}`;
 }

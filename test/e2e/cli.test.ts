@@ -154,3 +154,13 @@ describe.concurrent('the CLI', () => {
     });
   });
 });
+
+test('status names a workflow whose tasks keep failing', async ({ expect }) => {
+  const { workflows } = install.client;
+  await workflows.start({ type: 'fromALaterRelease', id: 'unknown-type', input: {}, summary: 'Fails every task' });
+  await expect.poll(() => workflows.stuck(), { timeout: 60_000, interval: 1000 }).toEqual(['unknown-type']);
+  expect(await install.cli('status')).toMatchObject({
+    code: 3,
+    stdout: expect.stringContaining('unknown-type: its tasks keep failing'),
+  });
+});
