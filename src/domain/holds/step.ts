@@ -5,8 +5,8 @@ import { applyEdit, type Edit, type HoldLimits } from './edit.ts';
 import { isCeiling, type Bounds } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
 import { FIELD_MANAGER, type Ledger } from './ledger.ts';
-import { changedFields, FIELDS, type Field, type Manager, type Scalable, type Values } from './scalable.ts';
-import { wantedValues } from './wanted.ts';
+import { changedFields, FIELDS, isAsleep, type Field, type Manager, type Scalable, type Values } from './scalable.ts';
+import { wantedValues, type Wanted } from './wanted.ts';
 
 /** Long enough for every owner's watch to move to another worker. */
 const RECOVERY_GRACE = 20 * SECOND;
@@ -62,8 +62,8 @@ export function planStep(object: Scalable, edit: Edit, { now, limits, hpa }: Ste
     return { ledger, values: live, notes: [], recheckAt: recovery.until };
 
   // A permanent size is written even under an HPA, which then takes over from there.
-  const wanted = wantedValues(shape, isPermanent ? { ...ledger, written: ledger.baseline } : ledger, hpa);
-  const values = now < (recovery?.settles ?? 0) ? withoutLowering(wanted.values, live) : wanted.values;
+  const wanted = wantedNow(object, isPermanent ? { ...ledger, written: ledger.baseline } : ledger, hpa, now);
+  const values = now < (recovery?.settles ?? 0) && lowers(wanted.values, live) ? live : wanted.values;
   const isReaction = sameHolds(absorbed, ledger) && !isPermanent && ledger.holds.length > 0;
   const isMoving = changedFields(shape, live, values).length > 0;
   const next =
@@ -132,11 +132,24 @@ function expire(ledger: Ledger, now: number): Ledger {
   };
 }
 
-function withoutLowering(wanted: Values, live: Values): Values {
-  const lowers = (['replicas', 'min', 'max'] as const).some(
+/**
+ * A hold whose time has passed keeps the size that it has set until its owner takes it off, but lowers nothing anew.
+ * Otherwise a floor and another owner's sleep that end together could take a serving workload through zero.
+ */
+function wantedNow({ shape, values: live }: Scalable, ledger: Ledger, hpa: Bounds | undefined, now: number): Wanted {
+  const wanted = wantedValues(shape, ledger, hpa);
+  const lasting = ledger.holds.filter(
+    ({ until, ask }) => until > now || (ask.atMost ?? ask.max ?? ask.min ?? ask.resize) === undefined,
+  );
+  if (lasting.length === ledger.holds.length || !lowers(wanted.values, live)) return wanted;
+  return wantedValues(shape, { ...ledger, holds: lasting }, hpa);
+}
+
+function lowers(wanted: Values, live: Values): boolean {
+  const isLess = (['replicas', 'min', 'max'] as const).some(
     (field) => (wanted[field] ?? Infinity) < (live[field] ?? 0),
   );
-  return lowers || (wanted.paused === 0 && live.paused !== 0) ? live : wanted;
+  return isLess || (isAsleep(wanted) && !isAsleep(live));
 }
 
 /** Puts the size back against someone else's change, unless that has become a fight. */

@@ -161,3 +161,27 @@ test.each([
   const model = new Model(shape, values, { downscaled: { original: 5, to: 0 } });
   expect(model.edit({ owner: owner('first'), holds: [], adopt: true }).values).toEqual(expected);
 });
+
+test.each([
+  ['workload', { replicas: 3 }, { atLeast: 8 }],
+  ['workload', { replicas: 3 }, { awake: true }],
+  ['workload', { replicas: 3 }, exactly(8)],
+  ['scaledObject', { max: 5 }, { awake: true }],
+  ['cronJob', { suspend: 0 }, { awake: true }],
+])('a %s of %j never dips to zero when %j ends together with a sleep', (shape, baseline, ask) => {
+  const model = new Model(shape, baseline);
+  model.hold('sleep', { atMost: 0 });
+  model.hold('other', ask);
+  model.now = LATER;
+  expect([model.release('other').values, model.pass().values, model.release('sleep').values]).toEqual([
+    baseline,
+    baseline,
+    baseline,
+  ]);
+});
+
+test('a sleeper stays asleep until its owner has had its say, so that one night can follow another', () => {
+  const model = workload(3, { atMost: 0 });
+  model.now = LATER;
+  expect(model.pass().values).toEqual({ replicas: 0 });
+});
