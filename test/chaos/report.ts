@@ -32,7 +32,8 @@ export function formatSummary(seed: number, counts: ReadonlyMap<string, number>,
     `Seed:                 ${seed}`,
     `Faults injected:      ${sum(({ faults }) => faults)}`,
     `Stranded objects:     ${sum(({ stranded }) => stranded.length)}`,
-    `Unasked zeros:        ${sum(({ zeros }) => zeros.unasked.length)} of ${sum(({ zeros }) => zeros.seen)} seen`,
+    `Unasked zeros:        ${sum(({ zeros }) => zeros.unasked.length)} of ${sum(({ zeros }) => zeros.seen)} seen` +
+      ` (${sum(({ zeros }) => zeros.late)} for a hold that was overdue)`,
     `Wrong held sizes:     ${sum(({ held }) => held?.wrong.length)} of ${sum(({ held }) => held?.checked)} checked` +
       ` (${sum(({ held }) => held?.exact)} with one allowed size)`,
     `Workers that crashed: ${sum(({ crashes }) => crashes.length)}`,

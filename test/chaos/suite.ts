@@ -77,7 +77,7 @@ export class Suite {
       requests: { sent: operator.sent, failed: operator.failed },
       stranded,
       recovery,
-      zeros: { seen: model.zerosSeen, unasked: model.unaskedZeros },
+      zeros: { seen: model.zerosSeen, late: model.lateZeros, unasked: model.unaskedZeros },
       held,
       crashes,
       journal,

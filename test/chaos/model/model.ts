@@ -24,6 +24,8 @@ export class Model {
   readonly edited = new Set<string>();
   readonly unaskedZeros: Violation[] = [];
   zerosSeen = 0;
+  /** Those of them that were owed to a hold that had ended, but was still on the object. */
+  lateZeros = 0;
   readonly #fleet: Workload[];
   readonly #latest: ReadonlyMap<string, Version>;
   readonly #baselines = new Map<string, Partial<Record<Field, Baseline>>>();
@@ -77,11 +79,19 @@ export class Model {
     if (label !== undefined) this.#revived.delete(key);
     else if (ledger !== before?.ledger) this.#revived.set(key, ledger);
 
+    // After a restart of the API server, the controller can go on acting for a deleted HPA. That is someone's change.
+    const isForeign = before !== undefined && before.size.replicas !== size.replicas && before.label === label;
+    if (isForeign && this.isOrphan(key) && before.size.replicas && size.replicas)
+      this.#orphans.set(key, [size.replicas]);
+
     // Neither the suite nor an HPA ever scales to zero, so this was kubetide.
     if (size.replicas !== 0 || !before?.size.replicas) return;
     this.zerosSeen++;
-    if (!this.#parked.has(key) && !this.#wasZeroAskedFor(before, at))
-      this.unaskedZeros.push({ name: key, problem: `was taken from ${before.size.replicas} to zero unasked` });
+    if (this.#parked.has(key)) return;
+    const asks = this.#asksForZero(key, at);
+    if (asks.some(({ until }) => at <= this.#lastLanding(until))) return;
+    if (asks.some(({ id }) => before.ledger?.includes(id))) this.lateZeros++;
+    else this.unaskedZeros.push({ name: key, problem: `was taken from ${before.size.replicas} to zero unasked` });
   }
 
   /** What is wrong once every hold has ended: one entry for each workload or HPA. */
@@ -133,12 +143,12 @@ export class Model {
     return traces.filter((trace) => !(isRevived && trace.endsWith('/ledger'))).map((trace) => `has the ${trace}`);
   }
 
-  /** A hold counts from its start to its end, and after that only while the object has not been rid of it. */
-  #wasZeroAskedFor({ key, ledger }: Version, at: number) {
-    return this.owners.some(({ id, requests }) =>
+  /** Those that have begun by that time. */
+  #asksForZero(name: string, at: number) {
+    return this.owners.flatMap(({ id, requests }) =>
       requests
-        .filter((request) => asksForZero(request) && request.names.includes(key) && request.from <= at)
-        .some(({ until }) => at <= this.#lastLanding(until) || ledger?.includes(id)),
+        .filter((request) => asksForZero(request) && request.names.includes(name) && request.from <= at)
+        .map(({ until }) => ({ id, until })),
     );
   }
 
