@@ -70,6 +70,19 @@ describe('the model', () => {
     expect(allowed).toEqual([afterwards]);
   });
 
+  test.each([
+    ['on a sleeper', 0, [4, 5]],
+    ['on a workload that is awake', 4, [5]],
+  ])("knows the size that stays when an HPA's last write was %s", (_, held, sizes) => {
+    const { model, latest } = modelOf({ atMost: 0 });
+    const [before, after] = [version(held, { label: 'held' }), version(5, { label: 'held' })];
+    model.saw(version(4), before, 15_000);
+    model.saw(before, after, 15_000);
+    model.lostHpa(after, { min: 5, max: 5 });
+    const allowed = [0, 4, 5, 6].filter((size) => latest.set('web', version(size)) && model.stranded().length === 0);
+    expect(allowed).toEqual(sizes);
+  });
+
   test('finds a trace', () => {
     const { model, latest } = modelOf({ atMost: 0 });
     latest.set('web', version(4, { traces: ['field manager kubetide'] }));

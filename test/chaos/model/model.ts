@@ -30,6 +30,8 @@ export class Model {
   readonly #latest: ReadonlyMap<string, Version>;
   readonly #baselines = new Map<string, Partial<Record<Field, Baseline>>>();
   readonly #lastAwake = new Map<string, number>();
+  /** The label that each workload had when it was last seen at zero. */
+  readonly #asleepUnder = new Map<string, string | undefined>();
   /** The sizes that each workload whose HPA is gone may keep. */
   readonly #orphans = new Map<string, number[]>();
   readonly #parked = new Set<string>();
@@ -64,7 +66,7 @@ export class Model {
 
   /** The live size stays, or a sleeper's size before sleep. A last write may still bring it within the bounds. */
   lostHpa(workload: Version, { min, max }: Bounds) {
-    const size = workload.size.replicas || this.#lastAwake.get(workload.key)!;
+    const size = this.#isAsleep(workload) ? this.#lastAwake.get(workload.key)! : workload.size.replicas!;
     this.#orphans.set(workload.key, [...new Set([size, Math.min(max, Math.max(min, size))])]);
   }
 
@@ -74,14 +76,15 @@ export class Model {
 
   saw(before: Version | undefined, after: Version, at: number) {
     const { key, size, label, ledger } = after;
-    if (size.replicas) this.#lastAwake.set(key, size.replicas);
+    if (size.replicas === 0) this.#asleepUnder.set(key, label);
+    if (size.replicas && !this.#isAsleep(after)) this.#lastAwake.set(key, size.replicas);
     // kubetide never writes the annotation without the label.
     if (label !== undefined) this.#revived.delete(key);
     else if (ledger !== before?.ledger) this.#revived.set(key, ledger);
 
     // After a restart of the API server, the controller can go on acting for a deleted HPA. That is someone's change.
     const isForeign = before !== undefined && before.size.replicas !== size.replicas && before.label === label;
-    if (isForeign && this.isOrphan(key) && before.size.replicas && size.replicas)
+    if (isForeign && this.isOrphan(key) && size.replicas && !this.#isAsleep(before))
       this.#orphans.set(key, [size.replicas]);
 
     // Neither the suite nor an HPA ever scales to zero, so this was kubetide.
@@ -127,6 +130,11 @@ export class Model {
       exact: verdicts.filter(({ isExact }) => isExact).length,
       wrong: verdicts.filter(({ isRight }) => !isRight).map(({ name, problem }): Violation => ({ name, problem })),
     };
+  }
+
+  /** A write that an HPA began just before the sleep is nobody's change, and does not end it. */
+  #isAsleep({ key, size, label }: Version) {
+    return size.replicas === 0 || (label !== undefined && label === this.#asleepUnder.get(key));
   }
 
   #wrongSizes({ key, size }: Version, hasHpa: boolean) {
