@@ -137,27 +137,6 @@ test('an edge is timed, and a hold that cannot be released is overdue to metrics
   await expect.poll(() => metric('overdue_targets')).toBe('0');
 });
 
-test('doctor finds a wrong clock and a silent cluster, and does without a worker or Temporal', async () => {
-  proxy.fault = () => 'silence';
-  const early = 'data:text/javascript,const now=Date.now;Date.now=()=>now()+120000';
-  const [skewed, workerless, alone] = await Promise.all([
-    doctor({ NODE_OPTIONS: `--import=${encodeURI(early)}` }),
-    newInstall().then(doctor),
-    freePort().then((closed) => doctor({ TEMPORAL_ADDRESS: `127.0.0.1:${closed}` })),
-    expect.poll(() => metric('cluster_reachable')).toBe('0'),
-  ]);
-  proxy.fault = undefined;
-  const silent = { check: 'cluster', message: expect.stringContaining('unreachable') };
-  expect(skewed.failed).toMatchObject([
-    { message: expect.stringMatching(/^Temporal is .* behind this machine/) },
-    silent,
-  ]);
-  expect(workerless.clustersSeenBy).toBe('kubeconfig');
-  expect(workerless.failed[0]).toMatchObject({ check: 'workers', fix: expect.stringContaining('kubetide worker') });
-  expect(workerless.checks).toContainEqual(expect.objectContaining({ check: 'permissions', status: 'ok' }));
-  expect(alone).toMatchObject({ code: 1, failed: [{ check: 'temporal' }, silent] });
-});
-
 test('an imported policy takes over what the downscaler left scaled down', async () => {
   const annotations = {
     'downscaler/downtime': `${inSeconds(-60)}-${inSeconds(3600)}`,
@@ -182,4 +161,29 @@ test('the example imports whole, and plan accepts it', async () => {
   const { code, stdout } = await install.cli('import', '-f', 'examples/import/scalers.yaml');
   expect([code, parseAllDocuments(stdout).length]).toEqual([0, 3]);
   expect(await runCli(install.env, ['plan', '--offline', '-f', '-'], stdout)).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('doctor finds a stuck workflow, a wrong clock and a silent cluster, and does without a worker or Temporal', async () => {
+  const { workflows } = install.client;
+  await workflows.start({ type: 'ofAnotherVersion', id: 'stuck', input: {}, summary: 'Never runs' });
+  await expect.poll(() => workflows.stuck(), { interval: 500, timeout: 60_000 }).toEqual(['stuck']);
+  proxy.fault = () => 'silence';
+  const early = 'data:text/javascript,const now=Date.now;Date.now=()=>now()+120000';
+  const [skewed, workerless, alone] = await Promise.all([
+    doctor({ NODE_OPTIONS: `--import=${encodeURI(early)}` }),
+    newInstall().then(doctor),
+    freePort().then((closed) => doctor({ TEMPORAL_ADDRESS: `127.0.0.1:${closed}` })),
+    expect.poll(() => metric('cluster_reachable')).toBe('0'),
+  ]);
+  proxy.fault = undefined;
+  const silent = { check: 'cluster', message: expect.stringContaining('unreachable') };
+  expect(skewed.failed).toMatchObject([
+    { check: 'workflows', message: 'tasks keep failing in stuck' },
+    { message: expect.stringMatching(/^Temporal is .* behind this machine/) },
+    silent,
+  ]);
+  expect(workerless.clustersSeenBy).toBe('kubeconfig');
+  expect(workerless.failed[0]).toMatchObject({ check: 'workers', fix: expect.stringContaining('kubetide worker') });
+  expect(workerless.checks).toContainEqual(expect.objectContaining({ check: 'permissions', status: 'ok' }));
+  expect(alone).toMatchObject({ code: 1, failed: [{ check: 'temporal' }, silent] });
 });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { clockCheck, skewOf } from '../../src/domain/doctor/check.ts';
 import { needsOf } from '../../src/domain/doctor/needs.ts';
+import { detailsPage } from '../../src/domain/holds/markdown.ts';
 import { countOutcomes } from '../../src/domain/holds/results.ts';
 import { LogLines } from '../../src/worker/log-lines.ts';
 import { logPass } from '../../src/worker/pass-log.ts';
@@ -82,4 +83,10 @@ describe('doctor', () => {
     );
     expect(more).toEqual(['schedules', 'agents shop']);
   });
+});
+
+test.each(['a', '` ', '→', '😀'])('details full of %s fit in the URL that the Temporal UI puts them in', (text) => {
+  const page = detailsPage(['first', false, ...Array.from({ length: 100 }, () => text.repeat(100))]);
+  expect(page).toMatch(/^first\n\n.+\n[^]*has the rest\.$/);
+  expect(encodeURIComponent(page).length).toBeLessThan(7500);
 });

@@ -12,9 +12,24 @@ const textMap = z
   .nullish()
   .transform((map) => Object.fromEntries(Object.entries(map ?? {}).map(([key, value]) => [key, value ?? ''])));
 
+/** The kinds that the importers know by name, in whatever case they are typed. */
+const KINDS = [
+  'Namespace',
+  'Deployment',
+  'StatefulSet',
+  'CronJob',
+  'HorizontalPodAutoscaler',
+  'Rollout',
+  'Stack',
+  'Pod',
+  'ScaledObject',
+  'ScaledJob',
+  'SleepInfo',
+];
+
 export const sourceObjectSchema = z.object({
   apiVersion: scalarText,
-  kind: scalarText,
+  kind: scalarText.transform((kind) => KINDS.find((known) => known.toLowerCase() === kind.toLowerCase()) ?? kind),
   metadata: z.object({
     name: scalarText,
     namespace: scalarText.nullish(),

@@ -163,3 +163,7 @@ test.each([
 ])('case %# gives a policy, and says what it lacks', (source, cause) => {
   expect(imported([source])).toMatchObject({ specs: [{}], omitted: [expect.stringContaining(cause)] });
 });
+
+test('a kind counts in any letter case', () => {
+  expect(imported([{ ...sleepInfo(), kind: 'sleepinfo' }])).toEqual(imported([sleepInfo()]));
+});
