@@ -40,8 +40,8 @@ const metric = async (name: string) => new RegExp(`^kubetide_${name}\\{.*\\} (.*
 const logged = () =>
   install.worker
     .log()
-    .trim()
     .split('\n')
+    .slice(0, -1)
     .map((line) => JSON.parse(line));
 const replicasOf = async (name: string, where = namespace) =>
   ((await admin.get(deployment({ namespace: where, name }))) as unknown as { spec: { replicas: number } }).spec
@@ -87,10 +87,13 @@ test('metrics and the log follow holds and failures, and let go of them', async 
   for (const name of ['held_targets', 'resizes_ending_targets', 'failed_targets', 'cluster_reachable'])
     await expect.poll(() => metric(name), { message: name }).toBe('1');
   const change = { owner: holdId, by: 'alice', reason: 'sale', before: { replicas: 3 }, after: { replicas: 6 } };
+  // Temporal's runtime holds lines back for a moment, to put its own among them.
+  await expect
+    .poll(logged)
+    .toContainEqual(
+      expect.objectContaining({ level: 'warn', target: `${namespace}/StatefulSet/db`, type: 'Forbidden' }),
+    );
   expect(logged().filter(({ message }) => message === 'A size changed')).toMatchObject([change]);
-  expect(logged()).toContainEqual(
-    expect.objectContaining({ level: 'warn', target: `${namespace}/StatefulSet/db`, type: 'Forbidden' }),
-  );
 
   const { promtool } = await findPrograms(['promtool']);
   const text = await scrape();
