@@ -11,7 +11,7 @@ import { autoscaler } from '../support/autoscalers.ts';
 import { deployment, hpa, scalableCrd, statefulSet } from '../support/manifests.ts';
 import { runPod } from '../support/pods.ts';
 import { helm, installCrd, newFolder, newNamespace, newTemporalNamespace, sandbox } from '../support/sandbox.ts';
-import { entry, schedule } from '../support/schedules.ts';
+import { entry, schedule, SCHEDULE_CRDS } from '../support/schedules.ts';
 import { SERVER_NAME, startTemporalGate } from '../support/temporal-gate.ts';
 import { runCli } from '../support/worker.ts';
 
@@ -87,7 +87,8 @@ describe.each(['cluster-wide', 'per namespace'])('installed %s', (mode) => {
     await onCluster('uninstall', 'kubetide');
     const left = await admin.list('/apis/apiregistration.k8s.io/v1/apiservices');
     expect(left.filter(({ metadata }) => metadata.name.includes('custom.metrics'))).toEqual([]);
-    expect(await admin.list('/apis/zalando.org/v1/scalingschedules')).not.toEqual([]);
+    const crd = await admin.get(SCHEDULE_CRDS[0]);
+    expect(crd.metadata).not.toHaveProperty('deletionTimestamp');
   });
 
   test.concurrent('two workers are admitted as restricted pods, under a disruption budget', async () => {

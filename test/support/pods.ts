@@ -1,7 +1,5 @@
 // The sandbox has no container runtime. This runs one pod of a Deployment as a process, as far as kubetide can tell:
 // with its arguments, its variables, its Secrets as files and its service account's token.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
@@ -9,10 +7,9 @@ import { join } from 'node:path';
 import { writePrivate } from '../../src/sandbox/certificates.ts';
 import type { ControlPlane } from '../../src/sandbox/control-plane.ts';
 import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
-import { reapOnExit } from '../../src/sandbox/process/reaper.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { newFolder } from './sandbox.ts';
-import { CLI } from './worker.ts';
+import { spawnCli } from './worker.ts';
 
 /** Resolves once the pod's own probes pass. */
 export async function runPod(cluster: ControlPlane, namespace: string, deployment: string) {
@@ -38,19 +35,12 @@ export async function runPod(cluster: ControlPlane, namespace: string, deploymen
     env[name] = from ? atob((await secret(from.name))[from.key]) : relocated(value);
   }
 
-  const child = spawn(process.execPath, [CLI, ...container.args.map(relocated)], {
-    env: { ...process.env, ...env },
-    stdio: ['ignore', 'ignore', 'pipe'],
-    detached: true,
-  });
-  const exited = once(child, 'exit').finally(reapOnExit(child.pid!));
-  let log = '';
-  child.stderr.setEncoding('utf8').on('data', (text) => (log += text));
+  const { child, exited, log } = spawnCli(env, container.args.map(relocated));
   const probes = [container.startupProbe, container.livenessProbe, container.readinessProbe];
   const passes = async () => (await Promise.all(probes.map((one) => probe(container, one)))).every(Boolean);
   await waitUntil(`${deployment} was ready`, () => child.exitCode !== null || passes());
-  if (child.exitCode !== null) throw new Error(`${deployment} exited:\n${log}`);
-  return { env, log: () => log, kill: () => (child.kill('SIGKILL'), exited) };
+  if (child.exitCode !== null) throw new Error(`${deployment} exited:\n${log()}`);
+  return { env, log, kill: () => (child.kill('SIGKILL'), exited) };
 }
 
 function probe({ ports }, { httpGet: { path, port: name, scheme } }) {

@@ -11,9 +11,9 @@ export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.u
 
 export type Env = Record<string, string>;
 
-/** Starts `kubetide worker`, and resolves once it polls, unless `wait` is false. */
-export async function startWorker(env: Env, { wait = true } = {}) {
-  const child = spawn(process.execPath, [CLI, 'worker'], {
+/** Starts a long-running command, which cannot outlive the tests. */
+export function spawnCli(env: Env, args: string[]) {
+  const child = spawn(process.execPath, [CLI, ...args], {
     env: { ...process.env, ...env },
     stdio: ['ignore', 'ignore', 'pipe'],
     detached: true,
@@ -21,9 +21,15 @@ export async function startWorker(env: Env, { wait = true } = {}) {
   const exited = once(child, 'exit').finally(reapOnExit(child.pid!));
   let log = '';
   child.stderr.setEncoding('utf8').on('data', (text) => (log += text));
+  return { child, exited, log: () => log };
+}
+
+/** Starts `kubetide worker`, and resolves once it polls, unless `wait` is false. */
+export async function startWorker(env: Env, { wait = true } = {}) {
+  const { child, exited, log } = spawnCli(env, ['worker']);
   const ready = async () => {
-    await waitUntil('the worker polled', () => log.includes('"RUNNING"') || child.exitCode !== null);
-    if (child.exitCode !== null) throw new Error(`the worker exited:\n${log}`);
+    await waitUntil('the worker polled', () => log().includes('"RUNNING"') || child.exitCode !== null);
+    if (child.exitCode !== null) throw new Error(`the worker exited:\n${log()}`);
   };
   if (wait) await ready();
 
@@ -35,7 +41,7 @@ export async function startWorker(env: Env, { wait = true } = {}) {
   return {
     pid: child.pid!,
     ready,
-    log: () => log,
+    log,
     signal: (signal: NodeJS.Signals) => child.kill(signal),
     stop: () => end('SIGTERM'),
     kill: () => end('SIGKILL'),
