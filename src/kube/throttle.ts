@@ -22,6 +22,7 @@ export class Throttle {
   readonly #inFlight = new Map<string, number>();
   #total = 0;
   #young = 0;
+  #foreground = 0;
   #concurrency = CONCURRENCY;
   #notBefore = 0;
   #lastForeground = 0;
@@ -36,6 +37,7 @@ export class Throttle {
   async run<T>(priority: Priority, namespace: string, work: () => Promise<T>): Promise<T> {
     await new Promise<void>((resolve) => this.#enqueue(priority, namespace, resolve));
     let young = true;
+    if (priority !== 'background') this.#foreground++;
     const age = (): void => {
       if (young) this.#young--;
       young = false;
@@ -47,7 +49,7 @@ export class Throttle {
     } finally {
       clearTimeout(timer);
       this.#count(namespace, -1);
-      if (priority !== 'background') this.#lastForeground = performance.now();
+      if (priority !== 'background') [this.#foreground, this.#lastForeground] = [this.#foreground - 1, performance.now()];
       this.#concurrency = Math.min(CONCURRENCY, this.#concurrency + 1 / this.#concurrency);
       age();
     }
@@ -79,6 +81,7 @@ export class Throttle {
       else if (starved && this.#start(background, this.#concurrency)) this.#lastBackground = now - PATIENCE + LULL;
       else if (this.#start(normal, this.#concurrency)) this.#lastForeground = now;
       else if (background.size === 0) return;
+      else if (this.#foreground > 0) return this.#admitAfter(LULL);
       else if (now < this.#lastForeground + LULL) return this.#admitAfter(this.#lastForeground + LULL - now);
       else if (this.#start(background, this.#concurrency)) this.#lastBackground = now;
       else return;
