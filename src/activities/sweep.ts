@@ -61,15 +61,18 @@ function ownersIn(context: string, install: string): Owners {
       workflow !== '' &&
       Buffer.byteLength(workflow) <= 1000 &&
       (await handleOf(workflow).describe().catch(unlessUnknown))?.status.name === 'RUNNING',
-    remind: async (workflow, { namespace, apiVersion, kind }) => {
+    remind: async (workflow, objects) => {
       const handle = handleOf(workflow);
       const owner = await handle.describe().catch(unlessUnknown);
       // An owner that is busy, or waits for a worker, gets to it unasked.
       const isIdle =
         !owner?.raw.pendingWorkflowTask &&
         !owner?.raw.pendingActivities?.some(({ activityType }) => activityType?.name === 'passHolds');
-      if (owner?.type === 'scalingPolicy' && isIdle)
+      if (owner?.type !== 'scalingPolicy' || !isIdle) return false;
+      for (const { namespace, apiVersion, kind } of objects) {
         await handle.signal('revisit', { context, namespace, apiVersion, kind }).catch(unlessUnknown);
+      }
+      return true;
     },
   };
 }

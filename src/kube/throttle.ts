@@ -49,7 +49,8 @@ export class Throttle {
     } finally {
       clearTimeout(timer);
       this.#count(namespace, -1);
-      if (priority !== 'background') [this.#foreground, this.#lastForeground] = [this.#foreground - 1, performance.now()];
+      if (priority !== 'background')
+        [this.#foreground, this.#lastForeground] = [this.#foreground - 1, performance.now()];
       this.#concurrency = Math.min(CONCURRENCY, this.#concurrency + 1 / this.#concurrency);
       age();
     }

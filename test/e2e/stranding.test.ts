@@ -5,7 +5,7 @@ import { startTemporal } from '../../src/sandbox/temporal.ts';
 import { recordHistory } from '../support/histories.ts';
 import { open, policy, readersOf } from '../support/holds.ts';
 import { useInstall } from '../support/install.ts';
-import { deployment } from '../support/manifests.ts';
+import { deployment, statefulSet } from '../support/manifests.ts';
 import { admin, kubectl, newNamespace, sandbox, uniqueName } from '../support/sandbox.ts';
 import { runCli, startWorker } from '../support/worker.ts';
 
@@ -37,11 +37,16 @@ describe.concurrent('the sweeper', () => {
 
   test('reminds a policy that was started afresh of a hold that its new targets do not cover', async ({ expect }) => {
     const { namespace, web, id } = await asleep(install.client, 20);
+    const db = statefulSet({ namespace, name: 'db', replicas: 1 });
+    await admin.create(db);
+    await expect.poll(replicas(db)).toBe(0);
     await install.client.workflows.terminate(id, 'test');
     await install.client.policies.apply(
       policy(namespace, [{ namespace: 'elsewhere' }], [open('night', { atMost: 0 })]),
     );
     await expect.poll(replicas(web), { timeout: 60_000 }).toBe(3);
+    // Every kind is in the one reminder, not in the next half a minute later.
+    await expect.poll(replicas(db), { timeout: 20_000 }).toBe(1);
     await recordHistory(install.client, 'policy-revisit', id);
   });
 

@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { KubetideError } from '../../domain/errors.ts';
 import { ledgersOf, membersOf, type Group } from '../../domain/holds/group.ts';
+import type { Hold } from '../../domain/holds/hold.ts';
 import type { ObjectRef, Scalable } from '../../domain/holds/scalable.ts';
 import { isAbandoned, isLeftOver, nextDue, overdueHolds, type SweepFacts } from '../../domain/holds/sweep.ts';
 import type { View } from '../cache.ts';
@@ -15,8 +16,8 @@ import { dig } from './stored.ts';
 export interface Owners {
   install: string;
   isRunning: (workflow: string) => Promise<boolean>;
-  /** Tells a running owner of a hold of its own that is overdue. */
-  remind: (workflow: string, object: ObjectRef) => Promise<void>;
+  /** Tells a running owner of overdue holds of its own, on objects like these. False if it is too busy to be told. */
+  remind: (workflow: string, objects: readonly ObjectRef[]) => Promise<boolean>;
 }
 
 export interface Strays {
@@ -28,6 +29,7 @@ export interface Strays {
 const TIDY_TIME = { own: 3000, other: 60_000 };
 const RECHECK = 2000;
 const REMINDER_INTERVAL = 30_000;
+const MOST_REMINDERS = 50;
 /** Without the right to watch CRDs, new kinds are looked for this often. */
 const DISCOVERY_INTERVAL = 60_000;
 
@@ -76,7 +78,7 @@ export async function findStrays(cluster: Cluster, owners: Owners, signal: Abort
   // The watch, perhaps on another worker, has given their writers time.
   for (const member of held.groups.flatMap(membersOf))
     leftOverSince.set(member, leftOverSince.get(member) ?? Date.now() - TIDY_TIME.own);
-  return (await judge(held.groups, { ...owners, remind: () => Promise.resolve() }, new Map())).strays;
+  return (await judge(held.groups, { ...owners, remind: () => Promise.resolve(false) }, new Map())).strays;
 }
 
 async function judge(
@@ -103,21 +105,42 @@ async function judge(
   for (const workflow of new Set(inQuestion)) if (!(await owners.isRunning(workflow))) gone.add(workflow);
   const facts = { install, now, gone };
 
-  for (const { group, overdue } of suspects) {
-    // An HPA is read with its workload, but a ScaledObject only by those who know of KEDA.
-    const object = group.scaler?.shape === 'scaledObject' ? group.scaler : (group.workload ?? group.scaler);
-    for (const { owner } of overdue.filter((hold) => !isAbandoned(hold, facts))) {
-      const key = `${owner?.workflow} ${object?.namespace} ${object?.kind}`;
-      if (owner === undefined || object === undefined || now < (reminded.get(key) ?? 0)) continue;
-      reminded.set(key, now + REMINDER_INTERVAL);
-      await owners.remind(owner.workflow, object);
-    }
-  }
+  await remindOwners(suspects, facts, owners, reminded);
   const strays = suspects.filter(
     ({ overdue, writers }) =>
       overdue.some((hold) => isAbandoned(hold, facts)) || writers?.every((workflow) => gone.has(workflow)),
   );
   return { strays: { groups: strays.map(({ group }) => group), facts }, recheckAt };
+}
+
+/** One object of each namespace and kind stands for the rest. `reminded` has when each may next be mentioned. */
+async function remindOwners(
+  suspects: ReadonlyArray<{ group: Group; overdue: Hold[] }>,
+  facts: SweepFacts,
+  owners: Owners,
+  reminded: Map<string, number>,
+): Promise<void> {
+  const due = new Map<string, Map<string, ObjectRef>>();
+  for (const { group, overdue } of suspects) {
+    // An HPA is read with its workload, but a ScaledObject only by those who know of KEDA.
+    const object = group.scaler?.shape === 'scaledObject' ? group.scaler : (group.workload ?? group.scaler);
+    for (const { owner } of overdue.filter((hold) => !isAbandoned(hold, facts))) {
+      const key = `${owner?.workflow} ${object?.namespace} ${object?.kind}`;
+      if (owner === undefined || object === undefined || facts.now < (reminded.get(key) ?? 0)) continue;
+      due.set(owner.workflow, (due.get(owner.workflow) ?? new Map<string, ObjectRef>()).set(key, object));
+    }
+  }
+  for (const [workflow, objects] of due) {
+    const batch = [...objects].slice(0, MOST_REMINDERS);
+    if (
+      !(await owners.remind(
+        workflow,
+        batch.map(([, object]) => object),
+      ))
+    )
+      continue;
+    for (const [key] of batch) reminded.set(key, facts.now + REMINDER_INTERVAL);
+  }
 }
 
 /** This installation's workflows that should have tidied the group by now. Undefined while they still have time. */
