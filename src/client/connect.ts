@@ -3,6 +3,9 @@ import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { KubetideError, messageOf } from '../domain/errors.ts';
 import type { TemporalSettings } from '../temporal-settings.ts';
 
+// The SDK means to set this, but leaves out the option's prefix.
+const LARGE_MESSAGES = { 'grpc.max_receive_message_length': 128 * 2 ** 20 };
+
 type Options = TemporalSettings['connection'];
 
 /** gRPC's PERMISSION_DENIED and UNAUTHENTICATED. */
@@ -10,7 +13,7 @@ const REFUSALS: ReadonlySet<number> = new Set([7, 16]);
 
 /** Fails at once if nothing listens there, where gRPC alone would go on trying until its timeout. */
 export async function connect(options: Options): Promise<Connection> {
-  const connection = Connection.lazy({ ...options, connectTimeout: '10s' });
+  const connection = Connection.lazy({ ...options, connectTimeout: '10s', channelArgs: LARGE_MESSAGES });
   const { hostname, port } = URL.parse(`tcp://${options.address}`) ?? {};
   const probe = hostname && port ? createConnection(Number(port), hostname.replace(/^\[|]$/g, '')) : undefined;
   const refused = new Promise<never>((_, reject) => {

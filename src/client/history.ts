@@ -87,9 +87,9 @@ async function entriesOf(
   return entries;
 }
 
-/** In small pages: a fleet's history is past the 4 MB that a gRPC client takes at once, and the SDK would retry for ever. */
+/** In small pages: a fleet's history is past the 4 MB that a caller's own Temporal client may take at once. */
 async function eventsOf(temporal: Client, execution: { workflowId: string; runId: string }): Promise<Event[]> {
-  const request = { namespace: temporal.options.namespace, execution, maximumPageSize: 32 };
+  const request = { namespace: temporal.options.namespace, execution, maximumPageSize: 16 };
   const events: Event[] = [];
   for (let nextPageToken: Uint8Array | undefined; ;) {
     const page = await temporal.workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken });

@@ -262,7 +262,9 @@ describe('the loop', () => {
   test('asks nothing of the API server and adds no history while only the readings change', async () => {
     const activity = async () => ({
       events: (await loopHistory(install.client)).events.length,
-      requests: proxy.requests.filter(({ isWatch, url }) => !isWatch && !url.includes('/events')).length,
+      // Not the sweeper's, which looks for new kinds whenever another test file installs a CRD.
+      requests: proxy.requests.filter(({ isWatch, url }) => !isWatch && /bkbcs|\/namespaces\/[^/]+(\?|$)/.test(url))
+        .length,
     });
     await someSamples(2);
     const before = await activity();

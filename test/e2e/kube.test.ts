@@ -98,9 +98,9 @@ describe('discovery', () => {
     const { discovery } = connect().cluster;
     await expect(discovery.resolve('Deploymnet')).rejects.toThrow('Did you mean "Deployment"?');
     await expect(discovery.resolve('DaemonSet')).rejects.toThrow('DaemonSet has no /scale');
-    await expect(discovery.resolve('Latecomer')).rejects.toMatchObject({ type: 'NotFound' });
-    await installCrd(scalableCrd({ group: 'kube.example.com', kind: 'Latecomer' }));
-    await expect.poll(() => discovery.resolve('Latecomer')).toMatchObject([{ plural: 'latecomers' }]);
+    await expect(discovery.resolve('Newcomer')).rejects.toMatchObject({ type: 'NotFound' });
+    await installCrd(scalableCrd({ group: 'kube.example.com', kind: 'Newcomer' }));
+    await expect.poll(() => discovery.resolve('Newcomer')).toMatchObject([{ plural: 'newcomers' }]);
   });
 });
 
