@@ -13,12 +13,13 @@ import { BARE } from './support/fleet.ts';
 const CONTEXTS = Array.from({ length: 10 }, (_, index) => `c${index}`);
 const proxies: Array<Awaited<ReturnType<typeof startProxy>>> = [];
 
-/** Each context reaches the one API server through a proxy that gives it a namespace of its own, as if it were a cluster. */
+/** Each context reaches the one API server through a proxy that gives it an HPA of its own, as if it were a cluster. */
 async function settings({ cluster }: Sandbox) {
   const contexts = [cluster];
   for (const name of CONTEXTS) {
     const proxy = await startProxy(cluster);
-    proxy.fault = (request) => void (request.url = request.url!.replace('/namespaces/shop/', `/namespaces/${name}/`));
+    proxy.fault = (request) =>
+      void (request.url = request.url!.replace('labelSelector=spread', `labelSelector=spread%3D${name}`));
     proxies.push(proxy);
     contexts.push({ ...cluster, name, server: proxy.server });
   }
@@ -28,10 +29,11 @@ async function settings({ cluster }: Sandbox) {
 
 const benchmark: Benchmark = (report) =>
   withRig({ ...BARE, settings }, async ({ cluster: { admin }, client, temporal }) => {
-    for (const namespace of ['shop', ...CONTEXTS]) {
-      await admin.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
-      await admin.create(deployment({ namespace, name: 'web', replicas: 1 }));
-      await admin.create(hpa({ namespace, name: 'web', min: 1, max: 1000 }));
+    const namespace = 'shop';
+    await admin.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    for (const name of ['web', ...CONTEXTS]) {
+      await admin.create(deployment({ namespace, name, replicas: 1 }));
+      await admin.create(hpa({ namespace, name, min: 1, max: 1000, labels: { spread: name } }));
     }
     const path = '/apis/autoscaling/v2/namespaces/shop/horizontalpodautoscalers';
     const stop = new AbortController();
@@ -71,7 +73,9 @@ const benchmark: Benchmark = (report) =>
     report(ratio('resizeHpa, call to changed HPA, against a bare workflow', single.kubetide, single.bare, 1.5));
 
     const fanOut = (glob: string) => () =>
-      delay(300).then(() => timed(() => client.changes.resizeHpa({ ...request, clusters: [glob], min: ++min })));
+      delay(300).then(() =>
+        timed(() => client.changes.resizeHpa({ namespace, selector: 'spread', clusters: [glob], min: ++min })),
+      );
     const { one, ten } = await medians(15, { one: fanOut('c0'), ten: fanOut('c?') });
     report(ratio('resizeHpa in ten contexts, against one', ten, one, 2));
     stop.abort();

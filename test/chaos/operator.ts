@@ -41,13 +41,13 @@ export class Operator {
     [this.#scene, this.#random, this.#round] = [scene, random, round];
   }
 
-  /** Puts every workload to sleep, until the policy, whose name it returns, is deleted. */
-  async sleepAll() {
-    const namespaces = [...new Set(this.#scene.fleet.map(({ namespace }) => namespace))];
+  /** Puts whole namespaces to sleep until then, or until the policy, whose name it returns, is deleted. */
+  async sleep(workloads: Workload[], until = Date.now() + HOUR) {
+    const namespaces = [...new Set(workloads.map(({ namespace }) => namespace))];
     const targets = namespaces.map((namespace) => ({ namespace, kinds: [...KINDS] }));
-    const window = { ask: { atMost: 0 }, from: Date.now(), until: Date.now() + HOUR };
+    const window = { ask: { atMost: 0 }, from: Date.now(), until };
     const owner = this.#newOwner('policy');
-    await this.#apply(owner, targets, this.#scene.fleet, [window]);
+    await this.#apply(owner, targets, workloads, [window]);
     return nameOf(owner);
   }
 

@@ -62,6 +62,7 @@ export class Suite {
     const faultsBefore = this.storm.total;
 
     let faultsEnd = 0;
+    if (!plan.sabotage) await this.#sleepSome(scene, operator);
     if (plan.sabotage) faultsEnd = await this.#sleepAll(scene, operator);
     else [faultsEnd] = await Promise.all([this.storm.run(scene, random.fork('storm')), operator.run()]);
     const crashes = await this.#replaceCrashedWorkers(scene);
@@ -124,9 +125,18 @@ export class Suite {
     return { stage, fleet, witness, model, stormEnds, holdsEnd: stormEnds + calm, cluster: new Gate(), note };
   }
 
+  /** So that the faults always find something that could be stranded, whatever chance brings. */
+  async #sleepSome({ model, holdsEnd }: Scene, operator: Operator) {
+    await operator.sleep(
+      this.#fleet.filter(({ namespace }) => namespace === this.#fleet[0]!.namespace),
+      holdsEnd,
+    );
+    await waitUntil('a workload slept', () => model.zerosSeen > 0);
+  }
+
   /** The policy is deleted once all sleep, however long that takes. Returns when that was done. */
   async #sleepAll(scene: Scene, operator: Operator) {
-    const name = await operator.sleepAll();
+    const name = await operator.sleep(this.#fleet);
     await waitUntil('every workload slept', () =>
       this.#fleet.every((workload) => this.#witness.latest.get(workload.name)!.size.replicas === 0),
     );
