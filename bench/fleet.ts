@@ -20,6 +20,10 @@ const benchmark: Benchmark = (report) =>
     report(ratio('the same, back to the original size', one.wake, one.raw, 1.3));
     await rig.client.policies.delete('fleet-0');
 
+    const guarded = async () => ((await fleet.rawGuarded(SIZE, 0)) + (await fleet.rawGuarded(0, SIZE))) / 2;
+    report(
+      ratio('for comparison: raw guarded patches with a ledger', (await medians(1, { guarded })).guarded, one.raw),
+    );
     report(ratio('for comparison: a serial read-then-write loop', await fleet.serial(0), one.raw));
     await fleet.raw(SIZE);
     const scale = ['scale', 'deploy', '-n', 'fleet', '-l', 'team in (0,1,2,3,4,5,6,7,8,9)', `--replicas=${SIZE}`];

@@ -67,6 +67,22 @@ export class Fleet {
     );
   }
 
+  /** The same with the patch that a hold needs, to tell the API server's share of the cost from the worker's. */
+  rawGuarded(from: number, size: number): Promise<number> {
+    const ledger = { baseline: { replicas: SIZE }, written: { replicas: size }, note: 'x'.repeat(330) };
+    const tests = [
+      { path: '/spec/replicas', value: from },
+      { path: '/metadata/namespace', value: this.namespace },
+    ];
+    const sets = [
+      { path: '/metadata/labels/stand-in-label', value: `1_${SIZE}_${size}_1799130600_pq3f09` },
+      { path: '/metadata/annotations', value: { 'stand-in-ledger': JSON.stringify(ledger) } },
+      { path: '/spec/replicas', value: size },
+    ];
+    const patch = [...tests.map((test) => ({ op: 'test', ...test })), ...sets.map((set) => ({ op: 'add', ...set }))];
+    return this.#withoutWorker(size, () => pLimit(32).map(this.names, (name) => this.#scale('PATCH', name, patch)));
+  }
+
   serial(size: number): Promise<number> {
     return this.#withoutWorker(size, async () => {
       for (const name of this.names)
@@ -128,7 +144,7 @@ export class Fleet {
   }
 
   async #scale(method: string, name: string, body?: object): Promise<string> {
-    const response = await this.#send(method, `/${name}/scale`, body);
+    const response = await this.#send(method, Array.isArray(body) ? `/${name}` : `/${name}/scale`, body);
     let text = '';
     for await (const chunk of response) text += chunk;
     if (response.statusCode !== 200) throw new Error(text);
@@ -157,7 +173,8 @@ export class Fleet {
     const { server, token } = this.#rig.cluster;
     const headers = {
       Authorization: `Bearer ${token}`,
-      'Content-Type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+      'Content-Type':
+        method === 'PATCH' ? `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` : 'application/json',
     };
     return new Promise((resolve, reject) => {
       const url = `${server}/apis/apps/v1/namespaces/${this.namespace}/deployments${path}`;

@@ -257,4 +257,15 @@ describe.concurrent('other targets', () => {
     await install.client.policies.delete(namespace);
     expect(await replicas(web)()).toBe(4);
   });
+
+  test("kube-downscaler's record stays on a workload that cannot be adopted", async ({ expect }) => {
+    const namespace = await newNamespace();
+    const annotations = { 'downscaler/original-replicas': '4' };
+    const web = deployment({ namespace, name: 'web', replicas: 1, annotations });
+    await admin.create(web);
+    await apply(namespace, [{}], [NIGHT]);
+    await expect.poll(replicas(web)).toBe(0);
+    await install.client.policies.delete(namespace);
+    expect(await admin.get(web)).toMatchObject({ metadata: { annotations }, spec: { replicas: 1 } });
+  });
 });

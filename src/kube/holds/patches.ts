@@ -11,13 +11,13 @@ const MANAGED_FIELDS: Path = ['metadata', 'managedFields'];
 /** The size, the ledger and the label in one patch, which fails unless all three are still as they were read. */
 export function writePatch(object: Stored, ledger: Ledger): JsonPatch {
   const { label, annotation } = formatLedger(object, ledger);
-  const { layout, values, downscaled } = object;
+  const { layout, values } = object;
   const patch = guards(object);
   if (!layout.hasLabels) patch.push(add(LABEL.slice(0, 2), {}));
   if (!layout.hasAnnotations) patch.push(add(ANNOTATION.slice(0, 2), {}));
   patch.push(add(LABEL, label), add(ANNOTATION, annotation));
   // Left in place, it would be taken for the true size again after someone scales the workload to zero.
-  if (downscaled !== undefined) patch.push(remove(['metadata', 'annotations', DOWNSCALER_ANNOTATION]));
+  if (hasTakenOver(object, ledger)) patch.push(remove(['metadata', 'annotations', DOWNSCALER_ANNOTATION]));
 
   for (const [field, path] of pathsOf(layout.kind)) {
     const value = ledger.written[field];
@@ -89,6 +89,12 @@ export function tidyPatch(object: Stored, owed: readonly Manager[], last: boolea
     ),
   );
   return [...guards(object), ...positions, ...edits];
+}
+
+/** Whether the baseline covers what kube-downscaler recorded. If not, that record is all there is of the true size. */
+function hasTakenOver({ shape, downscaled }: Stored, { baseline }: Ledger): boolean {
+  if (downscaled === undefined || shape === 'scaledObject') return false;
+  return shape === 'cronJob' || (baseline.replicas ?? baseline.min ?? 0) >= downscaled.original;
 }
 
 /** Not the resource version, which every status write changes. */
