@@ -57,7 +57,7 @@ export async function survey(standing: Standing, source: Source, isRepeat: boole
 }
 
 /** The caches, once they have seen what earlier passes wrote, perhaps on another worker. */
-export async function caughtUpSource({ cluster, memory }: Standing, observer: Observer): Promise<Source> {
+export async function caughtUpSource({ cluster, claim, memory }: Standing, observer: Observer): Promise<Source> {
   const catchUps = memory.written.map(async ({ apiVersion, kind, namespace, version }) => {
     try {
       const [known] = await kindsNamed(cluster, kind, apiVersion);
@@ -68,7 +68,7 @@ export async function caughtUpSource({ cluster, memory }: Standing, observer: Ob
     }
   });
   await Promise.all(catchUps);
-  return cachedSource(cluster, observer);
+  return cachedSource(cluster, observer, claim.owner);
 }
 
 /** Surveys the claim at each change of the cluster, until `judge` has an answer. */

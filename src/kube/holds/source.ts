@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { messageOf } from '../../domain/errors.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
 import type { NamespaceInfo } from '../../domain/holds/select.ts';
-import { formatSelector, parseSelector } from '../../domain/selector.ts';
+import { formatSelector, matchesSelector, parseSelector } from '../../domain/selector.ts';
 import type { Call } from '../api.ts';
 import type { Cluster } from '../cluster.ts';
 import { ApiError } from '../errors.ts';
@@ -45,16 +45,23 @@ export function liveSource(cluster: Cluster, call: Call): Source {
   };
 }
 
-/** Reads the shared watch caches. */
-export function cachedSource(cluster: Cluster, observer: Observer): Source {
-  const list = async (kind: Kind, { namespace, name, heldOnly }: Filter): Promise<Stored[]> => {
+/** Reads the shared watch caches. Beside what a selector matches, it gives whatever has a ledger that names `workflow`. */
+export function cachedSource(cluster: Cluster, observer: Observer, workflow?: string): Source {
+  const mention = workflow === undefined ? undefined : `"workflow":${JSON.stringify(workflow)}`;
+  const list = async (kind: Kind, { namespace, name, selector, heldOnly }: Filter): Promise<Stored[]> => {
     const view = heldOnly && isNumerous(kind) ? kind.heldView : kind.view;
     if (namespace !== undefined && name !== undefined) {
       const object = await observer.get(view, namespace, name);
       return object === undefined ? [] : [object];
     }
     const objects = await observer.list(view, namespace);
-    return heldOnly ? objects.filter(({ labels }) => HELD_LABEL in labels) : objects;
+    if (heldOnly) return objects.filter(({ labels }) => HELD_LABEL in labels);
+    if (selector === undefined) return objects;
+    // Policies that share a namespace would otherwise each plan for all of it, at every change.
+    const parsed = parseSelector(selector);
+    return objects.filter(
+      ({ labels, ledgerText }) => matchesSelector(parsed, labels) || (mention && ledgerText?.includes(mention)),
+    );
   };
   return {
     list: async (kind, filter) => withSizes(cluster, await list(kind, filter), {}),
