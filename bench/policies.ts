@@ -9,7 +9,7 @@ const benchmark: Benchmark = (report) =>
     const { raw } = await medians(ROUNDS, { raw: async () => ((await fleet.raw(0)) + (await fleet.raw(SIZE))) / 2 });
     // Applying the next night ends this one.
     const { sleep } = await medians(ROUNDS, {
-      sleep: () => fleet.quiet().then(() => fleet.atEdge('sleep', selectors, 30_000)),
+      sleep: () => fleet.quiet().then(() => fleet.atEdge('sleep', selectors, 60_000)),
     });
     report(ratio('200 policies of 5 targets, one edge', sleep, raw, 3));
   });
