@@ -1,9 +1,8 @@
 import { InvalidArgumentError, type Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../domain/errors.ts';
+import { OPT_INS, type OptIn } from '../../domain/opt-ins.ts';
 import { startChange, withChangeFlags } from '../changes/start.ts';
 import { examples, wholeNumber } from '../options.ts';
-
-const OPT_INS = ['system-namespaces', 'owned', 'volume-loss'] as const;
 
 export function define(command: Command): void {
   withChangeFlags(command, true)
@@ -34,7 +33,7 @@ export function define(command: Command): void {
     });
 }
 
-function optIns(text: string): Array<(typeof OPT_INS)[number]> {
+function optIns(text: string): OptIn[] {
   return text.split(',').map((word) => {
     const known = OPT_INS.find((optIn) => optIn === word.trim());
     if (known === undefined) throw new InvalidArgumentError(`The choices are ${OPT_INS.join(', ')}.`);

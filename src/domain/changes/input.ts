@@ -3,6 +3,7 @@ import { attributionFields, type Attribution } from '../attribution.ts';
 import { parseDateTime } from '../calendar/wall-time.ts';
 import { positiveDurationSchema } from '../duration-schema.ts';
 import { apiVersionSchema, kindSchema, namespaceSchema, objectNameSchema } from '../names.ts';
+import { OPT_INS, type OptIn } from '../opt-ins.ts';
 import { givenIn, obeying } from '../policy/rules.ts';
 import { selectorSchema } from '../selector.ts';
 import { countSchema } from '../size.ts';
@@ -44,7 +45,7 @@ export interface ScaleTargetInput extends InNamespace, ChangeOptions {
   replicas: number;
   expect?: number | { replicas: number };
   /** Opts a selector in to objects that are skipped for safety. */
-  allow?: Array<'system-namespaces' | 'owned' | 'volume-loss'>;
+  allow?: OptIn[];
 }
 
 export interface WakeInput extends InNamespace, ChangeOptions {
@@ -81,7 +82,7 @@ const dryRun = z.boolean().optional();
 const change = { ...inNamespace, ...attributionFields, ...period, wait: positiveDurationSchema.optional(), dryRun };
 const named = { name: objectNameSchema.optional(), selector: selectorSchema.optional() };
 const ofKind = { kind: kindSchema.optional(), apiVersion: apiVersionSchema.optional() };
-const allow = z.array(z.enum(['system-namespaces', 'owned', 'volume-loss'])).optional();
+const allow = z.array(z.enum(OPT_INS)).optional();
 
 export const resizeHpaSchema = fields({
   ...change,

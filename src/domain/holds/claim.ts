@@ -1,4 +1,5 @@
 import type { Failure } from '../errors.ts';
+import type { OptIn } from '../opt-ins.ts';
 import type { HoldRequest } from './hold.ts';
 import type { Values } from './scalable.ts';
 
@@ -10,8 +11,6 @@ export interface Scope {
   kinds: string[] | 'all';
   apiVersion?: string;
 }
-
-export type OptIn = 'system-namespaces' | 'owned' | 'volume-loss';
 
 export interface TargetRule extends Scope {
   namespaceSelector?: string;

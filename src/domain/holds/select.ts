@@ -1,8 +1,9 @@
 import type { Failure } from '../errors.ts';
 import { matchesGlob } from '../glob.ts';
 import { namespaceRefusal, type Limits } from '../limits.ts';
+import type { OptIn } from '../opt-ins.ts';
 import { matchesSelector, parseSelector } from '../selector.ts';
-import type { OptIn, Scope, TargetRule } from './claim.ts';
+import type { Scope, TargetRule } from './claim.ts';
 import { ledgersOf, type Group } from './group.ts';
 import type { Scalable, WakeAnnotation } from './scalable.ts';
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { apiVersionSchema, clusterGlobSchema, kindSchema, namespaceSchema, objectNameSchema } from '../names.ts';
+import { OPT_INS } from '../opt-ins.ts';
 import { selectorSchema } from '../selector.ts';
 import { fields } from '../validate.ts';
 import { givenIn, obeying, type Rule } from './rules.ts';
@@ -34,8 +35,8 @@ const targetFields = fields({
     .describe('A label selector over objects, such as "tier in (web,api),!keep-awake".'),
   order: z.int32().optional().describe('Lower orders wake first and sleep last.'),
   allow: z
-    .array(z.enum(['system-namespaces', 'owned', 'volume-loss']))
-    .max(3)
+    .array(z.enum(OPT_INS))
+    .max(OPT_INS.length)
     .optional()
     .describe('Opts in to objects that are skipped for safety.'),
 });
