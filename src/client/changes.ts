@@ -38,7 +38,7 @@ export class Changes {
     return this.#start(
       'scaleTarget',
       input,
-      `Scale ${subjectOf({ name: input.targetOfHpa, ...input })} to ${input.replicas}`,
+      `Scale ${subjectOf({ ...input, name: input.name ?? input.targetOfHpa })} to ${input.replicas}`,
       options,
     );
   }
@@ -80,13 +80,7 @@ export class Changes {
     what: string,
     { id = newChangeId(type, input) }: StartOptions,
   ): Promise<ChangeResult> {
-    const period =
-      input.for === undefined
-        ? input.until === undefined
-          ? ''
-          : ` until ${markdownText(input.until)}`
-        : ` for ${markdownText(input.for)}`;
-    const summary = `${what}${period}${input.dryRun ? ' (dry run)' : ''}`;
+    const summary = `${what}${periodOf(input)}${input.dryRun ? ' (dry run)' : ''}`;
     return this.#workflows.updateWithStart(
       { type, id, input, summary, details: requestDetails(input) },
       'applied',
@@ -94,6 +88,11 @@ export class Changes {
       'withdraw',
     );
   }
+}
+
+function periodOf({ for: duration, until }: Input): string {
+  if (duration !== undefined) return ` for ${markdownText(duration)}`;
+  return until === undefined ? '' : ` until ${markdownText(until)}`;
 }
 
 function subjectOf({ namespace, name, selector }: Input): string {

@@ -2,14 +2,12 @@ import { createConnection } from 'node:net';
 import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { KubetideError, messageOf } from '../domain/errors.ts';
 import type { TemporalSettings } from '../temporal-settings.ts';
+import { grpcFailureType } from './errors.ts';
 
 // The SDK means to set this, but leaves out the option's prefix.
 const LARGE_MESSAGES = { 'grpc.max_receive_message_length': 128 * 2 ** 20 };
 
 type Options = TemporalSettings['connection'];
-
-/** gRPC's PERMISSION_DENIED and UNAUTHENTICATED. */
-const REFUSALS: ReadonlySet<number> = new Set([7, 16]);
 
 /** Fails at once if nothing listens there, where gRPC alone would go on trying until its timeout. */
 export async function connect(options: Options): Promise<Connection> {
@@ -53,7 +51,7 @@ function explained({ address }: Options, cause: unknown): KubetideError {
     .replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, '')
     .replace(/.*ECONNREFUSED.*/s, 'the connection was refused')
     .trim();
-  return isGrpcServiceError(cause) && REFUSALS.has(cause.code)
+  return grpcFailureType(cause) === 'Forbidden'
     ? new KubetideError('Forbidden', `Temporal at ${address} refuses the credentials: ${details}`, { cause })
     : new KubetideError('Unavailable', `Temporal does not answer at ${address} (TEMPORAL_ADDRESS): ${details}`, {
         cause,

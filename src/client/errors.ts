@@ -1,8 +1,8 @@
 import { ApplicationFailure, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
-import { FAILURE_TYPES, KubetideError, messageOf } from '../domain/errors.ts';
+import { FAILURE_TYPES, KubetideError, messageOf, type FailureType } from '../domain/errors.ts';
 
-const RESOURCE_EXHAUSTED = 8;
-const REFUSED = [7, 16];
+/** By gRPC's codes PERMISSION_DENIED, RESOURCE_EXHAUSTED and UNAUTHENTICATED. */
+const GRPC_FAILURES: Readonly<Record<number, FailureType>> = { 7: 'Forbidden', 8: 'LimitExceeded', 16: 'Forbidden' };
 
 /** Whatever Temporal's client throws, as one of the seven failure types. `subject` names the workflow for people. */
 export function toKubetideError(error: unknown, subject: string): KubetideError {
@@ -15,9 +15,10 @@ export function toKubetideError(error: unknown, subject: string): KubetideError 
     if (type !== undefined) return new KubetideError(type, cause.message, { cause: error });
     last = cause;
   }
-  if (!isGrpcServiceError(last))
-    return new KubetideError('Unavailable', `${subject}: ${messageOf(last)}`, { cause: error });
-  const code: number = last.code;
-  const type = code === RESOURCE_EXHAUSTED ? 'LimitExceeded' : REFUSED.includes(code) ? 'Forbidden' : 'Unavailable';
-  return new KubetideError(type, `Temporal: ${last.details}`, { cause: error });
+  const message = isGrpcServiceError(last) ? `Temporal: ${last.details}` : `${subject}: ${messageOf(last)}`;
+  return new KubetideError(grpcFailureType(last), message, { cause: error });
+}
+
+export function grpcFailureType(error: unknown): FailureType {
+  return (isGrpcServiceError(error) && GRPC_FAILURES[error.code]) || 'Unavailable';
 }

@@ -1,17 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { setTimeout as delay } from 'node:timers/promises';
-import {
-  isGrpcDeadlineError,
-  WithStartWorkflowOperation,
-  type Client,
-  type WorkflowExecutionDescription,
-} from '@temporalio/client';
+import { isGrpcDeadlineError, WithStartWorkflowOperation, type Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { KubetideError } from '../domain/errors.ts';
 import { truncate } from '../domain/text.ts';
 import type { ClusterRef, Where } from '../domain/where.ts';
 import { toKubetideError } from './errors.ts';
+import { failingTasks, hasFailingTasks, isUntouched, noWorker, untilUnclaimed, WORKER_PATIENCE } from './liveness.ts';
 
 export interface Start {
   type: string;
@@ -22,9 +17,6 @@ export interface Start {
   /** More Markdown, shown below it. */
   details?: string;
 }
-
-/** How long a task may lie unclaimed before no worker counts as polling. */
-const WORKER_PATIENCE = 10_000;
 
 /**
  * The calls that every feature's client makes. Each fails with a `KubetideError`, and none hangs for want of a worker.
@@ -103,9 +95,9 @@ export class Workflows {
   status<Status>(id: string, ...question: [unknown?]): Promise<Status> {
     return this.#call(id, async () => {
       const handle = this.temporal.workflow.getHandle(id);
-      const { status, raw } = await handle.describe();
-      if (status.name !== 'RUNNING') throw new KubetideError('NotFound', `${id} is not running`);
-      if (hasFailingTasks(raw)) throw this.#stuck(id);
+      const description = await handle.describe();
+      if (description.status.name !== 'RUNNING') throw new KubetideError('NotFound', `${id} is not running`);
+      if (hasFailingTasks(description)) throw failingTasks(id);
       try {
         return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () =>
           handle.query<Status, [unknown?]>('status', ...question),
@@ -140,7 +132,7 @@ export class Workflows {
   /** The running workflows whose tasks keep failing, as after an upgrade that their history does not replay on. */
   async stuck(): Promise<string[]> {
     const isStuck = async (id: string): Promise<boolean> =>
-      hasFailingTasks((await this.temporal.workflow.getHandle(id).describe()).raw);
+      hasFailingTasks(await this.temporal.workflow.getHandle(id).describe());
     const ids = await this.running();
     const verdicts = await this.#call('the list of workflows', () => pLimit(16).map(ids, isStuck));
     return ids.filter((_, index) => verdicts[index]);
@@ -220,25 +212,13 @@ export class Workflows {
 
   async #failWhenUnclaimed(id: string, unclaimed: Unclaimed, signal: AbortSignal): Promise<never> {
     const handle = this.temporal.workflow.getHandle(id);
-    for (let idleChecks = 0, length = 0; ;) {
-      await delay(WORKER_PATIENCE / 5, undefined, { signal });
-      const { raw, historyLength } = await handle.describe();
-      const task = raw.pendingWorkflowTask;
-      const isWaiting = task != null && historyLength === length;
-      [idleChecks, length] = [isWaiting ? idleChecks + 1 : 0, historyLength];
-      if (idleChecks < 5) continue;
-      if (unclaimed === 'withdraw' && historyLength <= 2) await handle.terminate('No worker took it up');
-      throw hasFailingTasks(raw) ? this.#stuck(id) : this.#noWorker();
-    }
+    const description = await untilUnclaimed(handle, signal);
+    if (unclaimed === 'withdraw' && isUntouched(description)) await handle.terminate('No worker took it up');
+    throw hasFailingTasks(description) ? failingTasks(id) : this.#noWorker();
   }
 
   #noWorker(): KubetideError {
-    const where = `task queue "${this.taskQueue}" in Temporal namespace "${this.temporal.options.namespace}"`;
-    return new KubetideError('Unavailable', `no worker is polling ${where}: start one with "kubetide worker"`);
-  }
-
-  #stuck(id: string): KubetideError {
-    return new KubetideError('Unavailable', `the tasks of ${id} keep failing: see the workflow in the Temporal UI`);
+    return noWorker(this.temporal.options.namespace, this.taskQueue);
   }
 }
 
@@ -252,10 +232,6 @@ interface StartOptions {
   staticSummary: string;
   staticDetails: string | undefined;
   workflowIdConflictPolicy: 'USE_EXISTING';
-}
-
-function hasFailingTasks({ pendingWorkflowTask }: WorkflowExecutionDescription['raw']): boolean {
-  return (pendingWorkflowTask?.attempt ?? 1) > 2;
 }
 
 export function uniqueId(prefix: string): string {
