@@ -17,22 +17,19 @@ export interface KubetideActivities {
   /** For `Worker.create`, beside your own. Only kubetide's workflows call them. */
   activities: object;
   /** For `Worker.create`: the task queue, and the slots and timeouts that the workflows count on. */
-  workerOptions: Pick<WorkerOptions, 'taskQueue' | keyof typeof TUNING>;
+  workerOptions: WorkerOptions;
   /** Keeps each cluster's sweeper running until `close`. Without it, a terminated workflow's holds stay. */
   startSweepers: (client: Client) => void;
   /** Ends the watches and connections. Call it once the worker has stopped. */
   close: () => Promise<void>;
 }
 
-/** Reads `KUBECONFIG` from `env`, and logs through Temporal's `Runtime`. Bad settings throw a `KubetideError`. */
-export function createActivities(
-  given: ActivitySettings = {},
-  { env = process.env }: { env?: Record<string, string | undefined> } = {},
-): KubetideActivities {
-  const settings = withOwnNamespaces(validate(settingsSchema, given), env['TEMPORAL_ADDRESS']);
+/** Reads `KUBECONFIG`, and logs through Temporal's `Runtime`. Bad settings throw a `KubetideError`. */
+export function createActivities(given: ActivitySettings = {}): KubetideActivities {
+  const settings = withOwnNamespaces(validate(settingsSchema, given), process.env['TEMPORAL_ADDRESS']);
   const { taskQueue, serveCluster } = settings;
   const log = Runtime.instance().logger;
-  const clusters = new Clusters(settings, log, env);
+  const clusters = new Clusters(settings, log);
   const closing = new AbortController();
   let sweeping: Promise<void> | undefined;
   return {

@@ -54,7 +54,7 @@ export class Kubetide {
     return explain(this.workflows, this.policies, target);
   }
 
-  /** The sizes, pods and holds of what these targets select. */
+  /** @internal The sizes, pods and holds of what these targets select. */
   inspect(targets: readonly PolicyTarget[]): Promise<FleetInspection> {
     return inspect(this.workflows, targets);
   }

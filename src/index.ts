@@ -5,7 +5,7 @@ export { KubetideError, type Failure, type FailureType } from './domain/errors.t
 export type { Attribution } from './domain/attribution.ts';
 export type { Where } from './domain/where.ts';
 
-export type { PolicyManifest } from './domain/policy/schema.ts';
+export type { PolicyManifest, ScalingPolicyInput } from './domain/policy/schema.ts';
 export type { PolicyStatus } from './domain/policy/state.ts';
 
 export type { ChangeResult, ChangeStatus } from './domain/changes/change.ts';

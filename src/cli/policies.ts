@@ -114,7 +114,7 @@ export function describeProgress({ name, clusters }: PolicyStatus): string {
   return `${name}: ${done} of ${clusters.length} clusters done; ${problem?.message ?? counts}`;
 }
 
-export function isTroubled({ clusters, problems, settled: isSettled }: PolicyStatus): boolean {
+function isTroubled({ clusters, problems, settled: isSettled }: PolicyStatus): boolean {
   return (
     !isSettled ||
     problems.length > 0 ||

@@ -44,7 +44,7 @@ export class Policies {
     return this.#workflows.updateWithStart(start, 'setPolicy', input);
   }
 
-  /** What the policy would select, checked as `apply` would check it. Nothing is written. */
+  /** @internal What the policy would select, checked as `apply` would check it. Nothing is written. */
   preview(policy: PolicyManifest): Promise<FleetInspection> {
     const summary = `Preview the policy ${markdownText(policy.metadata.name)}`;
     return this.#workflows.run({ type: 'inspectTargets', id: 'inspect', input: { policy }, summary });

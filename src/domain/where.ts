@@ -27,7 +27,7 @@ export interface Directory {
   current?: string;
 }
 
-export const MAX_CLUSTERS = 500;
+const MAX_CLUSTERS = 500;
 
 // Clients in other languages send "" for a field that they leave unset.
 const contextSchema = z.union([z.literal(''), clusterGlobSchema]).optional();

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Attribution } from '../attribution.ts';
 import { positiveDurationSchema } from '../duration-schema.ts';
 import { objectNameSchema } from '../names.ts';
 import { fields, InvalidFields, validate } from '../validate.ts';
@@ -48,6 +49,11 @@ export const policySchema = fields({
 export type Policy = z.output<typeof policySchema>;
 
 export type PolicyManifest = z.input<typeof policySchema>;
+
+/** The input of the workflow `scalingPolicy`, and of its update `setPolicy`. */
+export interface ScalingPolicyInput extends Attribution {
+  policy: PolicyManifest;
+}
 
 /**
  * Throws `InvalidFields`. It reads neither the clock nor zone data, so every worker gives the same answer;
