@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { namespaceSchema } from '../domain/names.ts';
 import type { ScheduleListing } from '../domain/schedules/listing.ts';
 import { scheduleOptionsSchema, type ScheduleOptions } from '../domain/schedules/options.ts';
-import type { SchedulesReport } from '../domain/schedules/report.ts';
+import type { SchedulesReport } from '../domain/schedules/status.ts';
 import { validate } from '../domain/validate.ts';
 import { resolveOneCluster, whereFields, type ClusterRef } from '../domain/where.ts';
 import { ScheduleController } from '../kube/schedules/controller.ts';
-import { readListing } from '../kube/schedules/snapshot.ts';
+import { readListing } from '../kube/schedules/reads.ts';
 import { activity } from './attempt.ts';
 import type { Dependencies } from './dependencies.ts';
 

@@ -133,7 +133,7 @@ export const COMMANDS: readonly CommandEntry[] = [
     name: 'autoscaler',
     group: 'Other systems',
     summary: 'Scale BCS applications and Kubernetes workloads on metrics',
-    load: () => import('./commands/autoscaler/index.ts'),
+    load: () => import('./commands/autoscaler.ts'),
   },
   { name: 'worker', group: 'Running kubetide', summary: 'Run a worker', load: () => import('./commands/worker.ts') },
   {

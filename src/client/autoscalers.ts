@@ -1,12 +1,12 @@
 import type { Stored } from '../activities/autoscaler/edits.ts';
 import type { Explanation } from '../activities/autoscaler/explain.ts';
 import type { BcsApplication, BcsDeployment, BcsTaskGroup } from '../domain/autoscaler/bcs.ts';
-import { keyOf, type LoopStatus } from '../domain/autoscaler/loop.ts';
+import type { LoopStatus } from '../domain/autoscaler/loop.ts';
+import { keyOf, type AutoscalerName } from '../domain/autoscaler/names.ts';
 import { checkTiming, optionFields } from '../domain/autoscaler/options.ts';
 import type { Page } from '../domain/autoscaler/page.ts';
 import type { Autoscaler } from '../domain/autoscaler/record.ts';
 import type { AutoscalerStatus } from '../domain/autoscaler/status.ts';
-import type { AutoscalerName } from '../domain/autoscaler/uuid.ts';
 import { isFailure } from '../domain/errors.ts';
 import { markdownText } from '../domain/text.ts';
 import { fields, validate } from '../domain/validate.ts';

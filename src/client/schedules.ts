@@ -1,7 +1,7 @@
 import { isFailure } from '../domain/errors.ts';
 import type { ScheduleListing } from '../domain/schedules/listing.ts';
 import { scheduleOptionsSchema } from '../domain/schedules/options.ts';
-import type { SchedulesStatus } from '../domain/schedules/report.ts';
+import type { SchedulesStatus } from '../domain/schedules/status.ts';
 import { markdownText } from '../domain/text.ts';
 import { validate } from '../domain/validate.ts';
 import type { Where } from '../domain/where.ts';

@@ -6,7 +6,7 @@ import { Registry, type Execution, type FabricNews } from '../domain/agents/regi
 import { SECOND } from '../domain/duration.ts';
 import { KubetideError } from '../domain/errors.ts';
 import type { FabricRecord } from '../kube/agents/fabric-record.ts';
-import { findWatched } from '../kube/agents/find.ts';
+import { findWatched } from '../kube/agents/reads.ts';
 import type { Observer } from '../kube/observer.ts';
 
 /** The workflows of a namespace's agents. Each call fails with a `KubetideError`. */

@@ -7,7 +7,8 @@ import {
 } from '@temporalio/workflow';
 import type { LoopSetup } from '../activities/autoscaler/index.ts';
 import { detailsOf } from '../domain/autoscaler/details.ts';
-import { keyOf, knownOf, noteNews, noteOutcome, statusOf } from '../domain/autoscaler/loop.ts';
+import { knownOf, noteNews, noteOutcome, statusOf } from '../domain/autoscaler/loop.ts';
+import { keyOf } from '../domain/autoscaler/names.ts';
 import type { LoopState, LoopStatus, ScaleOrder, ScaleOutcome } from '../domain/autoscaler/loop.ts';
 import type { AutoscalerOptions } from '../domain/autoscaler/options.ts';
 import { KubetideError } from '../domain/errors.ts';

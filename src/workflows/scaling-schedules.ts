@@ -1,10 +1,8 @@
 import { CancellationScope, condition, continueAsNew, setCurrentDetails } from '@temporalio/workflow';
-import type { ScheduleListing } from '../domain/schedules/listing.ts';
 import type { ScheduleOptions } from '../domain/schedules/options.ts';
-import { describeOverview, detailsOf, withReport, type SchedulesStatus } from '../domain/schedules/report.ts';
-import { markdownText } from '../domain/text.ts';
+import { describeOverview, detailsOf, withReport, type SchedulesStatus } from '../domain/schedules/status.ts';
 import type { Where } from '../domain/where.ts';
-import { locally, persistently, promptly } from './support/calls.ts';
+import { locally, persistently } from './support/calls.ts';
 import { workflow } from './support/failures.ts';
 import { unless } from './support/interrupt.ts';
 import { onStatus, onUpdate, shouldContinueAsNew } from './support/messages.ts';
@@ -59,14 +57,5 @@ export const scalingSchedules = workflow(
     }
     const { overview, changes } = status;
     return continueAsNew<typeof scalingSchedules>({ clientset: context, ...status.options }, { overview, changes });
-  },
-);
-
-/** Each schedule's value now, its next change, and the HPAs that use it. */
-export const listSchedules = workflow(
-  async (input: ScalingSchedulesInput & { namespace?: string }): Promise<ScheduleListing> => {
-    const { cluster, options, namespace } = await locally('Check the input').checkScheduleQuery(input);
-    const summary = `Read the schedules of ${markdownText(cluster.context)}`;
-    return promptly(cluster, summary).readSchedules({ context: cluster.context, options, namespace });
   },
 );

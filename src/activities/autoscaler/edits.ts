@@ -1,8 +1,9 @@
-import type { JsonObject } from '../../domain/autoscaler/any-case.ts';
-import { checkDocument, overlay, type CheckedDocument } from '../../domain/autoscaler/document.ts';
+import { checkDocument, type CheckedDocument } from '../../domain/autoscaler/document.ts';
+import { overlay, type JsonObject } from '../../domain/autoscaler/any-case.ts';
 import { AUTOSCALER_KIND, publicPart, type Autoscaler, type AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import type { AutoscalerStatus } from '../../domain/autoscaler/status.ts';
-import { parseUuid, type AutoscalerName } from '../../domain/autoscaler/uuid.ts';
+import { parseUuid } from '../../domain/autoscaler/uuid.ts';
+import type { AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
 import { checkNamespace } from '../../domain/limits.ts';
 import { findRecord } from '../../kube/autoscaler/reads.ts';

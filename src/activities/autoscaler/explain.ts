@@ -1,9 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { decide, delayEnds, type Decision } from '../../domain/autoscaler/decision.ts';
-import { keyOf } from '../../domain/autoscaler/loop.ts';
+import { keyOf, type AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { withBehavior } from '../../domain/autoscaler/options.ts';
 import { publicPart, type Autoscaler } from '../../domain/autoscaler/record.ts';
-import type { AutoscalerName } from '../../domain/autoscaler/uuid.ts';
 import { listRecords } from '../../kube/autoscaler/reads.ts';
 import { noSuchAutoscaler } from '../../kube/autoscaler/writes.ts';
 import { Gauge, type Sampling } from './gauge.ts';

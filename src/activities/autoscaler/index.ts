@@ -8,7 +8,7 @@ import {
   type AutoscalerOptions,
   type Rules,
 } from '../../domain/autoscaler/options.ts';
-import type { AutoscalerName } from '../../domain/autoscaler/uuid.ts';
+import type { AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { MINUTE } from '../../domain/duration.ts';
 import { messageOf } from '../../domain/errors.ts';
 import { checkNamespace, checkReplicas } from '../../domain/limits.ts';

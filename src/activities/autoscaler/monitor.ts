@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { decide } from '../../domain/autoscaler/decision.ts';
-import { keyOf } from '../../domain/autoscaler/loop.ts';
+import { keyOf } from '../../domain/autoscaler/names.ts';
 import type { Decided } from '../../domain/autoscaler/news.ts';
 import type { Rules } from '../../domain/autoscaler/options.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';

@@ -1,5 +1,6 @@
 import type { Driver } from '../../bcs/driver.ts';
-import { keyOf, type ScaleOrder, type ScaleOutcome } from '../../domain/autoscaler/loop.ts';
+import type { ScaleOrder, ScaleOutcome } from '../../domain/autoscaler/loop.ts';
+import { keyOf } from '../../domain/autoscaler/names.ts';
 import { withScale } from '../../domain/autoscaler/status.ts';
 import { bcsTarget, workloadTarget, type Target } from '../../domain/autoscaler/target.ts';
 import { MINUTE } from '../../domain/duration.ts';

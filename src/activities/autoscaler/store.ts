@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import type { BcsApplication, BcsDeployment, BcsTaskGroup } from '../../domain/autoscaler/bcs.ts';
 import { autoscalerNamespaceSchema } from '../../domain/autoscaler/document.ts';
-import { keyOf } from '../../domain/autoscaler/loop.ts';
+import { keyOf, type AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { pageOf, type Page } from '../../domain/autoscaler/page.ts';
 import { publicPart, type Autoscaler } from '../../domain/autoscaler/record.ts';
 import { statusChangeSchema } from '../../domain/autoscaler/status.ts';
-import { parseUuid, type AutoscalerName } from '../../domain/autoscaler/uuid.ts';
+import { parseUuid } from '../../domain/autoscaler/uuid.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { namespaceSchema, objectNameSchema } from '../../domain/names.ts';
 import { fields, validate } from '../../domain/validate.ts';

@@ -1,4 +1,5 @@
-import { keyOf, type Block } from '../../domain/autoscaler/loop.ts';
+import type { Block } from '../../domain/autoscaler/loop.ts';
+import { keyOf } from '../../domain/autoscaler/names.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import { redact } from '../../domain/autoscaler/redact.ts';
 import type { AutoscalerSpec, TargetRef } from '../../domain/autoscaler/spec.ts';

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { digestOf, keyOf, type Block, type Known, type News } from '../../domain/autoscaler/loop.ts';
+import { digestOf, type Block, type Known, type News } from '../../domain/autoscaler/loop.ts';
+import { keyOf } from '../../domain/autoscaler/names.ts';
 import { newsOf } from '../../domain/autoscaler/news.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import { redact } from '../../domain/autoscaler/redact.ts';

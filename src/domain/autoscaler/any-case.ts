@@ -64,3 +64,9 @@ export function pathAsWritten(value: unknown, [key, ...rest]: FieldPath): FieldP
   const spelling = Object.hasOwn(value, key) ? String(key) : (spellingsOf(value, String(key)).at(-1) ?? String(key));
   return [spelling, ...pathAsWritten(value[spelling], rest)];
 }
+
+/** `base` with the keys of `changes`, each replacing all its other spellings. */
+export function overlay(base: unknown, changes: JsonObject): JsonObject {
+  const kept = Object.entries(isObject(base) ? base : {}).filter(([key]) => spellingsOf(changes, key).length === 0);
+  return { ...Object.fromEntries(kept), ...changes };
+}

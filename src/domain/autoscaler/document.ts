@@ -2,11 +2,11 @@ import * as z from 'zod';
 import { KubetideError } from '../errors.ts';
 import { namespaceSchema, objectNameSchema } from '../names.ts';
 import { InvalidFields, validate, type Problem } from '../validate.ts';
-import { anyCase, anyCaseOf, isObject, pathAsWritten, spellingsOf, valueAt, type JsonObject } from './any-case.ts';
+import { anyCase, anyCaseOf, overlay, pathAsWritten, valueAt, type JsonObject } from './any-case.ts';
 import { AUTOSCALER_KIND, storageNamespace } from './record.ts';
 import { sourceOf, specSchema, type AutoscalerSpec } from './spec.ts';
 import { storedStatusSchema, timeSchema } from './status.ts';
-import type { AutoscalerName } from './uuid.ts';
+import type { AutoscalerName } from './names.ts';
 
 /** An autoscaler as a person wrote it, checked. */
 export interface CheckedDocument extends AutoscalerName {
@@ -97,10 +97,4 @@ export function toStored({ written }: CheckedDocument, stored: JsonObject | unde
   const status = stored === undefined &&
     written.status !== undefined && { status: storedStatusSchema.parse(written.status) };
   return overlay(stored, { apiVersion: 'v4', kind: AUTOSCALER_KIND, metadata, spec: written.spec, ...status });
-}
-
-/** `base` with the keys of `changes`, each replacing all its other spellings. */
-export function overlay(base: unknown, changes: JsonObject): JsonObject {
-  const kept = Object.entries(isObject(base) ? base : {}).filter(([key]) => spellingsOf(changes, key).length === 0);
-  return { ...Object.fromEntries(kept), ...changes };
 }

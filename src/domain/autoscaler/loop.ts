@@ -1,6 +1,7 @@
 // What the workflow remembers between passes. Workflows import this file, so it stays small and free of schemas.
 import { MINUTE } from '../duration.ts';
 import { shortHash } from '../hash.ts';
+import { keyOf } from './names.ts';
 import type { AutoscalerOptions } from './options.ts';
 import type { TargetRef } from './spec.ts';
 
@@ -65,10 +66,6 @@ const MOST_RECENT = 20;
 /** Past this many blocks only the codes are kept, so that the state fits in one payload. */
 const MOST_REASONS = 1000;
 const LONGEST_REST = 5 * MINUTE;
-
-export function keyOf({ namespace, name }: { namespace: string; name: string }): string {
-  return `${namespace}/${name}`;
-}
 
 export function digestOf({ code, reason }: Block): string {
   return shortHash(code + reason);

@@ -1,6 +1,7 @@
 import { truncate } from '../text.ts';
 import type { Decision } from './decision.ts';
-import { digestOf, keyOf, type Known, type News } from './loop.ts';
+import { digestOf, type Known, type News } from './loop.ts';
+import { keyOf } from './names.ts';
 import type { AutoscalerRecord } from './record.ts';
 
 export interface Decided {

@@ -5,7 +5,8 @@ import { validate } from '../validate.ts';
 import { anyCase, isObject, valueAt, type JsonObject } from './any-case.ts';
 import { specSchema, type AutoscalerSpec } from './spec.ts';
 import { storedStatusSchema, timeSchema, type AutoscalerStatus } from './status.ts';
-import { formatUuid, type AutoscalerName } from './uuid.ts';
+import { formatUuid } from './uuid.ts';
+import type { AutoscalerName } from './names.ts';
 
 /** An autoscaler as the store gives it out. It has a `spec` or a `problem`. */
 export interface Autoscaler extends AutoscalerName {

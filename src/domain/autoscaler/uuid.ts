@@ -1,10 +1,6 @@
 import { KubetideError } from '../errors.ts';
 import { namespaceSchema } from '../names.ts';
-
-export interface AutoscalerName {
-  namespace: string;
-  name: string;
-}
+import type { AutoscalerName } from './names.ts';
 
 /** Go's zero time, which BCS writes for "never". */
 export const NEVER = '0001-01-01T00:00:00Z';

@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from '../duration.ts';
-import { keyOf, type Task } from './tasks.ts';
+import { keyOf, type Task } from './plan.ts';
 
 interface Attempt {
   task: Task;

@@ -1,9 +1,9 @@
 import { DAY } from '../duration.ts';
 import { Evaluator, type Evaluation } from './evaluator.ts';
 import type { ValueOptions } from './options.ts';
-import type { ScheduleNote } from './report.ts';
+import type { ScheduleNote } from './status.ts';
 import { describeObject, pathName, type ScheduleRef } from './schedule.ts';
-import type { Snapshot } from './tasks.ts';
+import type { Snapshot } from './plan.ts';
 import { changesOf } from './value.ts';
 
 export interface ListedSchedule extends ScheduleRef {

@@ -1,7 +1,7 @@
 import type { BcsApplication, BcsDeployment, PlacedTaskGroup } from '../../domain/autoscaler/bcs.ts';
 import { storageNamespace, type AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import type { TargetRef } from '../../domain/autoscaler/spec.ts';
-import type { AutoscalerName } from '../../domain/autoscaler/uuid.ts';
+import type { AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
 import type { Call } from '../api.ts';
 import type { View } from '../cache.ts';

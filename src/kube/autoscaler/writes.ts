@@ -1,11 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { JsonObject } from '../../domain/autoscaler/any-case.ts';
-import { overlay, toStored, type CheckedDocument } from '../../domain/autoscaler/document.ts';
-import { keyOf } from '../../domain/autoscaler/loop.ts';
+import { toStored, type CheckedDocument } from '../../domain/autoscaler/document.ts';
+import { overlay, type JsonObject } from '../../domain/autoscaler/any-case.ts';
+import { keyOf, type AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { readRecord, storageNamespace, type AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import type { AutoscalerStatus } from '../../domain/autoscaler/status.ts';
-import type { AutoscalerName } from '../../domain/autoscaler/uuid.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import type { Call, JsonPatch } from '../api.ts';
 import type { Cluster } from '../cluster.ts';

@@ -5,13 +5,13 @@ import { namespaceRefusal, type Limits } from '../../domain/limits.ts';
 import { Attempts } from '../../domain/schedules/attempts.ts';
 import { Evaluator } from '../../domain/schedules/evaluator.ts';
 import type { ScheduleOptions } from '../../domain/schedules/options.ts';
-import type { ScheduleNote, SchedulesOverview, SchedulesReport } from '../../domain/schedules/report.ts';
+import type { ScheduleNote, SchedulesOverview, SchedulesReport } from '../../domain/schedules/status.ts';
 import { describeObject } from '../../domain/schedules/schedule.ts';
-import { planTasks, subjectOf, type Snapshot, type Task, type TaskPlan } from '../../domain/schedules/tasks.ts';
+import { planTasks, subjectOf, type Snapshot, type Task, type TaskPlan } from '../../domain/schedules/plan.ts';
 import type { Call } from '../api.ts';
 import type { Cluster } from '../cluster.ts';
-import { perform, recordEvent } from './perform.ts';
-import { takeSnapshot } from './snapshot.ts';
+import { perform, recordEvent } from './writes.ts';
+import { takeSnapshot } from './reads.ts';
 
 const MOST_NOTES = 50;
 /** After this long, other work goes on beside a write, so that a namespace whose webhook hangs delays no other. */

@@ -2,7 +2,7 @@ import type { Command } from '@commander-js/extra-typings';
 import pLimit from 'p-limit';
 import type { Kubetide } from '../../../client.ts';
 import { autoscalerNamespaceSchema, checkDocument, type CheckedDocument } from '../../../domain/autoscaler/document.ts';
-import { keyOf } from '../../../domain/autoscaler/loop.ts';
+import { keyOf } from '../../../domain/autoscaler/names.ts';
 import { KubetideError, toFailure, type Failure } from '../../../domain/errors.ts';
 import { fields, validate } from '../../../domain/validate.ts';
 import type { Where } from '../../../domain/where.ts';

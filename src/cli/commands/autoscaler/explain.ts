@@ -1,7 +1,7 @@
 import type { Command } from '@commander-js/extra-typings';
 import type { Autoscalers } from '../../../client/autoscalers.ts';
 import type { Decision } from '../../../domain/autoscaler/decision.ts';
-import { keyOf } from '../../../domain/autoscaler/loop.ts';
+import { keyOf } from '../../../domain/autoscaler/names.ts';
 import { formatDuration } from '../../../domain/duration.ts';
 import { plural, printable, truncate } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';

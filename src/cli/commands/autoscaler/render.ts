@@ -1,4 +1,5 @@
-import { keyOf, type LoopStatus } from '../../../domain/autoscaler/loop.ts';
+import type { LoopStatus } from '../../../domain/autoscaler/loop.ts';
+import { keyOf } from '../../../domain/autoscaler/names.ts';
 import type { Autoscaler } from '../../../domain/autoscaler/record.ts';
 import { currentValue, savedEntry } from '../../../domain/autoscaler/status.ts';
 import { formatAmount } from '../../../domain/autoscaler/votes.ts';

@@ -54,7 +54,7 @@ async function list(
     if (hasWorker || !isFailure(error, 'Unavailable')) throw error;
     warn(error.message);
   }
-  const { readListing } = await import('../../../kube/schedules/snapshot.ts');
+  const { readListing } = await import('../../../kube/schedules/reads.ts');
   return withOwnCluster(context, SILENT, (cluster) => {
     warn(`reading context ${cluster.context} of your own kubeconfig instead`);
     return readListing(cluster, { namespace, options: valueOptionsSchema.parse(options) });

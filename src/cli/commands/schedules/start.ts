@@ -1,5 +1,5 @@
 import { Option, type Command } from '@commander-js/extra-typings';
-import { describeOptions, describeOverview } from '../../../domain/schedules/report.ts';
+import { describeOptions, describeOverview } from '../../../domain/schedules/status.ts';
 import { printable } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';
 import { EXIT } from '../../exit.ts';

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { checkReplicas, type Limits } from '../../domain/limits.ts';
 import { isIgnoredGap, type ScheduledHpa } from '../../domain/schedules/gap.ts';
 import { pathName, SCHEDULE_API_VERSION } from '../../domain/schedules/schedule.ts';
-import { subjectOf, type CloseGap, type SetActive, type Task } from '../../domain/schedules/tasks.ts';
+import { subjectOf, type CloseGap, type SetActive, type Task } from '../../domain/schedules/plan.ts';
 import { validate } from '../../domain/validate.ts';
 import type { Call } from '../api.ts';
 import type { Cluster } from '../cluster.ts';

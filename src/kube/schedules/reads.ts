@@ -1,7 +1,7 @@
 import { KubetideError } from '../../domain/errors.ts';
 import { listingOf, type ScheduleListing } from '../../domain/schedules/listing.ts';
 import type { ValueOptions } from '../../domain/schedules/options.ts';
-import type { Snapshot } from '../../domain/schedules/tasks.ts';
+import type { Snapshot } from '../../domain/schedules/plan.ts';
 import type { Call } from '../api.ts';
 import type { View } from '../cache.ts';
 import type { Cluster } from '../cluster.ts';

@@ -4,7 +4,7 @@ import { Attempts } from '../../../src/domain/schedules/attempts.ts';
 import { Evaluator } from '../../../src/domain/schedules/evaluator.ts';
 import { listingOf } from '../../../src/domain/schedules/listing.ts';
 import { valueOptionsSchema } from '../../../src/domain/schedules/options.ts';
-import { planTasks } from '../../../src/domain/schedules/tasks.ts';
+import { planTasks } from '../../../src/domain/schedules/plan.ts';
 import { SCHEDULE_VIEWS, SCHEDULED_HPAS } from '../../../src/kube/schedules/views.ts';
 import { deployment } from '../../support/manifests.ts';
 import { hpaFor, schedule } from '../../support/schedules.ts';

@@ -37,21 +37,6 @@ export function defineStart(parent: Command): void {
     );
 }
 
-export function defineStop(parent: Command): void {
-  parent
-    .command('stop')
-    .description("Stop a cluster's autoscalers. Every size stays as it is")
-    .addOption(contextOption())
-    .addOption(outputOption())
-    .addHelpText('after', examples('kubetide autoscaler stop --context prod'))
-    .action((flags) =>
-      withWorker(async ({ autoscalers }) => {
-        const stopped = await autoscalers.stop(whereFrom(flags));
-        print(stopped, flags.output, () => [`The autoscalers of ${printable(stopped.cluster)} have stopped.`]);
-      }),
-    );
-}
-
 function fraction(text: string): number {
   const [, digits, percent] = /^(\d*\.?\d+)\s*(%?)$/.exec(text.trim()) ?? [];
   if (digits === undefined) throw new InvalidArgumentError('It must be a fraction such as 0.2, or 20%.');
