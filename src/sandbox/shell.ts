@@ -1,6 +1,9 @@
 import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+/** An API key or a profile for another Temporal would be sent to this one, and turn on TLS. */
+const FORGET_TEMPORAL = String.raw`unset TEMPORAL_PROFILE $(env | sed -n 's/^\(TEMPORAL_[A-Za-z0-9_]*\)=.*/\1/p')`;
+
 /** Writes a file to `source`, which sets `env` and puts `kubetide` and the given programs on the PATH. */
 export function writeShellSetUp(folder: string, env: Record<string, string>, programs: Record<string, string>): string {
   const bin = join(folder, 'bin');
@@ -14,7 +17,7 @@ export function writeShellSetUp(folder: string, env: Record<string, string>, pro
 
   const path = join(folder, 'env');
   const exports = Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)}\n`);
-  writeFileSync(path, `${exports.join('')}export PATH=${quote(bin)}:"$PATH"\n`);
+  writeFileSync(path, `${FORGET_TEMPORAL}\n${exports.join('')}export PATH=${quote(bin)}:"$PATH"\n`);
   return path;
 }
 
