@@ -3,12 +3,24 @@
  * `arn:aws:eks:…:cluster/dev`. This takes time in proportion to the two lengths, whatever the pattern.
  */
 export function matchesGlob(glob: string, text: string): boolean {
-  let [globAt, textAt, lastStar, resumeAt] = [0, 0, -1, 0];
+  let globAt = 0;
+  let textAt = 0;
+  /** The last `*` that was passed, and where in the text it ends so far. */
+  let star: { at: number; end: number } | undefined;
   while (textAt < text.length) {
-    if (glob[globAt] === '*') [lastStar, resumeAt, globAt] = [globAt, textAt, globAt + 1];
-    else if (glob[globAt] === '?' || glob[globAt] === text[textAt]) [globAt, textAt] = [globAt + 1, textAt + 1];
-    else if (lastStar >= 0) [globAt, textAt, resumeAt] = [lastStar + 1, resumeAt + 1, resumeAt + 1];
-    else return false;
+    if (glob[globAt] === '*') {
+      star = { at: globAt, end: textAt };
+      globAt++;
+    } else if (glob[globAt] === '?' || glob[globAt] === text[textAt]) {
+      globAt++;
+      textAt++;
+    } else if (star !== undefined) {
+      star.end++;
+      globAt = star.at + 1;
+      textAt = star.end;
+    } else {
+      return false;
+    }
   }
   return /^\**$/.test(glob.slice(globAt));
 }

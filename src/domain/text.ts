@@ -18,3 +18,8 @@ export function truncate(text: string, length: number): string {
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** `a, b, c and 4 more` */
+export function someOf(names: readonly string[], most: number = 5): string {
+  return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
+}

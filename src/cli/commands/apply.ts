@@ -4,7 +4,8 @@ import { withWorker } from '../connect.ts';
 import { readPolicies } from '../files/policies.ts';
 import { attributionFrom, byOption, reasonOption } from '../flags.ts';
 import { collect, examples, outputOption } from '../options.ts';
-import { differences, inSet, outcomeLines, preview, pruneOption, setOption, setToPrune, settled } from '../policies.ts';
+import { outcomeLines, settled } from '../policies/outcome.ts';
+import { differences, inSet, preview, setToPrune } from '../policies/sync.ts';
 import { print, warn } from '../render/output.ts';
 
 const DONE = { create: 'created', change: 'changed', unchanged: 'unchanged', delete: 'deleted' } as const;
@@ -12,8 +13,8 @@ const DONE = { create: 'created', change: 'changed', unchanged: 'unchanged', del
 export function define(command: Command): void {
   command
     .requiredOption('-f, --filename <path>', 'a file, a folder, or - for standard input; may be repeated', collect)
-    .addOption(setOption())
-    .addOption(pruneOption())
+    .option('--set <name>', 'mark the policies as members of this set')
+    .option('--prune', "delete the set's running policies that the files lack")
     .option('--dry-run', 'have the worker check the policies, and change nothing')
     .addOption(byOption())
     .addOption(reasonOption())

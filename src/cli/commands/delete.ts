@@ -1,8 +1,8 @@
 import type { Command } from '@commander-js/extra-typings';
 import { withClient, withWorker } from '../connect.ts';
-import { attributionFrom, byOption, reasonOption } from '../flags.ts';
+import { attributionFrom, byOption, policyName, reasonOption } from '../flags.ts';
 import { examples, outputOption } from '../options.ts';
-import { describeProgress, outcomeLines, policyName } from '../policies.ts';
+import { describeProgress, outcomeLines } from '../policies/outcome.ts';
 import { withProgress } from '../progress.ts';
 import { print } from '../render/output.ts';
 

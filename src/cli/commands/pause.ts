@@ -1,6 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 import { examples } from '../options.ts';
-import { defineMessage } from '../policy-message.ts';
+import { defineMessage } from '../policies/message.ts';
 
 export function define(command: Command): void {
   defineMessage(command, 'pause');

@@ -5,10 +5,11 @@ import { isFailure, toFailure } from '../../domain/errors.ts';
 import type { PolicyStatus } from '../../domain/policy/state.ts';
 import { withWorker } from '../connect.ts';
 import { EXIT } from '../exit.ts';
+import { policyName } from '../flags.ts';
 import { examples, outputOption } from '../options.ts';
-import { policyName } from '../policies.ts';
 import { print } from '../render/output.ts';
 import { overviewLines, policyLines, type Overview, type PolicyView } from '../render/status.ts';
+import { selectionOf } from '../selection.ts';
 
 export function define(command: Command): void {
   command
@@ -29,7 +30,9 @@ export function define(command: Command): void {
 }
 
 async function viewOf(kubetide: Kubetide, status: PolicyStatus): Promise<PolicyView> {
-  return { ...status, targets: await kubetide.inspect(status.policy.spec.targets) };
+  const selection = selectionOf(await kubetide.inspect(status.policy.spec.targets));
+  const problems = [...status.problems, ...selection.problems];
+  return { ...status, ...selection, problems: [...new Map(problems.map((one) => [one.message, one])).values()] };
 }
 
 async function overviewOf(kubetide: Kubetide): Promise<Overview> {

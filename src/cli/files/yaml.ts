@@ -74,7 +74,8 @@ function separateJsonValues(text: string): string {
 /** Enforces the limits while reading, before a tree can take up the stack or the memory. */
 function* tokensOf(source: string, lines: LineCounter, refuse: Refuse): Generator<CST.Token> {
   const parser = new Parser(lines.addNewLine);
-  let [tokens, aliases] = [0, 0];
+  let tokens = 0;
+  let aliases = 0;
   lines.addNewLine(0);
   for (const lexeme of new Lexer().lex(source)) {
     for (const token of parser.next(lexeme)) {

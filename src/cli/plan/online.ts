@@ -1,17 +1,19 @@
 import pLimit from 'p-limit';
-import { transitions } from '../../domain/calendar/calendar.ts';
+import { transitions, type Transition } from '../../domain/calendar/calendar.ts';
 import { asksOf } from '../../domain/calendar/phases.ts';
+import type { Sizes } from '../../domain/holds/claim.ts';
 import type { FleetInspection, TargetInfo } from '../../domain/holds/inspection.ts';
 import { holdsOfWindows, project } from '../../domain/holds/projection.ts';
 import { describeSizes, toSizes } from '../../domain/holds/results.ts';
 import { addedPerWeek } from '../../domain/holds/savings.ts';
 import { boundsOf, isAsleep } from '../../domain/holds/scalable.ts';
+import type { PolicyWindow } from '../../domain/policy/schema.ts';
 import { withWorker } from '../connect.ts';
 import type { LoadedPolicy } from '../files/policies.ts';
-import { differences, inSet, preview, setToPrune, type Difference } from '../policies.ts';
+import { differences, inSet, preview, setToPrune, type Difference } from '../policies/sync.ts';
 import type { Series } from '../render/chart.ts';
 import { describeLoad, problemLines, remarks, targetTable } from '../render/results.ts';
-import { totalOf } from '../render/status.ts';
+import { selectionOf, withoutInternals, type SelectedTarget } from '../selection.ts';
 import { periodIn, type PeriodRequest } from './period.ts';
 import type { Plan } from './plan.ts';
 import { policyPlan } from './policy-plan.ts';
@@ -56,53 +58,30 @@ function withTargets(
   const { from, to } = periodIn(spec.timeZone, request);
   const changes = transitions(spec, from, to);
   const added = addedPerWeek(inspection.profiles, changes, to);
-  const problems = [...inspection.problems, ...inspection.clusters.flatMap((cluster) => cluster.problems)];
-
+  const { totals, truncated, problems } = selectionOf(inspection);
+  const total = totals.targets + totals.skipped;
   const found = inspection.clusters.flatMap((cluster) => cluster.targets);
-  const targets = found.map(({ sizing, ledgerHolds: _held, ...target }) => {
-    const windows = target.skipped
-      ? []
-      : spec.windows.map((window) => ({
-          name: window.name,
-          ...project(sizing, [{ id: window.name, ask: asksOf(window).full, until: 0 }]),
-        }));
-    const notes = [...target.notes, ...windows.flatMap((window) => window.notes)];
-    return {
-      ...target,
-      notes,
-      windows: Object.fromEntries(windows.map(({ name, values }) => [name, toSizes(values)])),
-    };
-  });
-  const seriesOf = ({ cluster, namespace, kind, name, sizing }: TargetInfo): Series => ({
-    label: `${inspection.clusters.length > 1 ? `${cluster}/` : ''}${namespace}/${name} (${kind})`,
-    points: changes.map(({ at, open }) => {
-      const { values } = project(sizing, holdsOfWindows(open));
-      return { at, ...(isAsleep(values) ? { min: 0, max: 0 } : boundsOf(sizing.shape, values)) };
-    }),
-  });
+  const targets = found.map((target) => inWindows(target, spec.windows));
+  const drawn = found.filter(({ skipped }) => !skipped).slice(0, MOST_SERIES);
 
   const names = spec.windows.map(({ name }) => name);
-  const cells = ({ size, windows }: (typeof targets)[number]): string[] => [
+  const cells = ({ size, windows }: PlannedTarget): string[] => [
     describeSizes(size),
     ...names.map((name) => (windows[name] ? describeSizes(windows[name]) : 'skipped')),
   ];
-  const total = totalOf(inspection, 'targets') + totalOf(inspection, 'skipped');
   return {
     ...offline,
     summary: {
       policy: metadata.name,
       action,
       targets,
-      truncated: targets.length < total,
+      truncated,
       addedPerWeek: { podHours: added.pods, coreHours: added.cpu, gibHours: added.memory / 2 ** 30 },
       problems,
     },
     chart: () => ({
       ...offline.chart(),
-      series: found
-        .filter(({ skipped }) => !skipped)
-        .slice(0, MOST_SERIES)
-        .map(seriesOf),
+      series: drawn.map((target) => seriesOf(target, changes, inspection.clusters.length > 1)),
     }),
     text: () => [
       ...offline.text(),
@@ -111,8 +90,36 @@ function withTargets(
       ...remarks(targets, ({ notes, skipped }) => [skipped && `skipped: ${skipped}`, ...notes]),
       ...problemLines(problems),
       '',
-      `Each week it ${describeLoad(added, '-hours')}. Applying it would ${WOULD[action]}.`,
+      `Each week it ${describeLoad(added, '-hours') ?? 'neither saves nor adds pods'}. Applying it would ${WOULD[action]}.`,
     ],
+  };
+}
+
+interface PlannedTarget extends SelectedTarget {
+  /** Its size in each window, were that the only one open. */
+  windows: Record<string, Sizes>;
+}
+
+function inWindows(target: TargetInfo, windows: readonly PolicyWindow[]): PlannedTarget {
+  const projections = (target.skipped ? [] : windows).map((window) => ({
+    name: window.name,
+    ...project(target.sizing, [{ id: window.name, ask: asksOf(window).full, until: 0 }]),
+  }));
+  return {
+    ...withoutInternals(target),
+    notes: [...target.notes, ...projections.flatMap(({ notes }) => notes)],
+    windows: Object.fromEntries(projections.map(({ name, values }) => [name, toSizes(values)])),
+  };
+}
+
+function seriesOf(target: TargetInfo, changes: readonly Transition[], namesCluster: boolean): Series {
+  const { cluster, namespace, kind, name, sizing } = target;
+  return {
+    label: `${namesCluster ? `${cluster}/` : ''}${namespace}/${name} (${kind})`,
+    points: changes.map(({ at, open }) => {
+      const { values } = project(sizing, holdsOfWindows(open));
+      return { at, ...(isAsleep(values) ? { min: 0, max: 0 } : boundsOf(sizing.shape, values)) };
+    }),
   };
 }
 

@@ -4,20 +4,22 @@ import { when } from './time.ts';
 
 /** `Held by:` and, for each hold, what it asks, until when, who asked and why. */
 export function holdLines(holds: readonly HoldInfo[]): string[] {
-  return holds
-    .flatMap(({ id, owner, ask, until, by, reason }) => {
-      const name = owner === null ? 'a scale by hand' : owner === id ? id : `${owner}, window ${id}`;
-      const { min, max } = ask.resize ?? {};
-      const bounds =
-        min === max
-          ? `exactly ${min}`
-          : [min !== undefined && `min ${min}`, max !== undefined && `max ${max}`].filter(Boolean).join(', ');
-      const why = [by && `asked by ${by}`, reason].filter(Boolean).join(': ');
-      return [
-        `${name}: ${ask.resize ? bounds : describeAsk(ask)}`,
-        `  until ${when(until)}`,
-        ...(why ? [`  ${why}`] : []),
-      ];
-    })
-    .map((line, index) => (index === 0 ? 'Held by:' : '').padEnd(11) + line);
+  return holds.flatMap(linesOf).map((line, index) => (index === 0 ? 'Held by:' : '').padEnd(11) + line);
+}
+
+function linesOf(hold: HoldInfo): string[] {
+  const { until, by, reason } = hold;
+  const why = [by && `asked by ${by}`, reason].filter(Boolean).join(': ');
+  return [`${nameOf(hold)}: ${askOf(hold)}`, `  until ${when(until)}`, ...(why ? [`  ${why}`] : [])];
+}
+
+function nameOf({ id, owner }: HoldInfo): string {
+  if (owner === null) return 'a scale by hand';
+  return owner === id ? id : `${owner}, window ${id}`;
+}
+
+function askOf({ ask }: HoldInfo): string {
+  if (ask.resize === undefined) return describeAsk(ask);
+  const { min, max } = ask.resize;
+  return min === max ? `exactly ${min}` : describeAsk({ min, max });
 }

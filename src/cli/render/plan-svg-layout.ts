@@ -2,7 +2,9 @@ import { element, textElement } from './svg.ts';
 
 export const WIDTH = 1200;
 /** Names start at `MARGIN`, and time runs from `LEFT` to `RIGHT`. */
-export const [MARGIN, LEFT, RIGHT] = [24, 250, WIDTH - 24];
+export const MARGIN = 24;
+export const LEFT = 250;
+export const RIGHT = WIDTH - MARGIN;
 
 export const INK = {
   text: '#1f2328',

@@ -4,7 +4,8 @@ import type { Lane, Series } from './chart.ts';
 import { INK, label, LEFT, MARGIN, RIGHT, rule, type Scale } from './plan-svg-layout.ts';
 import { element, rounded, textElement } from './svg.ts';
 
-export const [LANE_HEIGHT, SERIES_HEIGHT] = [38, 96];
+export const LANE_HEIGHT = 38;
+export const SERIES_HEIGHT = 96;
 const LABEL_LENGTH = 28;
 
 const FILL: Record<Lane['effect'], string> = {

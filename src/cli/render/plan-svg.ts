@@ -6,7 +6,8 @@ import { INK, label, LEFT, MARGIN, RIGHT, rule, upright, WIDTH, type Scale } fro
 import { LANE_HEIGHT, laneRow, SERIES_HEIGHT, seriesRow } from './plan-svg-rows.ts';
 import { element, textElement } from './svg.ts';
 
-const [HEAD_HEIGHT, FOOT_HEIGHT] = [96, 44];
+const HEAD_HEIGHT = 96;
+const FOOT_HEIGHT = 44;
 const DAY_LABEL_WIDTH = 78;
 
 /** One self-contained picture, with a panel for each chart. */

@@ -2,7 +2,7 @@ import type { Failure } from '../../domain/errors.ts';
 import type { Counts, TargetResult } from '../../domain/holds/claim.ts';
 import type { Load } from '../../domain/holds/load.ts';
 import { describeCounts, describeMove, describeOutcome } from '../../domain/holds/results.ts';
-import { printable } from '../../domain/text.ts';
+import { printable, someOf } from '../../domain/text.ts';
 import { table } from './output.ts';
 
 const MOST_ROWS = 40;
@@ -35,18 +35,12 @@ export function remarks<Target extends Named>(
 ): string[] {
   const about = new Map<string, Set<string>>();
   for (const target of targets) {
+    const name = target.name ? `${target.kind}/${target.name}` : target.cluster;
     for (const remark of of(target)) {
-      if (remark)
-        about.set(
-          remark,
-          (about.get(remark) ?? new Set<string>()).add(target.name ? `${target.kind}/${target.name}` : target.cluster),
-        );
+      if (remark) about.set(remark, (about.get(remark) ?? new Set<string>()).add(name));
     }
   }
-  return [...about].slice(0, MOST_ROWS).map(([remark, names]) => {
-    const more = names.size > 3 ? ` and ${names.size - 3} more` : '';
-    return printable(`${[...names].slice(0, 3).join(', ')}${more}: ${remark}`);
-  });
+  return [...about].slice(0, MOST_ROWS).map(([remark, names]) => printable(`${someOf([...names], 3)}: ${remark}`));
 }
 
 export function resultLines({ targets, counts }: { targets: readonly TargetResult[]; counts: Counts }): string[] {
@@ -71,19 +65,21 @@ export function hasTrouble({ failed, contested, notReady }: Counts): boolean {
   return failed + contested + notReady > 0;
 }
 
-/** `saves 12 pods, 1.2 cores and 3 GiB`; with `-hours`, the same over time. */
-export function describeLoad({ pods, cpu, memory }: Load, per: '' | '-hours' = ''): string {
-  const amount = (value: number): string =>
-    Math.abs(value).toLocaleString('en', { maximumFractionDigits: Math.abs(value) < 100 ? 1 : 0 });
-  const units = per === '' ? ['pods', 'cores', 'GiB'] : ['pod-hours', 'core-hours', 'GiB-hours'];
-  const parts = [pods, cpu, memory / 2 ** 30].map((value, index) => ({
-    saves: value < 0,
-    text: `${amount(value)} ${units[index]}`,
-    value,
-  }));
-  const phrases = [true, false].flatMap((saves) => {
-    const texts = parts.filter((part) => part.value !== 0 && part.saves === saves).map(({ text }) => text);
-    return texts.length === 0 ? [] : `${saves ? 'saves' : 'adds'} ${texts.join(', ')}`;
-  });
-  return phrases.join('; ') || 'neither saves nor adds pods';
+/** `saves 12 pods, 1.2 cores, 3 GiB`; with `-hours`, the same over time. Undefined if all is zero. */
+export function describeLoad({ pods, cpu, memory }: Load, per?: '-hours'): string | undefined {
+  const amounts = [
+    { value: pods, unit: per ? 'pod-hours' : 'pods' },
+    { value: cpu, unit: per ? 'core-hours' : 'cores' },
+    { value: memory / 2 ** 30, unit: per ? 'GiB-hours' : 'GiB' },
+  ];
+  const phrase = (verb: string, sign: number): string[] => {
+    const parts = amounts.filter(({ value }) => Math.sign(value) === sign);
+    const texts = parts.map(({ value, unit }) => `${formatAmount(Math.abs(value))} ${unit}`);
+    return texts.length === 0 ? [] : [`${verb} ${texts.join(', ')}`];
+  };
+  return [...phrase('saves', -1), ...phrase('adds', 1)].join('; ') || undefined;
+}
+
+function formatAmount(value: number): string {
+  return value.toLocaleString('en', { maximumFractionDigits: value < 100 ? 1 : 0 });
 }

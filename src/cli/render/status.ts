@@ -1,17 +1,14 @@
 import { describeAsk } from '../../domain/calendar/asked.ts';
 import type { ChangeStatus } from '../../domain/changes/change.ts';
-import type { FleetInspection, Inspection } from '../../domain/holds/inspection.ts';
-import { addLoad, type Load } from '../../domain/holds/load.ts';
 import { describeCounts, describeMove, describeSizes } from '../../domain/holds/results.ts';
 import type { Act, PolicyStatus } from '../../domain/policy/state.ts';
 import { printable } from '../../domain/text.ts';
+import type { Selection } from '../selection.ts';
 import { table } from './output.ts';
 import { describeLoad, hasTrouble, problemLines, remarks, targetTable } from './results.ts';
 import { fromNow, when } from './time.ts';
 
-export interface PolicyView extends PolicyStatus {
-  targets: FleetInspection;
-}
+export type PolicyView = PolicyStatus & Selection;
 
 export interface Overview {
   policies: PolicyView[];
@@ -22,18 +19,17 @@ export interface Overview {
 
 export function overviewLines({ policies, changes, failing }: Overview): string[] {
   const policyRows = policies.map((view) => {
-    const { name, state, open, next, targets } = view;
+    const { name, state, open, next, totals, added } = view;
     const upcoming = next ? `${next.windows.join(', ') || 'no window'} ${fromNow(next.at)}` : '';
-    const pods = `${totalOf(targets, 'ready')}/${totalOf(targets, 'wanted')}`;
     return [
       name,
       state,
       open.map((window) => window.name).join(', '),
       upcoming,
-      totalOf(targets, 'targets'),
-      totalOf(targets, 'held'),
-      pods,
-      describeLoad(addedBy(targets)).replace(/^neither.*/, ''),
+      totals.targets,
+      totals.held,
+      `${totals.ready}/${totals.wanted}`,
+      describeLoad(added) ?? '',
     ];
   });
   const changeRows = changes.map(({ id, state, until, by = '', reason = '', targets, counts }) => {
@@ -63,10 +59,10 @@ export function overviewLines({ policies, changes, failing }: Overview): string[
 }
 
 export function policyLines(view: PolicyView): string[] {
-  const { name, state, applied, paused, open, next, targets: inspection } = view;
+  const { name, state, applied, paused, open, next, targets, totals, added } = view;
   const act = ({ by, at, reason }: Act): string =>
     `${by ? `by ${by} ` : ''}at ${when(at)}${reason ? `: ${reason}` : ''}`;
-  const targets = inspection.clusters.flatMap((cluster) => cluster.targets);
+  const load = describeLoad(added);
   const rows = targetTable(
     targets,
     ['SIZE', 'OWN SIZE', 'READY', 'HELD BY'],
@@ -76,7 +72,7 @@ export function policyLines(view: PolicyView): string[] {
       pods ? `${pods.ready}/${pods.wanted}` : '',
       skipped ? '(skipped)' : holds.map(({ id }) => id).join(', '),
     ],
-    totalOf(inspection, 'targets') + totalOf(inspection, 'skipped'),
+    totals.targets + totals.skipped,
   );
   return paragraphs(
     [
@@ -87,7 +83,7 @@ export function policyLines(view: PolicyView): string[] {
         ? ['Now:       no window']
         : open.map((window) => `Now:       ${window.name} (${describeAsk(window.ask)}) until ${when(window.until)}`)),
       `Next:      ${next ? `${next.windows.join(', ') || 'no window'} at ${when(next.at)}` : 'nothing is due'}`,
-      `Pods:      ${totalOf(inspection, 'ready')} of ${totalOf(inspection, 'wanted')} Ready; holding ${describeLoad(addedBy(inspection))}`,
+      `Pods:      ${totals.ready} of ${totals.wanted} Ready${load ? `; holding ${load}` : ''}`,
     ],
     rows,
     [
@@ -104,21 +100,11 @@ function troubleOf({ problems, clusters, attention }: PolicyView): string[] {
     ({ outcome }) => outcome === 'failed' || outcome === 'contested' || outcome === 'waiting',
   );
   return [
-    ...problemLines([...problems, ...clusters.flatMap((cluster) => cluster.problems)]),
+    ...new Set(problemLines([...problems, ...clusters.flatMap((cluster) => cluster.problems)])),
     ...remarks(serious, ({ outcome, error, note }) => [
       error?.message ?? (outcome === 'waiting' ? `waits ${note ?? 'for its turn'}` : note),
     ]),
   ];
-}
-
-export function totalOf({ clusters }: FleetInspection, key: keyof Inspection['totals']): number {
-  return clusters.reduce((sum, { totals }) => sum + totals[key], 0);
-}
-
-function addedBy({ clusters }: FleetInspection): Load {
-  const sum = { pods: 0, cpu: 0, memory: 0 };
-  for (const { added } of clusters) addLoad(sum, added, 1);
-  return sum;
 }
 
 function paragraphs(...blocks: ReadonlyArray<readonly string[]>): string[] {

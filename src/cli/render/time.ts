@@ -13,11 +13,9 @@ export function localTime(iso: string): string {
 /** `in 2h`, or `5m ago` */
 export function fromNow(iso: string): string {
   const seconds = Math.round((Date.parse(iso) - Date.now()) / 1000);
-  return seconds === 0
-    ? 'now'
-    : seconds > 0
-      ? `in ${formatDuration(seconds * 1000)}`
-      : `${formatDuration(-seconds * 1000)} ago`;
+  if (seconds === 0) return 'now';
+  const span = formatDuration(Math.abs(seconds) * 1000);
+  return seconds > 0 ? `in ${span}` : `${span} ago`;
 }
 
 export function when(iso: string): string {

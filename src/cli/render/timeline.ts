@@ -12,7 +12,8 @@ const CELL = DAY / CELLS;
 const MARGIN = ' '.repeat('Mon 01-04  '.length);
 const HOURS = Array.from({ length: 9 }, (_, index) => String(index * 3).padEnd(CELLS / 8)).join('');
 const LETTERS = 'abcdefghijklmnopqrstuvwxyz0123456789';
-const [NO_WINDOW, RAMP] = ['·', '/'];
+const NO_WINDOW = '·';
+const RAMP = '/';
 
 const PAINT: Record<Lane['effect'], (text: string) => string> = {
   floor: colour.green,

@@ -83,7 +83,8 @@ export function clockChanges(from: number, to: number, zone: string): Array<{ at
 
 function changeBetween(earlier: number, later: number, zone: string): number {
   const before = offsetAt(earlier, zone);
-  let [low, high] = [earlier, later];
+  let low = earlier;
+  let high = later;
   while (high - low > 1) {
     const middle = Math.floor((low + high) / 2);
     if (offsetAt(middle, zone) === before) low = middle;

@@ -37,8 +37,3 @@ export function clockCheck(clock: string, reference: string, skew: number): Chec
     fix: 'Synchronise both machines with NTP. Windows open, and holds end, early or late by this much.',
   };
 }
-
-/** `a, b, c and 4 more` */
-export function some(names: readonly string[], most: number = 5): string {
-  return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
-}

@@ -1,8 +1,8 @@
 import { formatDuration, SECOND } from '../duration.ts';
 import type { Failure } from '../errors.ts';
-import { plural } from '../text.ts';
+import { plural, someOf } from '../text.ts';
 import type { Census } from './census.ts';
-import { clockCheck, some, type Check } from './check.ts';
+import { clockCheck, type Check } from './check.ts';
 import type { Need } from './needs.ts';
 
 /** What a worker, or the command in its place, found in one cluster. */
@@ -55,7 +55,7 @@ function permissionChecks(missing: Examination['missing'], examiner: Examiner): 
   return missing.map(({ resource, verbs, purpose, isOptional, namespaces }) => ({
     check,
     status: isOptional ? 'warn' : 'fail',
-    message: `${examiner} may not ${verbs.join(', ')} ${resource} ${namespaces.length > 0 ? `in ${some(namespaces)}` : 'cluster-wide'}, which is for ${purpose}`,
+    message: `${examiner} may not ${verbs.join(', ')} ${resource} ${namespaces.length > 0 ? `in ${someOf(namespaces)}` : 'cluster-wide'}, which is for ${purpose}`,
     fix:
       namespaces.length > 0
         ? 'Add that to the Role of its account there.'

@@ -24,11 +24,12 @@ export function downtimeOf(scopes: Scopes, { downscaler, defaultTimeZone, now }:
   const read = (dialect: Dialect): Rules | KubetideError => caught(() => rulesOf(scopes, dialect, defaultTimeZone));
   const readings = (downscaler === undefined ? (['py', 'go'] as const) : [downscaler]).map(read);
   const accepted = readings.flatMap((rules) => (rules instanceof KubetideError ? [] : [rules]));
-  const [first = readings[0], second = first] = accepted.map((rules) => caught(() => calendarOf(rules, now)));
-  if (JSON.stringify(first) !== JSON.stringify(second))
+  const calendars = accepted.map((rules) => caught(() => calendarOf(rules, now)));
+  if (new Set(calendars.map((calendar) => JSON.stringify(calendar))).size > 1)
     refuse('py-kube-downscaler and GoKubeDownscaler read its annotations differently: pass --downscaler py or go');
-  if (first === undefined || !('windows' in first)) throw first;
-  return first;
+  const [calendar] = calendars;
+  if (calendar === undefined || calendar instanceof KubetideError) throw calendar ?? readings[0];
+  return calendar;
 }
 
 function caught<T>(work: () => T): T | KubetideError {

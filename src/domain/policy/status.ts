@@ -23,7 +23,7 @@ export function policyStatus(
   progress: ReadonlyArray<ClusterStatus & { targets: TargetResult[] }>,
   now: number,
 ): PolicyStatus {
-  const { policy, applied, paused, removing } = state;
+  const { policy, applied, paused } = state;
   const open = windowsInForce(state, moment, now);
   const edge = nextEdge(state, moment, now);
   const afterwards =
@@ -35,7 +35,7 @@ export function policyStatus(
   );
   return {
     name: policy.metadata.name,
-    state: removing === undefined ? (paused === undefined ? 'running' : 'paused') : 'removing',
+    state: stateOf(state),
     policy,
     applied,
     paused: paused && { at: paused.at, by: paused.by, reason: paused.reason },
@@ -52,4 +52,9 @@ export function policyStatus(
     attention: mostTelling(notable, ATTENTION_BYTES),
     problems: moment.problems,
   };
+}
+
+function stateOf({ paused, removing }: PolicyState): PolicyStatus['state'] {
+  if (removing !== undefined) return 'removing';
+  return paused === undefined ? 'running' : 'paused';
 }

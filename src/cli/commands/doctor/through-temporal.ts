@@ -1,8 +1,8 @@
 import type { Workflows } from '../../../client/workflows.ts';
-import { clockCheck, skewOf, some, type Check } from '../../../domain/doctor/check.ts';
+import { clockCheck, skewOf, type Check } from '../../../domain/doctor/check.ts';
 import { clusterChecks, unreachable } from '../../../domain/doctor/cluster-checks.ts';
 import { SECOND } from '../../../domain/duration.ts';
-import { plural } from '../../../domain/text.ts';
+import { plural, someOf } from '../../../domain/text.ts';
 import type { Where } from '../../../domain/where.ts';
 import { VERSION } from '../../../version.ts';
 import type { WorkerView } from '../../../workflows/doctor.ts';
@@ -51,7 +51,7 @@ async function stuckCheck(workflows: Workflows): Promise<Check> {
   if (stuck.length === 0) return { check, status: 'ok', message: 'none is stuck' };
   const fix =
     'Its page in the Temporal UI has the cause. After an upgrade, roll the workers back; or terminate it and start it again, which loses no size.';
-  return { check, status: 'fail', message: `tasks keep failing in ${some(stuck)}`, fix };
+  return { check, status: 'fail', message: `tasks keep failing in ${someOf(stuck)}`, fix };
 }
 
 function noWorker(message: string): Round {

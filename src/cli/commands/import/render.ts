@@ -1,8 +1,6 @@
 import { Document, visit } from 'yaml';
 import type { Imported } from '../../../domain/import/import.ts';
-import { printable } from '../../../domain/text.ts';
-
-const MOST_ORIGINS = 5;
+import { printable, someOf } from '../../../domain/text.ts';
 
 /** One YAML file: the steps and omissions as comments, then the policies. */
 export function renderImport({ policies, omissions, steps }: Imported): string {
@@ -19,11 +17,10 @@ export function renderImport({ policies, omissions, steps }: Imported): string {
     ),
   ];
   const documents = policies.map(({ policy, scaler, origins }) => {
-    const more = origins.length > MOST_ORIGINS ? ` and ${origins.length - MOST_ORIGINS} more` : '';
     const document = new Document(policy, { aliasDuplicateObjects: false, compat: 'yaml-1.1' });
     // Each target and window takes one line.
     visit(document, { Seq: (_, list) => visit(list, { Map: (_key, map) => void (map.flow = true) }) });
-    const source = comment(`From ${scaler}: ${origins.slice(0, MOST_ORIGINS).join(', ')}${more}`);
+    const source = comment(`From ${scaler}: ${someOf(origins)}`);
     return `---\n${source}${document.toString({ lineWidth: 0 })}`;
   });
   return header.join('#\n') + documents.join('');

@@ -1,9 +1,9 @@
 import type { Command } from '@commander-js/extra-typings';
-import { withWorker } from './connect.ts';
-import { attributionFrom, byOption, reasonOption } from './flags.ts';
-import { outputOption } from './options.ts';
-import { outcomeLines, policyName, settled } from './policies.ts';
-import { print } from './render/output.ts';
+import { withWorker } from '../connect.ts';
+import { attributionFrom, byOption, policyName, reasonOption } from '../flags.ts';
+import { outputOption } from '../options.ts';
+import { outcomeLines, settled } from './outcome.ts';
+import { print } from '../render/output.ts';
 
 export function defineMessage(command: Command, message: 'pause' | 'resume'): void {
   command

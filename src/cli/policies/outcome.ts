@@ -1,0 +1,61 @@
+// Waiting for a policy's pass, and saying what came of it.
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Kubetide } from '../../client.ts';
+import { addCounts, describeCounts } from '../../domain/holds/results.ts';
+import type { PolicyStatus } from '../../domain/policy/state.ts';
+import { printable } from '../../domain/text.ts';
+import { EXIT } from '../exit.ts';
+import { withProgress } from '../progress.ts';
+import { hasTrouble, problemLines, remarks } from '../render/results.ts';
+import { when } from '../render/time.ts';
+
+const SETTLE_TIME = 60_000;
+
+/** The status once every cluster has had its pass, or as it stands after a minute. */
+export async function settled({ policies }: Kubetide, first: PolicyStatus): Promise<PolicyStatus> {
+  let status = first;
+  const poll = async (): Promise<PolicyStatus> => {
+    for (const deadline = Date.now() + SETTLE_TIME; !status.settled && Date.now() < deadline;) {
+      await delay(150);
+      status = await policies.status(first.name);
+    }
+    return status;
+  };
+  return withProgress(poll(), () => Promise.resolve(describeProgress(status)));
+}
+
+export function describeProgress({ name, clusters }: PolicyStatus): string {
+  const done = clusters.filter((cluster) => cluster.settled).length;
+  const problem = clusters.flatMap(({ problems }) => problems)[0];
+  const counts = describeCounts(addCounts(clusters.map((cluster) => cluster.counts)));
+  return `${name}: ${done} of ${clusters.length} clusters done; ${problem?.message ?? counts}`;
+}
+
+function isTroubled({ clusters, problems, settled: isSettled }: PolicyStatus): boolean {
+  return (
+    !isSettled ||
+    problems.length > 0 ||
+    clusters.some((cluster) => cluster.problems.length > 0 || hasTrouble(cluster.counts))
+  );
+}
+
+/** What a command did to a policy, and what follows. Trouble makes the exit code 3. */
+export function outcomeLines(status: PolicyStatus, done: string): string[] {
+  if (isTroubled(status)) process.exitCode = EXIT.partlyDone;
+  const { name, state, clusters, open, next, attention, problems } = status;
+  const counts = describeCounts(addCounts(clusters.map((cluster) => cluster.counts)));
+  const calendar = [
+    `now: ${open.map((window) => window.name).join(', ') || 'no window'}`,
+    ...(next ? [`next: ${next.windows.join(', ') || 'no window'} at ${when(next.at)}`] : []),
+  ];
+  const details = [
+    ...(state === 'removing' ? [] : calendar),
+    ...clusters.filter((cluster) => !cluster.settled).map(({ cluster }) => `${cluster} has not had its pass yet`),
+    ...problemLines([...problems, ...clusters.flatMap((cluster) => cluster.problems)]),
+    ...remarks(attention, ({ error, note, outcome }) => [
+      error?.message,
+      outcome === 'skipped' ? `skipped: ${note}` : note,
+    ]),
+  ];
+  return [`policy/${name} ${done}: ${counts}`, ...details.map((line) => `  ${line}`)].map((line) => printable(line));
+}
