@@ -39,6 +39,9 @@ export function decide(group: Group, situation: Situation, now: number, written:
   if (mine.some(isOverridden)) return { owner, holds: [] };
   const current = claim.holds.filter(({ until }) => until > now);
   const isRecovering = selected !== undefined && ledgersOf(group).some(({ recovery }) => recovery !== undefined);
+  // A paused policy must not copy a hold between a workload and its HPA: `restore` may be halfway through them.
+  const allStand = mine.every((hold) => current.some(({ id, until }) => id === hold.id && until === hold.until));
+  if (claim.mode === 'maintain' && claim.policy && group.scaler && !isRecovering && allStand) return { owner };
   if ((claim.mode === 'maintain' && !isRecovering) || inDoubt) return { owner, holds: stillHeld(current, mine, now) };
   if (selected === undefined) return { owner, holds: [] };
 

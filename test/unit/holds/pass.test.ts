@@ -20,9 +20,12 @@ function sleeper(name, more = {}) {
   return model.object;
 }
 
-function plan(objects, { targets = [ALL], holds = [SLEEP], gaps = [], settings = {}, now = NOW, waits = {} } = {}) {
+function plan(
+  objects,
+  { targets = [ALL], holds = [SLEEP], gaps = [], settings = {}, now = NOW, waits = {}, mode = 'place' } = {},
+) {
   const snapshot = { objects, candidates: targets.map((rule) => ({ rule, objects })), namespaces: new Map(), gaps };
-  const claim = { owner: 'policy/p', mode: 'place', targets, holds, policy: POLICY };
+  const claim = { owner: 'policy/p', mode, targets, holds, policy: POLICY };
   const pass = planPass(snapshot, claim, { install: 'default', limits: settingsSchema.parse(settings), now, waits });
   const sizes = Object.fromEntries(
     pass.tasks.map((task) => [task.subject.name, isWaiting(task) ? 'waits' : task.plan?.after.replicas]),
@@ -57,6 +60,15 @@ test('what leaves the selection is released, unless a target that might select i
   const gaps = [{ scope: ALL, failure: { type: 'Unavailable', message: 'down' }, retryable: true }];
   expect(plan([sleeper('a')], { targets }).sizes).toEqual({ a: 2 });
   expect(plan([sleeper('a')], { targets, gaps }).sizes).toEqual({ a: 0 });
+});
+
+test('a paused policy does not hold an HPA again that restore has released before its workload', () => {
+  const scales = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'a' };
+  const objects = [objectOf('hpa', { min: 1, max: 5 }, { name: 'a', uid: 'hpa', scales }), sleeper('a', scales)];
+  const holdsOnHpa = (mode) => plan(objects, { mode }).tasks[0].plan.members[0].ledger?.holds.length ?? 0;
+  expect(plan(objects).tasks[0].plan.members).toHaveLength(2);
+  expect([holdsOnHpa('place'), holdsOnHpa('maintain')]).toEqual([1, 0]);
+  expect(plan(objects, { mode: 'maintain', now: LATER }).sizes).toEqual({ a: 2 });
 });
 
 test('no hold is added past its until, or beyond the longest hold', () => {
