@@ -5,9 +5,11 @@ import { Kubetide } from '../../src/client.ts';
 import { writePrivate } from '../../src/sandbox/certificates.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
 import { freePort } from '../../src/sandbox/process/ports.ts';
-import { podTemplate } from '../support/agents.ts';
+import { AGENT, podTemplate } from '../support/agents.ts';
 import { eventually, QUICK } from '../support/autoscaler-cluster.ts';
-import { autoscaler } from '../support/autoscalers.ts';
+import { autoscaler, BCS_CRDS, bcsApplication, bcsTaskGroup } from '../support/autoscalers.ts';
+import { CLUSTER_ID, startCadvisor, startDriver } from '../support/bcs.ts';
+import { startFabric } from '../support/fabric.ts';
 import { deployment, hpa, scalableCrd, statefulSet } from '../support/manifests.ts';
 import { runPod } from '../support/pods.ts';
 import { helm, installCrd, newFolder, newNamespace, newTemporalNamespace, sandbox } from '../support/sandbox.ts';
@@ -21,6 +23,18 @@ const gate = await startTemporalGate(sandbox.temporal.address, { certificate: tr
 const { admin } = cluster;
 const onCluster = (...args: string[]) => helm(...args, '-n', HOME, '--kubeconfig', cluster.kubeconfig);
 const rollouts = scalableCrd({ group: 'example.dev', kind: 'Rollout' });
+const fabric = await startFabric();
+const cadvisor = await startCadvisor(() => ({ cpu: 100 }));
+const driver = await startDriver(() => 'accepted');
+
+/** What KEDA, KUDO and BCS bring to a cluster. The chart has the first of BCS's kinds. */
+function otherSystemsCrds() {
+  const scaledObjects = scalableCrd({ group: 'keda.sh', kind: 'ScaledObject' });
+  const instances = scalableCrd({ group: 'kudo.dev', kind: 'Instance' });
+  Object.assign(scaledObjects.spec.versions[0], { name: 'v1alpha1', subresources: { status: {} } });
+  Object.assign(instances.spec.versions[0], { name: 'v1beta1', subresources: { status: {} } });
+  return [scaledObjects, instances, ...BCS_CRDS.slice(1)];
+}
 
 beforeAll(async () => {
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
@@ -31,7 +45,7 @@ beforeAll(async () => {
   await installCrd(rollouts, admin);
 });
 afterAll(async () => {
-  gate.close();
+  for (const server of [gate, fabric, cadvisor, driver]) server.close();
   await cluster.stop();
 });
 
@@ -45,6 +59,8 @@ async function may(verb: string, resource: string, namespace?: string, group = '
 
 describe.each(['cluster-wide', 'per namespace'])('installed %s', (mode) => {
   const isWide = mode === 'cluster-wide';
+  // One install shows that those switches are off by default, and the narrower one that their rights are enough.
+  const hasOtherSystems = !isWide;
   let namespace: string;
   let client: Kubetide;
   let pods: Array<Awaited<ReturnType<typeof runPod>>> = [];
@@ -55,6 +71,13 @@ describe.each(['cluster-wide', 'per namespace'])('installed %s', (mode) => {
     const annotations = { 'sandbox.kubetide.dev/cpu': '200m' };
     namespace = await newNamespace({ labels: { mode: isWide ? 'wide' : 'narrow' }, annotations }, admin);
     const [port, secret, on] = [await freePort(), { name: 'temporal' }, { enabled: true }];
+    if (hasOtherSystems) await Promise.all(otherSystemsCrds().map((crd) => installCrd(crd, admin)));
+    const addresses = hasOtherSystems && {
+      fabricAddress: fabric.address,
+      bcsDriver: driver.url,
+      bcsClusterId: CLUSTER_ID,
+      cadvisorPort: cadvisor.port,
+    };
     const values = {
       image: { repository: 'example/kubetide' },
       temporal: {
@@ -63,13 +86,14 @@ describe.each(['cluster-wide', 'per namespace'])('installed %s', (mode) => {
         tls: { serverName: SERVER_NAME, caSecret: secret, clientCertSecret: secret },
         apiKeySecret: secret,
       },
-      settings: { httpAddress: '127.0.0.1', httpPort: await freePort(), maxReplicas: 50 },
+      settings: { httpAddress: '127.0.0.1', httpPort: await freePort(), maxReplicas: 50, ...addresses },
       rbac: { namespaces: isWide ? [] : [namespace], extraKinds: [{ apiGroup: 'example.dev', resource: 'rollouts' }] },
       hpaDeletion: { enabled: isWide },
       cronJobs: on,
-      agents: { ...on, namespaces: isWide ? [namespace] : [] },
+      ...(hasOtherSystems && { keda: on }),
+      agents: { ...on, namespaces: isWide ? [namespace] : [], ...(hasOtherSystems && { kudo: true, fabric: true }) },
       schedules: { ...on, installCrds: true, metricsApi: { port, servicePort: port } },
-      autoscaler: { ...on, installCrds: true },
+      autoscaler: { ...on, installCrds: true, ...(hasOtherSystems && { bcs: true }) },
       metrics: { service: on },
     };
     const file = writePrivate(newFolder(), 'values.json', JSON.stringify(values));
@@ -103,7 +127,10 @@ describe.each(['cluster-wide', 'per namespace'])('installed %s', (mode) => {
   test.concurrent('the worker has no right that was not asked for', async ({ expect }) => {
     expect(await may('get', 'secrets', HOME)).toBe(false);
     expect(await may('delete', 'deployments', namespace, 'apps')).toBe(false);
-    expect(await may('patch', 'scaledobjects', namespace, 'keda.sh')).toBe(false);
+    expect(await may('patch', 'scaledobjects', namespace, 'keda.sh')).toBe(hasOtherSystems);
+    expect(await may('patch', 'instances', namespace, 'kudo.dev')).toBe(hasOtherSystems);
+    expect(await may('create', 'configmaps', namespace)).toBe(hasOtherSystems);
+    expect(await may('list', 'taskgroups', namespace, 'bkbcs.tencent.com')).toBe(hasOtherSystems);
     expect(await may('create', 'pods', 'default')).toBe(false);
     expect(await may('patch', 'deployments', 'default', 'apps')).toBe(isWide);
     expect(await may('list', 'namespaces')).toBe(isWide);
@@ -205,6 +232,38 @@ describe.each(['cluster-wide', 'per namespace'])('installed %s', (mode) => {
     await client.autoscalers.start({ ...QUICK, scaleUpDelay: '1s' });
     await hasSpec(busy, { replicas: 3 });
   });
+
+  if (hasOtherSystems) {
+    test.concurrent('a workload under KEDA is resized through its ScaledObject', async () => {
+      const metadata = { namespace, name: 'queue' };
+      await created(deployment({ ...metadata, replicas: 1 }));
+      const spec = { scaleTargetRef: { name: 'queue' }, minReplicaCount: 1, maxReplicaCount: 8 };
+      const scaled = await created({ apiVersion: 'keda.sh/v1alpha1', kind: 'ScaledObject', metadata, spec });
+      const { holdId } = await client.changes.scaleTarget({ ...metadata, kind: 'Deployment', replicas: 3, for: '1h' });
+      await hasSpec(scaled, { minReplicaCount: 3, maxReplicaCount: 3 });
+      await client.changes.revert(holdId!);
+      await hasSpec(scaled, spec);
+    });
+
+    test.concurrent("Fabric's executions reach a KUDO Instance, and are recorded", async () => {
+      const metadata = { namespace, name: 'stream', labels: { [AGENT]: 'stream' } };
+      const instance = await created({ apiVersion: 'kudo.dev/v1beta1', kind: 'Instance', metadata, spec: {} });
+      fabric.start('stream', 'first');
+      await client.agents.follow({ namespace });
+      await hasSpec(instance, { parameters: { origInstances: expect.stringContaining('first') } });
+      fabric.start('later', 'second');
+      const record = () => admin.get(`/api/v1/namespaces/${namespace}/configmaps/kubetide-fabric`);
+      await eventually(async () => Object.keys((await record()).data).toSorted(), ['later', 'stream']);
+    });
+
+    test.concurrent('the autoscaler scales a BCS application through its driver', async () => {
+      const name = { namespace, name: 'game' };
+      await Promise.all([bcsApplication(name, 2), bcsTaskGroup(name, 0), bcsTaskGroup(name, 1)].map(created));
+      await client.autoscalers.store({ document: autoscaler(name) });
+      await client.autoscalers.start({ ...QUICK, scaleUpDelay: '1s' });
+      await eventually(() => driver.scales[0], { ...name, instances: 4 });
+    });
+  }
 
   test('doctor finds every right that the running features need', async () => {
     const { checks } = JSON.parse((await runCli(pods[0]!.env, ['doctor', '-o', 'json'])).stdout);

@@ -1,5 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { connect, createServer, type Socket } from 'node:net';
+import { pipeline } from 'node:stream';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import type { Check } from '../../src/domain/doctor/check.ts';
@@ -7,6 +9,7 @@ import { writePrivate } from '../../src/sandbox/certificates.ts';
 import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import { freePort } from '../../src/sandbox/process/ports.ts';
 import { findPrograms } from '../../src/sandbox/programs.ts';
+import { recordLatest } from '../support/histories.ts';
 import { newInstall, useInstall } from '../support/install.ts';
 import { deployment } from '../support/manifests.ts';
 import { startProxy } from '../support/proxy.ts';
@@ -60,9 +63,9 @@ async function doctor(env: Env = {}) {
   return { code, clustersSeenBy, checks, failed: checks.filter(({ status }) => status === 'fail') };
 }
 
-test('a worker that waits for Temporal is alive and not ready, and a taken port is a clear error', async () => {
+test('a worker that waits for Temporal or drains is alive and not ready, and a taken port is a clear error', async () => {
   const [own, closed] = await Promise.all([freePort(), freePort()]);
-  const env = { ...sandbox.env, TEMPORAL_ADDRESS: `127.0.0.1:${closed}` };
+  const env = await newInstall({ TEMPORAL_ADDRESS: `127.0.0.1:${closed}`, KUBETIDE_ALLOWED_NAMESPACES: 'none' });
   const worker = await startWorker({ ...env, KUBETIDE_HTTP_PORT: String(own) }, { wait: false });
   onTestFinished(() => worker.kill().then(() => undefined));
   const taken = await runCli(env, ['worker', '--http-port', String(port)]);
@@ -71,6 +74,26 @@ test('a worker that waits for Temporal is alive and not ready, and a taken port 
   const replies = await Promise.all([get('/readyz', own), get('/readyz'), get('/other')]);
   expect(replies.map(({ status }) => status)).toEqual([503, 200, 404]);
   expect(await worker.stop()).toBe(0);
+
+  // Temporal through a relay, which can hold its answers back so that the drain lasts.
+  const { hostname, port: temporalPort } = new URL(`tcp://${sandbox.temporal.address}`);
+  const sockets: Socket[] = [];
+  const relay = createServer((socket) => {
+    const upstream = connect(Number(temporalPort), hostname);
+    sockets.push(socket);
+    pipeline(socket, upstream, socket, () => undefined);
+  }).listen(closed, '127.0.0.1');
+  onTestFinished(() => void relay.close());
+  const draining = await startWorker({ ...env, KUBETIDE_HTTP_PORT: String(own) });
+  onTestFinished(() => draining.kill().then(() => undefined));
+  const probes = async () =>
+    (await Promise.all([get('/healthz', own), get('/readyz', own)])).map(({ status }) => status);
+  expect(await probes()).toEqual([200, 200]);
+  for (const socket of sockets) socket.cork();
+  const stopped = draining.stop();
+  await expect.poll(probes).toEqual([200, 503]);
+  for (const socket of sockets) socket.uncork();
+  expect(await stopped).toBe(0);
 });
 
 test('metrics and the log follow holds and failures, and let go of them', async () => {
@@ -104,8 +127,16 @@ test('metrics and the log follow holds and failures, and let go of them', async 
   const used = readFileSync(new URL('../../deploy/alerts.yaml', import.meta.url), 'utf8').match(/kubetide_\w+/g)!;
   await expect.poll(async () => (await scrape()).match(/^kubetide_\w+/gm)).toEqual(expect.arrayContaining(used));
 
+  expect(await metric('contested_targets')).toBe('0');
+  for (let round = 0; round < 4; round++) {
+    await expect.poll(() => replicasOf('web')).toBe(6);
+    await admin.apply(deployment({ namespace, name: 'web', replicas: 3 }), { fieldManager: 'helm', force: true });
+  }
+  await expect.poll(() => metric('contested_targets')).toBe('1');
+
   await Promise.all([client.changes.revert(holdId!), client.policies.delete('db')]);
   await expect.poll(() => metric('held_targets')).toBe('0');
+  expect(await metric('contested_targets')).toBe('0');
   await expect.poll(() => metric('failed_targets')).toBeUndefined();
   expect(logged().filter(({ level, target }) => level !== 'info' && target === undefined)).toEqual([]);
 });
@@ -137,6 +168,7 @@ test('an edge is timed, and a hold that cannot be released is overdue to metrics
   const passed = checks.filter(({ status }) => status === 'ok').map(({ check }) => check);
   expect(passed).toEqual(['temporal', 'workflows', 'workers', 'clock', 'clock', 'cluster', 'clock', 'sweeper']);
   proxy.fault = undefined;
+  await recordLatest(install.client, 'doctor');
   await expect.poll(() => metric('overdue_targets')).toBe('0');
 });
 
