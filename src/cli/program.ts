@@ -14,5 +14,5 @@ export async function buildProgram(words: readonly string[]): Promise<CommandUnk
     const command = program.command(name).summary(summary).description(summary).helpGroup(`${group}:`);
     if (name === named) (await load()).define(command);
   }
-  return program;
+  return program.commandsGroup('Running kubetide:').helpCommand('help [command]', 'Show the help of a command');
 }

@@ -10,8 +10,9 @@ const INTERVAL = 500;
 export async function withProgress<T>(work: Promise<T>, describe: () => Promise<string | undefined>): Promise<T> {
   const done = new AbortController();
   const { isTTY, columns } = process.stderr;
+  let last: string | undefined;
   const show = async (): Promise<void> => {
-    for (let last: string | undefined; ;) {
+    for (;;) {
       await delay(INTERVAL, undefined, { signal: done.signal });
       const line = await describe().catch(() => undefined);
       if (done.signal.aborted || line === undefined || line === last) continue;
@@ -26,6 +27,6 @@ export async function withProgress<T>(work: Promise<T>, describe: () => Promise<
     return await work;
   } finally {
     done.abort();
-    if (isTTY) process.stderr.write('\r\u001b[K');
+    if (isTTY && last !== undefined) process.stderr.write('\r\u001b[K');
   }
 }

@@ -46,7 +46,10 @@ describe.concurrent('the CLI', () => {
     expect(plan).toContain('RespectIgnoreDifferences=true');
     expect(plan).toMatch(/Each week it saves 1[56](\.\d)? pod-hours.*would create it/);
 
-    expect(await ok('apply', '-f', file)).toContain(`policy/${namespace} created: 1 changed`);
+    const anHour = ['--to', new Date(Date.now() + 3_600_000).toISOString()];
+    expect(await ok('plan', '-f', file, ...anHour)).toMatch(/Each week it saves 1[56](\.\d)? pod-hours/);
+
+    expect(await ok('apply', '-f', file)).toContain(`policy/${namespace} created: 1 target held`);
     expect(await replicas(web)()).toBe(0);
     expect(await ok('explain', 'deploy/web', '-n', namespace)).toMatch(
       /Own size: +2\n.*window night: asleep\n.*until.*\n.*asked by tester\n[^]*Next: +2 at .*its own size/,
@@ -57,9 +60,12 @@ describe.concurrent('the CLI', () => {
     expect(await ok('status')).toMatch(
       new RegExp(`${namespace} +running +night .* 2/2[^]*wake/${namespace}/\\w+ +holding`),
     );
+    const { targets, totals } = JSON.parse(await ok('status', namespace, '-o', 'json'));
+    expect(Object.keys(targets[0]).join(' ')).toBe('cluster namespace kind name size baseline pods holds notes');
+    expect(totals).toMatchObject({ targets: 1, held: 1 });
     await ok('revert', 'deploy/web', '-n', namespace);
     await ok('pause', namespace);
-    expect(await ok('apply', '-f', file)).toContain('unchanged, still paused');
+    expect(await ok('apply', '-f', file)).toContain('unchanged, still paused: 1 target held');
     await ok('delete', namespace, '--reason', 'all done');
     expect(await replicas(web)()).toBe(2);
     expect(await ok('history', 'deploy/web', '-n', namespace)).toMatch(
@@ -118,6 +124,7 @@ describe.concurrent('the CLI', () => {
       [2, 'reduces'],
       [2, 'whole number'],
     ]);
+    expect(refused[1].stderr).toMatch(/3 to 10 → 7 to 10 +would change\n/);
     expect(await bounds(scaler)()).toEqual([3, 10]);
 
     expect((await resize('--min', '6', '--for', '1h')).stdout).toMatch(

@@ -78,12 +78,14 @@ describe.concurrent('the package', () => {
       import { executeChild } from '@temporalio/workflow';
       import { Kubetide, KubetideError, type ChangeResult } from 'kubetide';
       import { createActivities } from 'kubetide/activities';
-      import { scaleTarget } from 'kubetide/workflows';
+      import { scaleTarget, scalingPolicy } from 'kubetide/workflows';
       const kubetide = await Kubetide.connect();
       export const result: ChangeResult = await kubetide.changes.wake({ namespace: 'shop', for: '1h' });
       export const isMissing = (error: unknown) => error instanceof KubetideError && error.type === 'NotFound';
       // @ts-expect-error
       kubetide.workflows;
+      // @ts-expect-error
+      await executeChild(scalingPolicy, { args: [{ policy: { kind: 'Policy' } }] });
       // @ts-expect-error
       await executeChild(scaleTarget, { args: [{ namespace: 'shop', replicas: '3' }] });
       // @ts-expect-error

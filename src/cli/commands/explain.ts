@@ -49,21 +49,8 @@ async function explainDirectly({ namespace, kind, name, ...where }: TargetRef): 
   return foundIn({ clusters, problems: [] }).map((target) => explanationOf(target, [], Date.now()));
 }
 
-function linesOf({
-  cluster,
-  namespace,
-  kind,
-  name,
-  partner,
-  size,
-  baseline,
-  pods,
-  holds,
-  policies,
-  notes,
-  skipped,
-  next,
-}: Explanation): string[] {
+function linesOf(target: Explanation): string[] {
+  const { cluster, namespace, kind, name, partner, size, baseline, pods, holds, policies, notes, skipped } = target;
   return [
     `${kind}/${name} in ${namespace}, cluster ${cluster}${partner ? `, with ${partner}` : ''}`,
     `Size:      ${describeSizes(size)}${pods ? `; ${pods.ready} of ${pods.wanted} pods Ready` : ''}`,
@@ -71,7 +58,13 @@ function linesOf({
       ? ['Held by:   nothing; this is its own size']
       : [`Own size:  ${describeSizes(baseline)}`, ...holdLines(holds)]),
     ...(policies?.length ? [`Policies:  ${policies.join(', ')}`] : []),
-    `Next:      ${next ? `${describeSizes(next.size)} at ${when(next.at)}, ${next.holds.length > 0 ? `by ${next.holds.join(', ')}` : 'its own size'}` : 'no change is due'}`,
+    `Next:      ${describeNext(target)}`,
     ...[...notes, ...(skipped ? [skipped] : [])].map((note) => `Note:      ${note}`),
   ].map((line) => printable(line));
+}
+
+function describeNext({ next }: Explanation): string {
+  if (next === null) return 'no change is due';
+  const holders = next.holds.map((hold) => hold.replace(/^(policy\/\S+) /, '$1, window '));
+  return `${describeSizes(next.size)} at ${when(next.at)}, ${holders.length > 0 ? `by ${holders.join('; ')}` : 'its own size'}`;
 }

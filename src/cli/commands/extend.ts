@@ -1,7 +1,7 @@
 import { Option, type Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../domain/errors.ts';
 import { findHoldId, withHoldArgument } from '../changes/hold.ts';
-import { report } from '../changes/start.ts';
+import { report } from '../changes/report.ts';
 import { withWorker } from '../connect.ts';
 import { attributionFrom, durationText, instantText } from '../flags.ts';
 import { examples } from '../options.ts';
@@ -21,7 +21,7 @@ export function define(command: Command): void {
       await withWorker(async (kubetide) => {
         const extension = { for: flags.for, until: flags.until, ...attributionFrom(flags) };
         const result = await kubetide.changes.extend(await findHoldId(kubetide, hold, flags), extension);
-        report(result, flags.output, [`${result.holdId} now ends at ${when(result.until ?? '')}.`]);
+        report(result, flags, [`${result.holdId} now ends at ${when(result.until ?? '')}.`]);
       });
     });
 }

@@ -3,7 +3,7 @@ import { KubetideError } from '../../domain/errors.ts';
 import type { Sizes } from '../../domain/holds/claim.ts';
 import type { TargetInfo } from '../../domain/holds/inspection.ts';
 import { findHoldId, withHoldArgument } from '../changes/hold.ts';
-import { report } from '../changes/start.ts';
+import { report } from '../changes/report.ts';
 import { withWorker } from '../connect.ts';
 import { attributionFrom } from '../flags.ts';
 import { examples } from '../options.ts';
@@ -25,7 +25,7 @@ export function define(command: Command): void {
           kept.map(({ cluster, namespace, kind, name }) => ({ clientset: cluster, namespace, kind, name })),
         );
         const edits = clusters.flatMap(({ targets }) => targets).flatMap(editInGit);
-        report(result, flags.output, [
+        report(result, flags, [
           `${id} is now permanent. Make the same change in Git, or the next deploy undoes it:`,
           ...edits,
         ]);

@@ -1,14 +1,10 @@
-import type { Command } from '@commander-js/extra-typings';
-import type { Attribution } from '../../domain/attribution.ts';
+import { Option, type Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../domain/errors.ts';
-import type { TargetResult, TargetRule } from '../../domain/holds/claim.ts';
+import type { TargetRule } from '../../domain/holds/claim.ts';
 import { countOutcomes } from '../../domain/holds/results.ts';
 import { targetSchema } from '../../domain/policy/target.ts';
 import { printable } from '../../domain/text.ts';
 import { validate } from '../../domain/validate.ts';
-import type { Cluster } from '../../kube/cluster.ts';
-import { editGroups, findHeld, type Held } from '../../kube/holds/held.ts';
-import { liveSource } from '../../kube/holds/source.ts';
 import { EXIT } from '../exit.ts';
 import {
   allNamespacesOption,
@@ -23,10 +19,8 @@ import { examples, outputOption } from '../options.ts';
 import { withOwnClusters } from '../own-clusters.ts';
 import { print } from '../render/output.ts';
 import { problemLines, resultLines } from '../render/results.ts';
-import { stopOwners } from '../stop-owners.ts';
 import { namespaceOption, whereFrom } from '../where.ts';
-
-const EVERY_HOLD = { owner: { install: '', workflow: 'kubetide restore' }, evict: () => true, recover: 'now' } as const;
+import { restore } from './restore/release.ts';
 
 export function define(command: Command): void {
   command
@@ -37,7 +31,8 @@ export function define(command: Command): void {
     .addOption(allNamespacesOption())
     .addOption(selectorOption())
     .option('--dry-run', 'have the API server check the changes, and store nothing')
-    .option('-y, --yes', 'has no effect: restore never asks')
+    // It never asks, but scripts pass this to every command.
+    .addOption(new Option('-y, --yes').hideHelp())
     .addOption(byOption())
     .addOption(reasonOption())
     .addOption(outputOption())
@@ -68,8 +63,8 @@ export function define(command: Command): void {
         problems,
         owners: [...new Set(outcomes.flatMap(({ owners }) => owners))],
       };
-      const summary =
-        targets.length > 0 ? resultLines(result) : problems.length === 0 ? ['Nothing is held there.'] : [];
+      const summary = targets.length > 0 ? resultLines(result, { dryRun }) : [];
+      if (targets.length + problems.length === 0) summary.push('Nothing is held there.');
       print(result, output, () => [
         ...result.owners.map((line) => printable(line)),
         ...summary,
@@ -78,16 +73,4 @@ export function define(command: Command): void {
       if (problems.length + result.counts.failed > 0)
         process.exitCode = targets.length > result.counts.failed ? EXIT.partlyDone : EXIT.failed;
     });
-}
-
-async function restore(
-  cluster: Cluster,
-  rule: TargetRule,
-  who: Attribution,
-  dryRun?: boolean,
-): Promise<Pick<Held, 'problems'> & { targets: TargetResult[]; owners: string[] }> {
-  const { groups, problems } = await findHeld(cluster, liveSource(cluster, {}), rule);
-  const owners = dryRun ? [] : await stopOwners(groups, who);
-  // What the owners have let go of meanwhile fails its guard, is read again, and needs nothing more.
-  return { targets: await editGroups(cluster, groups, EVERY_HOLD, who, { dryRun }), problems, owners };
 }

@@ -1,6 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 import { findHoldId, withHoldArgument } from '../changes/hold.ts';
-import { report } from '../changes/start.ts';
+import { report } from '../changes/report.ts';
 import { withWorker } from '../connect.ts';
 import { attributionFrom } from '../flags.ts';
 import { examples } from '../options.ts';
@@ -14,7 +14,7 @@ export function define(command: Command): void {
     .action((hold, flags) =>
       withWorker(async (kubetide) => {
         const result = await kubetide.changes.revert(await findHoldId(kubetide, hold, flags), attributionFrom(flags));
-        report(result, flags.output, [`${result.holdId} is reverted.`]);
+        report(result, flags, [`${result.holdId} is reverted.`]);
       }),
     );
 }

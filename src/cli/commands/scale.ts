@@ -1,7 +1,8 @@
 import { InvalidArgumentError, type Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../domain/errors.ts';
 import { OPT_INS, type OptIn } from '../../domain/opt-ins.ts';
-import { startChange, withChangeFlags } from '../changes/start.ts';
+import { withChangeFlags } from '../changes/flags.ts';
+import { startChange } from '../changes/start.ts';
 import { examples, wholeNumber } from '../options.ts';
 
 export function define(command: Command): void {

@@ -1,5 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
-import { startChange, withChangeFlags } from '../changes/start.ts';
+import { withChangeFlags } from '../changes/flags.ts';
+import { startChange } from '../changes/start.ts';
 import { objectRef } from '../flags.ts';
 import { examples } from '../options.ts';
 

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { transitions, type Transition } from '../../domain/calendar/calendar.ts';
 import { asksOf } from '../../domain/calendar/phases.ts';
+import { DAY } from '../../domain/duration.ts';
 import type { Sizes } from '../../domain/holds/claim.ts';
 import type { FleetInspection, TargetInfo } from '../../domain/holds/inspection.ts';
 import { holdsOfWindows, project } from '../../domain/holds/projection.ts';
@@ -19,6 +20,7 @@ import type { Plan } from './plan.ts';
 import { policyPlan } from './policy-plan.ts';
 
 const MOST_SERIES = 24;
+const WEEK = 7 * DAY;
 
 const WOULD = {
   create: 'create it',
@@ -57,7 +59,9 @@ function withTargets(
   const { metadata, spec } = loaded.policy;
   const { from, to } = periodIn(spec.timeZone, request);
   const changes = transitions(spec, from, to);
-  const added = addedPerWeek(inspection.profiles, changes, to);
+  // Part of a week says little about the whole.
+  const weeksEnd = from + Math.max(1, Math.floor((to - from) / WEEK)) * WEEK;
+  const added = addedPerWeek(inspection.profiles, transitions(spec, from, weeksEnd), weeksEnd);
   const { totals, truncated, problems } = selectionOf(inspection);
   const total = totals.targets + totals.skipped;
   const found = inspection.clusters.flatMap((cluster) => cluster.targets);

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Kubetide } from '../../client.ts';
 import { addCounts, describeCounts } from '../../domain/holds/results.ts';
 import type { PolicyStatus } from '../../domain/policy/state.ts';
-import { printable } from '../../domain/text.ts';
+import { plural, printable } from '../../domain/text.ts';
 import { EXIT } from '../exit.ts';
 import { withProgress } from '../progress.ts';
 import { hasTrouble, problemLines, remarks } from '../render/results.ts';
@@ -43,7 +43,6 @@ function isTroubled({ clusters, problems, settled: isSettled }: PolicyStatus): b
 export function outcomeLines(status: PolicyStatus, done: string): string[] {
   if (isTroubled(status)) process.exitCode = EXIT.partlyDone;
   const { name, state, clusters, open, next, attention, problems } = status;
-  const counts = describeCounts(addCounts(clusters.map((cluster) => cluster.counts)));
   const calendar = [
     `now: ${open.map((window) => window.name).join(', ') || 'no window'}`,
     ...(next ? [`next: ${next.windows.join(', ') || 'no window'} at ${when(next.at)}`] : []),
@@ -57,5 +56,19 @@ export function outcomeLines(status: PolicyStatus, done: string): string[] {
       outcome === 'skipped' ? `skipped: ${note}` : note,
     ]),
   ];
-  return [`policy/${name} ${done}: ${counts}`, ...details.map((line) => `  ${line}`)].map((line) => printable(line));
+  return [`policy/${name} ${done}: ${describeTargets(status)}`, ...details.map((line) => `  ${line}`)].map((line) =>
+    printable(line),
+  );
+}
+
+/** `3 targets held, 1 failed`. A pass counts what it changed, but that may be the work of an earlier command. */
+function describeTargets({ state, clusters }: PolicyStatus): string {
+  const counts = addCounts(clusters.map((cluster) => cluster.counts));
+  const held = clusters.reduce((sum, cluster) => sum + cluster.held, 0);
+  const summary =
+    state === 'removing'
+      ? `${plural(counts.changed + counts.unchanged, 'target')} released`
+      : `${plural(held, 'target')} held`;
+  const others = { ...counts, changed: 0, unchanged: 0 };
+  return Object.values(others).some((count) => count > 0) ? `${summary}, ${describeCounts(others)}` : summary;
 }

@@ -49,11 +49,10 @@ export function seriesRow({ label: name, points }: Series, x: Scale, top: number
   const area = (bound: 'min' | 'max', opacity: number): string =>
     element('path', { d: `${outline(bound)}V${y(0)}H${left}Z`, fill: '#0969da', 'fill-opacity': opacity });
   const sizes = points.flatMap(({ at, min, max }, index) => {
-    const text = min === max ? String(min) : `${min}–${max}`;
     const repeats = points[index - 1]?.min === min && points[index - 1]?.max === max;
     const next = points.slice(index + 1, index + 20).find((point) => point.min !== min || point.max !== max);
-    const fits = x(next?.at ?? Infinity) - x(at) >= text.length * 6;
-    return fits && !repeats ? label(x(at) + 2, y(max) - 4, text, { 'font-size': 10 }) : [];
+    const fits = x(next?.at ?? Infinity) - x(at) >= String(min).length * 6;
+    return fits && !repeats ? label(x(at) + 2, y(min) - 4, String(min), { 'font-size': 10 }) : [];
   });
   const nameLines = truncate(name, 4 * LABEL_LENGTH).match(
     new RegExp(`.{1,${LABEL_LENGTH - 4}}(?:[-/ ]|$)|.{1,${LABEL_LENGTH - 4}}`, 'gsu'),
@@ -61,11 +60,14 @@ export function seriesRow({ label: name, points }: Series, x: Scale, top: number
   return [
     rule(top),
     ...(nameLines ?? [])
-      .slice(0, 5)
+      .slice(0, 4)
       .map((line, index) => label(MARGIN, top + 20 + index * 15, line, { 'font-weight': 600 })),
     ...[0, most].map((size) =>
       label(LEFT - 6, y(size) + 4, String(size), { fill: INK.muted, 'font-size': 10, 'text-anchor': 'end' }),
     ),
+    points.some(({ min, max }) => min !== max)
+      ? label(MARGIN, y(0), 'pale: up to its autoscaler', { fill: INK.muted, 'font-size': 11 })
+      : '',
     area('max', 0.12),
     area('min', 0.3),
     element('path', { d: outline('min'), fill: 'none', stroke: '#0969da', 'stroke-width': 1.5 }),

@@ -43,17 +43,17 @@ export function remarks<Target extends Named>(
   return [...about].slice(0, MOST_ROWS).map(([remark, names]) => printable(`${someOf([...names], 3)}: ${remark}`));
 }
 
-export function resultLines({ targets, counts }: { targets: readonly TargetResult[]; counts: Counts }): string[] {
+export function resultLines(
+  { targets, counts }: { targets: readonly TargetResult[]; counts: Counts },
+  { dryRun }: { dryRun?: boolean } = {},
+): string[] {
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const worded = (outcomes: string): string => (dryRun ? outcomes.replace(/\bchanged/, 'would change') : outcomes);
+  const cells = (target: TargetResult): string[] => [describeMove(target), worded(describeOutcome(target.outcome))];
   return [
-    ...targetTable(
-      targets,
-      ['SIZE', 'OUTCOME'],
-      (target) => [describeMove(target), describeOutcome(target.outcome)],
-      total,
-    ),
+    ...targetTable(targets, ['SIZE', 'OUTCOME'], cells, total),
     ...remarks(targets, ({ error, note }) => [error?.message, note]),
-    ...(total === 1 ? [] : [describeCounts(counts)]),
+    ...(total === 1 ? [] : [worded(describeCounts(counts))]),
   ];
 }
 

@@ -83,7 +83,7 @@ export function policyLines(view: PolicyView): string[] {
         ? ['Now:       no window']
         : open.map((window) => `Now:       ${window.name} (${describeAsk(window.ask)}) until ${when(window.until)}`)),
       `Next:      ${next ? `${next.windows.join(', ') || 'no window'} at ${when(next.at)}` : 'nothing is due'}`,
-      `Pods:      ${totals.ready} of ${totals.wanted} Ready${load ? `; holding ${load}` : ''}`,
+      `Pods:      ${totals.ready} of ${totals.wanted} Ready${load ? `, which ${load}` : ''}`,
     ],
     rows,
     [

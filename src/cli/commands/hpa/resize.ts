@@ -1,6 +1,7 @@
 import type { Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../../domain/errors.ts';
-import { startChange, withChangeFlags } from '../../changes/start.ts';
+import { withChangeFlags } from '../../changes/flags.ts';
+import { startChange } from '../../changes/start.ts';
 import { examples, wholeNumber } from '../../options.ts';
 
 export function defineResize(command: Command): void {

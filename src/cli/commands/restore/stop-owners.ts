@@ -1,11 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Kubetide } from '../client.ts';
-import type { Attribution } from '../domain/attribution.ts';
-import { isFailure, messageOf } from '../domain/errors.ts';
-import { ledgersOf, type Group } from '../domain/holds/group.ts';
-import type { PolicyStatus } from '../domain/policy/state.ts';
-import { withWorker } from './connect.ts';
-import { warn } from './render/output.ts';
+import type { Kubetide } from '../../../client.ts';
+import type { Attribution } from '../../../domain/attribution.ts';
+import { isFailure, messageOf } from '../../../domain/errors.ts';
+import { ledgersOf, type Group } from '../../../domain/holds/group.ts';
+import type { PolicyStatus } from '../../../domain/policy/state.ts';
+import { withWorker } from '../../connect.ts';
+import { warn } from '../../render/output.ts';
 
 /** How long a Temporal that has answered gets for the rest, before the sizes are put back without it. */
 const OWNERS_TIME = 20_000;

@@ -1,0 +1,43 @@
+import { Option, type Command } from '@commander-js/extra-typings';
+import { allNamespacesOption, byOption, durationText, instantText, reasonOption, selectorOption } from '../flags.ts';
+import { outputOption, type OutputFormat } from '../options.ts';
+import { contextOption, namespaceOption } from '../where.ts';
+
+export type ChangeFlags = {
+  context?: string;
+  namespace?: string;
+  allNamespaces?: true;
+  selector?: string;
+  for?: string;
+  until?: string;
+  permanent?: true;
+  wait?: string | true;
+  dryRun?: true;
+  yes?: true;
+  by?: string;
+  reason?: string;
+  output?: OutputFormat;
+};
+
+export const DEFAULT_WAIT = '5m';
+
+/** The flags of `hpa resize`, `scale` and `wake`. */
+export function withChangeFlags(command: Command, canBePermanent: boolean): Command<[], ChangeFlags> {
+  const timed = command
+    .addOption(contextOption())
+    .addOption(namespaceOption())
+    .addOption(allNamespacesOption())
+    .addOption(selectorOption())
+    .addOption(new Option('--for <duration>', 'revert after this long').argParser(durationText).conflicts('until'))
+    .option('--until <time>', 'revert at this time: 18:00, or 2027-01-04T18:00 with or without an offset', instantText);
+  if (canBePermanent) {
+    timed.addOption(new Option('--permanent', 'do not revert').conflicts(['for', 'until']));
+    timed.option('-y, --yes', 'do not ask before a reduction, or more than a doubling');
+  }
+  return timed
+    .option('--wait [duration]', `wait for Ready pods (default: up to ${DEFAULT_WAIT})`, durationText)
+    .option('--dry-run', 'have the API server check the change, and store nothing')
+    .addOption(byOption())
+    .addOption(reasonOption())
+    .addOption(outputOption());
+}

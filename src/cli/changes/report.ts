@@ -1,0 +1,16 @@
+import type { ChangeResult } from '../../domain/changes/change.ts';
+import { printable } from '../../domain/text.ts';
+import { EXIT } from '../exit.ts';
+import type { OutputFormat } from '../options.ts';
+import { print } from '../render/output.ts';
+import { hasTrouble, resultLines } from '../render/results.ts';
+
+/** Prints a change's targets, then `closing`. Trouble makes the exit code 3. */
+export function report(
+  result: ChangeResult,
+  { output, dryRun }: { output?: OutputFormat; dryRun?: boolean },
+  closing: readonly string[],
+): void {
+  print(result, output, () => [...resultLines(result, { dryRun }), ...closing.map((line) => printable(line))]);
+  if (hasTrouble(result.counts)) process.exitCode = EXIT.partlyDone;
+}
