@@ -12,11 +12,8 @@ const POINTERS = {
 
 export function gitOpsToolOf(manager: string): Scalable['gitOps'] {
   if (manager.startsWith('argocd')) return 'argocd';
-  return manager === 'kustomize-controller'
-    ? 'flux-kustomize'
-    : manager === 'helm-controller'
-      ? 'flux-helm'
-      : undefined;
+  if (manager === 'kustomize-controller') return 'flux-kustomize';
+  return manager === 'helm-controller' ? 'flux-helm' : undefined;
 }
 
 /** The setting that stops Argo CD or Flux from putting the size back. */
@@ -65,6 +62,10 @@ export function cautions(group: Group, { holds, baseline, targets, policy }: Cla
     [
       sleeps && workload?.runsMissedJob,
       'it will run its last missed job on waking: set startingDeadlineSeconds to prevent that',
+    ],
+    [
+      (sleeps || pinned === 0) && scaler?.frozenBy && scaler.values.paused === undefined,
+      `it is not put to sleep: with ${scaler?.frozenBy} set, KEDA would not wake it`,
     ],
     [raises && scaler?.idles, 'KEDA goes below the min while its triggers are idle (idleReplicaCount)'],
     [raises && scaler?.values.paused, 'KEDA has paused it, and ignores its bounds'],

@@ -57,7 +57,8 @@ export function decide(group: Group, situation: Situation, now: number, written:
     if (!mine.some((hold) => hold.id === id)) checkHoldLength(situation.limits, id, until - now);
   }
   const holds = claim.policy === undefined ? current : windowHolds(group, current, situation, claim.policy, now);
-  return { owner, holds, baseline: claim.baseline, adopt: claim.policy !== undefined };
+  const downtimeReplicas = situation.namespace?.downtimeReplicas;
+  return { owner, holds, baseline: claim.baseline, adopt: claim.policy !== undefined, downtimeReplicas };
 }
 
 /** The requests that the group carries already, in the order that it carries them with. */

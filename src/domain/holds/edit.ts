@@ -22,6 +22,8 @@ export interface Edit {
   recover?: 'soon' | 'now';
   /** Takes over an object that kube-downscaler has scaled down. */
   adopt?: boolean;
+  /** What kube-downscaler scales down to in the object's namespace. */
+  downtimeReplicas?: number;
 }
 
 export type HoldLimits = Pick<Limits, 'maxReplicas' | 'maxHoldsPerObject'>;

@@ -1,4 +1,5 @@
 import type { Failure } from '../errors.ts';
+import { sizeBeforeDownscaler } from './adopt.ts';
 import { gitOpsAdvice, contestedNote } from './advice.ts';
 import type { Sizes } from './claim.ts';
 import { NO_HOLD_LIMITS } from './edit.ts';
@@ -112,9 +113,7 @@ function sizingOf({ scaler, workload }: Group, main: Scalable): Sizing {
   const baselineOf = (object?: Scalable): Scalable['values'] | undefined => {
     const ledger = object && readLedger(object).ledger;
     if (ledger !== undefined) return ledger.baseline;
-    return object?.downscaled && object.values.replicas === 0
-      ? { replicas: object.downscaled.original }
-      : object?.values;
+    return object && (sizeBeforeDownscaler(object) ?? object.values);
   };
   return { shape: main.shape, baseline: { ...baselineOf(workload), ...baselineOf(scaler) } };
 }

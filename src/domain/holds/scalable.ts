@@ -59,9 +59,11 @@ export interface Scalable extends ObjectRef {
   runsMissedJob?: true;
   /** A ScaledObject that goes below its min while its triggers are idle. */
   idles?: true;
+  /** The annotation that keeps KEDA from scaling a ScaledObject's workload up. */
+  frozenBy?: string;
   wakeUntil?: WakeAnnotation;
-  /** What kube-downscaler recorded before it scaled the object down. */
-  downscaled?: { original: number; to: number };
+  /** What kube-downscaler recorded before it scaled the object down, and the object's own size in downtime. */
+  downscaled?: { original: number; to?: number };
 }
 
 export interface WakeAnnotation {

@@ -12,6 +12,8 @@ export interface NamespaceInfo {
   name: string;
   labels: Record<string, string>;
   wakeUntil?: WakeAnnotation;
+  /** What kube-downscaler scales its objects down to. */
+  downtimeReplicas?: number;
 }
 
 /** What was read for one claim. */

@@ -1,6 +1,7 @@
 import { MINUTE, SECOND } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
 import { absorb, followHpa } from './absorb.ts';
+import { sizeBeforeDownscaler } from './adopt.ts';
 import { applyEdit, type Edit, type HoldLimits } from './edit.ts';
 import { isCeiling, type Bounds } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
@@ -45,7 +46,7 @@ export function planStep(object: Scalable, edit: Edit, { now, limits, hpa }: Ste
   const { ledger: stored, refusal = object.defect } = readLedger(object);
   const isPermanent = FIELDS[shape].some((field) => edit.baseline?.[field] !== undefined);
   const isActive = Boolean(edit.holds?.length) || isPermanent;
-  const original = isActive || edit.adopt ? downscaledFrom(object) : undefined;
+  const original = isActive || edit.adopt ? sizeBeforeDownscaler(object, edit.downtimeReplicas) : undefined;
   if (stored === undefined && !isActive && original === undefined) return { values: live, notes: [] };
   if (refusal !== undefined) throw new KubetideError('Conflict', refusal);
 
@@ -63,7 +64,8 @@ export function planStep(object: Scalable, edit: Edit, { now, limits, hpa }: Ste
 
   // A permanent size is written even under an HPA, which then takes over from there.
   const wanted = wantedNow(object, isPermanent ? { ...ledger, written: ledger.baseline } : ledger, hpa, now);
-  const values = now < (recovery?.settles ?? 0) && lowers(wanted.values, live) ? live : wanted.values;
+  const isTooEarly = now < (recovery?.settles ?? 0) && lowers(wanted.values, live);
+  const values = isTooEarly ? live : unlessFrozen(object, ledger, wanted.values);
   const isReaction = sameHolds(absorbed, ledger) && !isPermanent && ledger.holds.length > 0;
   const isMoving = changedFields(shape, live, values).length > 0;
   const next =
@@ -106,16 +108,6 @@ function managersToRepay({ managers }: Scalable, ledger: Ledger, moved: readonly
   return owed.length === 0 ? undefined : owed;
 }
 
-function downscaledFrom({ shape, values, downscaled }: Scalable): Values | undefined {
-  if (downscaled === undefined || downscaled.original === 0) return undefined;
-  const { original, to } = downscaled;
-  if (shape === 'cronJob') return values.suspend === 1 ? { suspend: 0 } : undefined;
-  if (shape === 'hpa')
-    return (values.min ?? 1) < original && original <= (values.max ?? 0) ? { ...values, min: original } : undefined;
-  const { replicas } = values;
-  return (replicas === 0 || replicas === to) && replicas < original ? { replicas: original } : undefined;
-}
-
 function recover(ledger: Ledger, when: Edit['recover'], now: number): Ledger {
   if (ledger.recovery === undefined) return ledger;
   const { until, settles = when === 'soon' ? Math.min(until, now + RECOVERY_GRACE) : undefined } = ledger.recovery;
@@ -143,6 +135,13 @@ function wantedNow({ shape, values: live }: Scalable, ledger: Ledger, hpa: Bound
   );
   if (lasting.length === ledger.holds.length || !lowers(wanted.values, live)) return wanted;
   return wantedValues(shape, { ...ledger, holds: lasting }, hpa);
+}
+
+/** KEDA would not bring a frozen workload back from zero once the pause is lifted, unless to an earlier pause. */
+function unlessFrozen({ frozenBy, values: live }: Scalable, { baseline }: Ledger, wanted: Values): Values {
+  if (frozenBy === undefined || baseline.paused !== undefined || live.paused !== undefined) return wanted;
+  const { paused: _paused, ...bounds } = wanted;
+  return bounds;
 }
 
 function lowers(wanted: Values, live: Values): boolean {

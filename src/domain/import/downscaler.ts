@@ -98,7 +98,7 @@ export function importDownscaler(objects: SourceObject[], options: DownscalerOpt
     const isCovered = isOwned(object) ? false : wholeKinds.get(kind);
     const isTaken = isCovered ?? (isCandidate && draft(object, scopeOf(object), kind, target));
     if (isOwned(object) && follows) findings.omit(object, 'another controller owns it, so policies leave it alone');
-    if (scopeOf(object)[ORIGINAL] !== undefined && kind !== 'ReplicaSet' && !(isTaken && canBeAdopted(object)))
+    if (scopeOf(object)[ORIGINAL] !== undefined && kind !== 'ReplicaSet' && !(isTaken && canBeAdopted(object, home)))
       findings.omit(object, 'it is scaled down now, and no policy will bring it back: let the downscaler do so first');
   }
 }
@@ -119,10 +119,16 @@ function askOf(kind: string, scopes: Scopes): Pick<PolicyWindow, 'atMost' | 'min
   return Number(text) > 0 ? { min: Number(text) } : refuse('an HPA needs downscaler/downtime-replicas of 1 or more');
 }
 
-/** Policies see that a workload is scaled down by its own annotations alone. */
-function canBeAdopted(object: SourceObject): boolean {
-  const { replicas = 0 } = specSchema.parse(object.spec);
-  return object.kind !== 'ScaledObject' && [0, Number(scopeOf(object)['downtime-replicas'])].includes(replicas);
+/** Policies see that an object is scaled down by its own annotations and its namespace's. */
+function canBeAdopted(object: SourceObject, home: SourceObject | undefined): boolean {
+  const scopes = [scopeOf(object), home ? scopeOf(home) : {}];
+  const down = [
+    0,
+    Number(scopes.map((scope) => scope['downtime-replicas'] ?? scope['downscale-replicas']).find(Boolean)),
+  ];
+  if (object.kind !== 'ScaledObject') return down.includes(specSchema.parse(object.spec).replicas ?? 0);
+  const paused = Number(object.metadata.annotations['autoscaling.keda.sh/paused-replicas']);
+  return scopeOf(object)[ORIGINAL] === '-1' && down.includes(paused);
 }
 
 function reportUnread(object: SourceObject, findings: Findings): void {

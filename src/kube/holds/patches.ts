@@ -1,3 +1,4 @@
+import { hasTakenOver } from '../../domain/holds/adopt.ts';
 import { formatLedger } from '../../domain/holds/ledger-format.ts';
 import { FIELD_MANAGER, HELD_LABEL, LEDGER_ANNOTATION, type Ledger } from '../../domain/holds/ledger.ts';
 import type { Field, Manager } from '../../domain/holds/scalable.ts';
@@ -17,7 +18,7 @@ export function writePatch(object: Stored, ledger: Ledger): JsonPatch {
   if (!layout.hasAnnotations) patch.push(add(ANNOTATION.slice(0, 2), {}));
   patch.push(add(LABEL, label), add(ANNOTATION, annotation));
   // Left in place, it would be taken for the true size again after someone scales the workload to zero.
-  if (hasTakenOver(object, ledger)) patch.push(remove(['metadata', 'annotations', DOWNSCALER_ANNOTATION]));
+  if (hasTakenOver(object, ledger.baseline)) patch.push(remove(['metadata', 'annotations', DOWNSCALER_ANNOTATION]));
 
   for (const [field, path] of pathsOf(layout.kind)) {
     const value = ledger.written[field];
@@ -89,12 +90,6 @@ export function tidyPatch(object: Stored, owed: readonly Manager[], last: boolea
     ),
   );
   return [...guards(object), ...positions, ...edits];
-}
-
-/** Whether the baseline covers what kube-downscaler recorded. If not, that record is all there is of the true size. */
-function hasTakenOver({ shape, downscaled }: Stored, { baseline }: Ledger): boolean {
-  if (downscaled === undefined || shape === 'scaledObject') return false;
-  return shape === 'cronJob' || (baseline.replicas ?? baseline.min ?? 0) >= downscaled.original;
 }
 
 /** Not the resource version, which every status write changes. */

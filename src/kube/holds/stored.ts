@@ -18,6 +18,8 @@ import { NAMESPACES, type Resource } from '../resource.ts';
 
 export const DOWNSCALER_ANNOTATION = 'downscaler/original-replicas';
 
+const KEDA_FREEZES = ['autoscaling.keda.sh/paused', 'autoscaling.keda.sh/paused-scale-out'];
+
 export type Path = readonly string[];
 
 /** A kind whose size can be held, and where that size is. */
@@ -143,6 +145,7 @@ export const NAMESPACE_VIEW: View<NamespaceInfo> = {
       name: metadata.name,
       labels: metadata.labels ?? {},
       wakeUntil: wakeAnnotationOf(metadata),
+      downtimeReplicas: downtimeReplicasOf(metadata.annotations),
     };
   },
 };
@@ -193,7 +196,11 @@ function traitsOf({ shape, readyKey }: Kind, object: unknown, generation: number
       kind: text('kind') ?? 'Deployment',
       name: text('name') ?? '',
     };
-    return { scales, idles: dig(spec, 'idleReplicaCount') === undefined ? undefined : true };
+    return {
+      scales,
+      idles: dig(spec, 'idleReplicaCount') === undefined ? undefined : true,
+      frozenBy: freezeOf(object),
+    };
   }
   // Some operators keep no observed generation, or keep a hash there.
   const observedGeneration = dig(status, 'observedGeneration');
@@ -203,6 +210,14 @@ function traitsOf({ shape, readyKey }: Kind, object: unknown, generation: number
     requests: requestsOf(dig(spec, 'template', 'spec', 'containers')),
     deletesVolumes: dig(spec, 'persistentVolumeClaimRetentionPolicy', 'whenScaled') === 'Delete' || undefined,
   };
+}
+
+/** KEDA takes any text but a spelling of false for true. */
+function freezeOf(object: unknown): string | undefined {
+  return KEDA_FREEZES.find((key) => {
+    const text = dig(object, 'metadata', 'annotations', key);
+    return typeof text === 'string' && !/^(0|f|F|false|False|FALSE)$/.test(text);
+  });
 }
 
 function requestsOf(containers: unknown): Scalable['requests'] {
@@ -241,6 +256,11 @@ function wakeAnnotationOf({ annotations, managedFields, creationTimestamp }: Met
 
 function downscaledOf(annotations: Metadata['annotations']): Scalable['downscaled'] {
   const original = annotations?.[DOWNSCALER_ANNOTATION];
-  if (original === undefined || !/^\d{1,9}$/.test(original)) return undefined;
-  return { original: Number(original), to: Number(annotations?.['downscaler/downtime-replicas']) || 0 };
+  if (original === undefined || !/^(-1|\d{1,9})$/.test(original)) return undefined;
+  return { original: Number(original), to: downtimeReplicasOf(annotations) };
+}
+
+function downtimeReplicasOf(annotations: Metadata['annotations']): number | undefined {
+  const text = annotations?.['downscaler/downtime-replicas'] ?? annotations?.['downscaler/downscale-replicas'];
+  return text !== undefined && /^\d{1,9}$/.test(text) ? Number(text) : undefined;
 }

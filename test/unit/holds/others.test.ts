@@ -163,6 +163,32 @@ test.each([
 });
 
 test.each([
+  ['workload', { replicas: 1 }, { original: 5 }, 1, { replicas: 5 }],
+  ['workload', { replicas: 1 }, { original: 5, to: 2 }, 1, { replicas: 1 }],
+  ['workload', { replicas: 2 }, { original: 5 }, 1, { replicas: 2 }],
+  ['workload', { replicas: 0 }, { original: -1 }, undefined, { replicas: 0 }],
+  ['scaledObject', { max: 8, paused: 0 }, { original: -1 }, undefined, { max: 8 }],
+  ['scaledObject', { max: 8, paused: 1 }, { original: -1 }, 1, { max: 8 }],
+  ['scaledObject', { max: 8, paused: 5 }, { original: -1 }, undefined, { max: 8, paused: 5 }],
+  ['scaledObject', { max: 8, paused: 0 }, { original: 1 }, undefined, { max: 8, paused: 0 }],
+])(
+  'a %s at %j with the record %j, in a namespace that goes down to %s, becomes %j',
+  (shape, values, downscaled, downtimeReplicas, expected) => {
+    const model = new Model(shape, values, { downscaled });
+    expect(model.edit({ owner: owner('first'), holds: [], adopt: true, downtimeReplicas }).values).toEqual(expected);
+  },
+);
+
+test.each([
+  [{ max: 8 }, { atMost: 0 }, { max: 8 }],
+  [{ max: 8 }, exactly(0), { max: 8 }],
+  [{ max: 8, paused: 3 }, { atMost: 0 }, { max: 8, paused: 0 }],
+])('a frozen ScaledObject of %j under %j sleeps only if an earlier pause will wake it', (values, ask, held) => {
+  const model = new Model('scaledObject', values, { frozenBy: 'autoscaling.keda.sh/paused' });
+  expect([model.hold('first', ask).values, model.release('first').values]).toEqual([held, values]);
+});
+
+test.each([
   ['workload', { replicas: 3 }, { atLeast: 8 }],
   ['workload', { replicas: 3 }, { awake: true }],
   ['workload', { replicas: 3 }, exactly(8)],

@@ -157,7 +157,7 @@ test.each([
 test.each([
   [web({ uptime, 'grace-period': '600' }), 'grace-period has no counterpart'],
   [web({ uptime, 'exclude-until': '2029-01-01' }), '--max-hold'],
-  [web({ uptime, 'original-replicas': '3', 'downscale-replicas': '1' }, { spec: { replicas: 1 } }), 'bring it back'],
+  [web({ uptime, 'original-replicas': '3', 'downscale-replicas': '1' }, { spec: { replicas: 2 } }), 'bring it back'],
   [sleepInfo({ patches: [{ target: { kind: 'Kafka' } }] }), 'its patch of Kafka'],
   [sleepInfo({}, { operation: 'SLEEP' }), 'let it wake'],
 ])('case %# gives a policy, and says what it lacks', (source, cause) => {
@@ -166,4 +166,9 @@ test.each([
 
 test('a kind counts in any letter case', () => {
   expect(imported([{ ...sleepInfo(), kind: 'sleepinfo' }])).toEqual(imported([sleepInfo()]));
+});
+
+test('what the downscaler holds above zero draws no warning, since the policy adopts it', () => {
+  const held = web({ uptime, 'original-replicas': '3', 'downscale-replicas': '1' }, { spec: { replicas: 1 } });
+  expect(imported([held])).toMatchObject({ specs: [{}], omitted: [] });
 });
