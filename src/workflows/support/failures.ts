@@ -1,4 +1,4 @@
-import { ActivityFailure, ApplicationFailure, isCancellation, rootCause } from '@temporalio/workflow';
+import { ActivityFailure, ApplicationFailure, isCancellation, rootCause, workflowInfo } from '@temporalio/workflow';
 import { FAILURE_TYPES, KubetideError, messageOf, type Failure } from '../../domain/errors.ts';
 
 /** The failure of a domain rule or of an activity, as plain data. Anything else, cancellation too, is thrown on. */
@@ -18,9 +18,21 @@ export function fail(error: unknown): never {
   throw ApplicationFailure.nonRetryable(message, type);
 }
 
-/** Makes a workflow of `run`. A `KubetideError` fails the workflow; any other error only fails its task, as a bug should. */
-export function workflow<Args extends unknown[], Result>(
+/**
+ * Makes a workflow of `run`. A `KubetideError` fails the workflow; any other error only fails its task, as a bug should.
+ * A second argument is state that skips admission, so it is dropped unless an earlier run has passed it on.
+ */
+export function workflow<Args extends [input?: unknown, carried?: unknown], Result>(
   run: (...args: Args) => Promise<Result>,
 ): (...args: Args) => Promise<Result> {
-  return (...args) => run(...args).catch(fail);
+  return (...args) => {
+    if (!hasContinuedAsNew()) args.splice(1);
+    return run(...args).catch(fail);
+  };
+}
+
+/** Retries and cron runs also follow an earlier run, but repeat the caller's arguments. A reset keeps these facts. */
+function hasContinuedAsNew(): boolean {
+  const { continuedFromExecutionRunId, attempt, cronSchedule } = workflowInfo();
+  return continuedFromExecutionRunId !== undefined && attempt === 1 && cronSchedule === undefined;
 }
