@@ -1,4 +1,5 @@
-import { Option, type Command } from '@commander-js/extra-typings';
+import { InvalidArgumentError, Option, type Command } from '@commander-js/extra-typings';
+import { OPT_INS, type OptIn } from '../../domain/opt-ins.ts';
 import { allNamespacesOption, byOption, durationText, instantText, reasonOption, selectorOption } from '../flags.ts';
 import { outputOption, type OutputFormat } from '../options.ts';
 import { contextOption, namespaceOption } from '../where.ts';
@@ -40,4 +41,17 @@ export function withChangeFlags(command: Command, canBePermanent: boolean): Comm
     .addOption(byOption())
     .addOption(reasonOption())
     .addOption(outputOption());
+}
+
+export function allowOption(): Option<'--allow <hazards>', undefined, undefined, OptIn[]> {
+  const description = `with -l, also change what is skipped for safety: ${OPT_INS.join(', ')}`;
+  return new Option('--allow <hazards>', description).argParser(optIns);
+}
+
+function optIns(text: string): OptIn[] {
+  return text.split(',').map((word) => {
+    const known = OPT_INS.find((optIn) => optIn === word.trim());
+    if (known === undefined) throw new InvalidArgumentError(`The choices are ${OPT_INS.join(', ')}.`);
+    return known;
+  });
 }

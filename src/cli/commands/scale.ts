@@ -1,7 +1,6 @@
-import { InvalidArgumentError, type Command } from '@commander-js/extra-typings';
+import type { Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../domain/errors.ts';
-import { OPT_INS, type OptIn } from '../../domain/opt-ins.ts';
-import { withChangeFlags } from '../changes/flags.ts';
+import { allowOption, withChangeFlags } from '../changes/flags.ts';
 import { startChange } from '../changes/start.ts';
 import { examples, wholeNumber } from '../options.ts';
 
@@ -11,7 +10,7 @@ export function define(command: Command): void {
     .requiredOption('--replicas <count>', 'the size', wholeNumber)
     .option('--target-of-hpa <name>', 'scale whatever this HPA scales')
     .option('--current-replicas <count>', 'change nothing unless the size is this', wholeNumber)
-    .option('--allow <hazards>', `with -l, also scale what is skipped for safety: ${OPT_INS.join(', ')}`, optIns)
+    .addOption(allowOption())
     .addHelpText(
       'after',
       examples(
@@ -32,12 +31,4 @@ export function define(command: Command): void {
         changes.scaleTarget({ ...input, kind, name, targetOfHpa, replicas, expect, allow }, options),
       );
     });
-}
-
-function optIns(text: string): OptIn[] {
-  return text.split(',').map((word) => {
-    const known = OPT_INS.find((optIn) => optIn === word.trim());
-    if (known === undefined) throw new InvalidArgumentError(`The choices are ${OPT_INS.join(', ')}.`);
-    return known;
-  });
 }

@@ -5,6 +5,7 @@ import { KubetideError } from '../errors.ts';
 import type { TargetRule } from '../holds/claim.ts';
 import { HPA_KIND } from '../holds/scalable.ts';
 import { checkHoldLength, checkNamespace, checkReplicas, type Limits } from '../limits.ts';
+import { OPT_INS } from '../opt-ins.ts';
 import { plural } from '../text.ts';
 import { validate } from '../validate.ts';
 import { whereOf, type Where } from '../where.ts';
@@ -66,7 +67,7 @@ export function endOf(period: Extension, from: number, limits: Limits, now: numb
 
 function resizeHpa(raw: unknown, limits: Limits): Request {
   const input = validate(resizeHpaSchema, raw);
-  const { min, name, selector, expect } = input;
+  const { min, name, selector, expect, allow } = input;
   const max = input.max === undefined ? undefined : Math.max(input.max, min ?? 0);
   const bounds = { ...(min !== undefined && { min }), ...(max !== undefined && { max }) };
   for (const [bound, replicas] of Object.entries(bounds)) checkReplicas(limits, bound, replicas);
@@ -77,7 +78,7 @@ function resizeHpa(raw: unknown, limits: Limits): Request {
   return {
     input,
     asks,
-    rule: { ...HPAS, ...inNamespace(input), name, selector },
+    rule: { ...HPAS, ...inNamespace(input), name, selector, allow },
     ask: { resize: bounds },
     baseline: bounds,
     expect,
@@ -91,11 +92,11 @@ function scaleTarget(raw: unknown, limits: Limits): Request {
   const which =
     kind === undefined
       ? { ...HPAS, name: targetOfHpa, throughHpa: true as const }
-      : { kinds: [kind], apiVersion, name, selector, allow };
+      : { kinds: [kind], apiVersion, name, selector };
   return {
     input,
     asks: plural(replicas, 'replica'),
-    rule: { ...which, ...inNamespace(input) },
+    rule: { ...which, ...inNamespace(input), allow },
     ask: { resize: { min: replicas, max: replicas } },
     baseline: { replicas },
     expect: typeof expect === 'number' ? { replicas: expect } : expect,
@@ -111,6 +112,8 @@ function wake(raw: unknown): Request {
     name,
     selector,
     ...inNamespace(input),
+    // A wake only lifts ceilings, which is safe wherever they are.
+    allow: [...OPT_INS],
   };
   return { input, asks: 'awake', rule, ask: { awake: true } };
 }

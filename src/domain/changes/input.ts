@@ -33,6 +33,8 @@ export interface ResizeHpaInput extends InNamespace, ChangeOptions {
   min?: number;
   max?: number;
   expect?: { min?: number; max?: number };
+  /** Opts a selector in to objects that are skipped for safety. */
+  allow?: OptIn[];
 }
 
 export interface ScaleTargetInput extends InNamespace, ChangeOptions {
@@ -87,6 +89,7 @@ const allow = z.array(z.enum(OPT_INS)).optional();
 export const resizeHpaSchema = fields({
   ...change,
   ...named,
+  allow,
   min: countSchema.min(1, 'must be at least 1: an HPA cannot go to 0, but its workload can').optional(),
   max: countSchema.optional(),
   expect: fields({ min: countSchema.optional(), max: countSchema.optional() }).optional(),

@@ -74,7 +74,6 @@ function hazardOf(rule: TargetRule, object: Scalable, group: Group, limits: Limi
   const { scaler, workload } = group;
   const unless = (optIn: OptIn, hazard: string): string | undefined =>
     rule.allow?.includes(optIn) ? undefined : `${hazard}; name it, or allow: [${optIn}]`;
-  // A wake only lifts ceilings, which is safe wherever they are.
   if (rule.kinds === 'all' || (rule.name !== undefined && rule.namespace !== undefined)) return undefined;
 
   const { namespace } = object;

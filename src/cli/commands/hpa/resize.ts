@@ -1,6 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../../domain/errors.ts';
-import { withChangeFlags } from '../../changes/flags.ts';
+import { allowOption, withChangeFlags } from '../../changes/flags.ts';
 import { startChange } from '../../changes/start.ts';
 import { examples, wholeNumber } from '../../options.ts';
 
@@ -11,6 +11,7 @@ export function defineResize(command: Command): void {
     .option('--max <count>', 'the new maximum', wholeNumber)
     .option('--current-min <count>', 'change nothing unless the minimum is this', wholeNumber)
     .option('--current-max <count>', 'change nothing unless the maximum is this', wholeNumber)
+    .addOption(allowOption())
     .addHelpText(
       'after',
       examples(
@@ -19,13 +20,13 @@ export function defineResize(command: Command): void {
       ),
     )
     .action(async (name, flags) => {
-      const { min, max, currentMin, currentMax } = flags;
+      const { min, max, currentMin, currentMax, allow } = flags;
       if ((min ?? max) === undefined) throw new KubetideError('InvalidInput', 'give --min, --max or both');
       if ((name === undefined) === (flags.selector === undefined))
         throw new KubetideError('InvalidInput', 'give either a name or -l');
       const expect = (currentMin ?? currentMax) === undefined ? undefined : { min: currentMin, max: currentMax };
       await startChange('resizeHpa', name, flags, ({ changes }, input, options) =>
-        changes.resizeHpa({ ...input, name, min, max, expect }, options),
+        changes.resizeHpa({ ...input, name, min, max, expect, allow }, options),
       );
     });
 }
