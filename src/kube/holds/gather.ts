@@ -8,7 +8,7 @@ import { allKinds, HPA_SCALERS, isNumerous, kindsNamed, scaledObjectKind } from 
 import type { Filter, Source } from './source.ts';
 import type { Kind, Stored } from './stored.ts';
 
-export interface Wanted {
+export interface GatherRequest {
   targets: readonly TargetRule[];
   /** Searched for held objects. */
   scopes: readonly Scope[];
@@ -22,7 +22,7 @@ export interface Wanted {
 const MOST_BY_NAME = 8;
 
 /** Reads what a claim needs. A scope that cannot be read is a gap, and leaves the others whole. */
-export async function gather(cluster: Cluster, source: Source, wanted: Wanted): Promise<Snapshot> {
+export async function gather(cluster: Cluster, source: Source, wanted: GatherRequest): Promise<Snapshot> {
   const reader = new Reader(cluster, source);
   const namespaces = new Map<string, NamespaceInfo>();
   let naming: Promise<void> | undefined;
@@ -124,8 +124,13 @@ class Reader {
     }
   }
 
+  /** One kind that fails, or that the cluster lacks, is a gap of its own. */
   async #readNamed(kinds: readonly string[], scope: Scope, filter: Filter): Promise<Stored[]> {
-    return (await Promise.all(kinds.map((kind) => this.#readKind(kind, scope, filter)))).flat();
+    const { objects, errors } = await readEach(kinds.map((kind) => this.#readKind(kind, scope, filter)));
+    const isBlind = errors.length > 0 && errors.length === kinds.length;
+    for (const error of errors.slice(isBlind ? 1 : 0)) await this.guard(scope, () => Promise.reject(error));
+    if (isBlind) throw errors[0];
+    return objects;
   }
 
   /** A name is tried in each resource that its kind may mean. If none answers, the first error stands. */
@@ -146,11 +151,10 @@ class Reader {
     const kinds = (await allKinds(this.#cluster)).filter(
       (kind) => filter.heldOnly || (!isNumerous(kind) && kind.shape !== 'hpa'),
     );
-    const outcomes = await Promise.allSettled(kinds.map((kind) => this.#list(kind, filter)));
-    const errors = outcomes.flatMap((outcome): unknown[] => (outcome.status === 'rejected' ? [outcome.reason] : []));
+    const { objects, errors } = await readEach(kinds.map((kind) => this.#list(kind, filter)));
     if (errors.length === kinds.length) throw errors[0];
     for (const error of errors) await this.guard(scope, () => Promise.reject(error).catch(unlessFinal));
-    return outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : []));
+    return objects;
   }
 
   #list(kind: Kind, { namespace, name, selector, heldOnly }: Filter): Promise<Stored[]> {
@@ -159,6 +163,14 @@ class Reader {
     this.#lists.set(key, list);
     return list;
   }
+}
+
+async function readEach(lists: ReadonlyArray<Promise<Stored[]>>): Promise<{ objects: Stored[]; errors: unknown[] }> {
+  const outcomes = await Promise.allSettled(lists);
+  return {
+    objects: outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : [])),
+    errors: outcomes.flatMap((outcome): unknown[] => (outcome.status === 'rejected' ? [outcome.reason] : [])),
+  };
 }
 
 function unlessFinal(error: unknown): [] {
