@@ -4,12 +4,12 @@ import { mergeProfiles } from '../domain/holds/load.ts';
 import { locally, promptly } from './support/calls.ts';
 import { failureOf, workflow } from './support/failures.ts';
 
-const RESULT_BYTES = 400_000;
+const INSPECTION_BYTES = 400_000;
 
 /** Reads what some targets select, through the worker's credentials. It is behind `plan`, `status` and `explain`. */
 export const inspectTargets = workflow(async (input: unknown): Promise<FleetInspection> => {
   const { placements, holds, problems } = await locally('Check the request').admitInspection(input);
-  const bytes = RESULT_BYTES / placements.length;
+  const bytes = INSPECTION_BYTES / placements.length;
   const inspection: FleetInspection = { at: toIso(Date.now()), clusters: [], profiles: [], problems };
   await Promise.all(
     placements.map(async ({ cluster, targets, policies }) => {

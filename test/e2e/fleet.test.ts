@@ -173,7 +173,10 @@ describe.concurrent('KEDA', () => {
       admin
         .get(scaled)
         .then(({ metadata, spec }) => [spec.minReplicaCount, spec.maxReplicaCount, metadata.annotations?.[PAUSED]]);
-    return { namespace, web, scaled, owned, state };
+    // As KEDA does during a pause.
+    const dropHpa = () =>
+      admin.request('DELETE', `/apis/autoscaling/v2/namespaces/${namespace}/horizontalpodautoscalers/keda-hpa-web`);
+    return { namespace, web, scaled, owned, state, dropHpa };
   }
 
   test.for([undefined, '3'])(
@@ -193,6 +196,44 @@ describe.concurrent('KEDA', () => {
       ]);
     },
   );
+
+  test('a sleeper wakes when it leaves the selection, although its HPA is gone', async ({ expect }) => {
+    const { namespace, web, state, dropHpa } = await underKeda();
+    await apply(namespace, [{ selector: '!keep-awake' }], [NIGHT]);
+    await expect.poll(state).toEqual([undefined, 8, '0']);
+    await expect.poll(() => install.client.policies.status(namespace)).toMatchObject({ settled: true });
+    await dropHpa();
+    await admin.patch(web, { metadata: { labels: { 'keep-awake': 'yes' } } });
+    await expect.poll(state).toEqual([undefined, 8, undefined]);
+  });
+
+  test('a scale to zero by way of its HPA is reverted, although that is gone', async ({ expect }) => {
+    const { namespace, state, dropHpa } = await underKeda();
+    const { changes } = install.client;
+    const { holdId } = await changes.scaleTarget({ namespace, targetOfHpa: 'keda-hpa-web', replicas: 0, for: '1h' });
+    await dropHpa();
+    expect(await changes.extend(holdId, { for: '1m' })).toMatchObject({ counts: { unchanged: 1 } });
+    await changes.revert(holdId);
+    expect(await state()).toEqual([undefined, 8, undefined]);
+  });
+
+  test('one that KEDA would not wake is left awake until it would', async ({ expect }) => {
+    const { namespace, scaled, state } = await underKeda({ 'autoscaling.keda.sh/paused': 'true' });
+    await apply(namespace, [{}], [NIGHT]);
+    await expect
+      .poll(async () => (await install.client.policies.status(namespace)).attention)
+      .toMatchObject([{ note: expect.stringContaining('not put to sleep: with autoscaling.keda.sh/paused set') }]);
+    expect(await state()).toEqual([undefined, 8, undefined]);
+    await admin.patch(scaled, { metadata: { annotations: { 'autoscaling.keda.sh/paused': 'false' } } });
+    await expect.poll(state).toEqual([undefined, 8, '0']);
+  });
+
+  test('one that kube-downscaler paused is adopted', async ({ expect }) => {
+    const { namespace, scaled, state } = await underKeda({ [PAUSED]: '0', 'downscaler/original-replicas': '-1' });
+    await apply(namespace, [{}], [NOT_YET]);
+    await expect.poll(state).toEqual([undefined, 8, undefined]);
+    expect((await admin.get(scaled)).metadata.annotations ?? {}).not.toHaveProperty(['downscaler/original-replicas']);
+  });
 
   test('a resize of the HPA that KEDA owns goes to its ScaledObject', async ({ expect }) => {
     const { namespace, owned, state } = await underKeda();
@@ -256,6 +297,19 @@ describe.concurrent('other targets', () => {
     expect(await replicas(web)()).toBe(now);
     await install.client.policies.delete(namespace);
     expect(await replicas(web)()).toBe(4);
+  });
+
+  test("one that it holds above zero by its namespace's annotation is adopted too", async ({ expect }) => {
+    const namespace = await newNamespace({ annotations: { 'downscaler/downscale-replicas': '1' } });
+    const web = deployment({
+      namespace,
+      name: 'web',
+      replicas: 1,
+      annotations: { 'downscaler/original-replicas': '2' },
+    });
+    await admin.create(web);
+    await apply(namespace, [{}], [NOT_YET]);
+    await expect.poll(replicas(web)).toBe(2);
   });
 
   test("kube-downscaler's record stays on a workload that cannot be adopted", async ({ expect }) => {

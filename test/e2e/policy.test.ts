@@ -100,8 +100,9 @@ describe.concurrent('a policy', () => {
   test('gives back what an edit of its targets drops, and notices a kind that appears later', async ({ expect }) => {
     const { namespace, web, apply, status } = await shop();
     const night = open('night', { atMost: 0 });
-    await apply([night]);
+    await apply([night], [{ namespace, kinds: ['Deployment', 'absentees.example.com'] }]);
     await expect.poll(replicas(web)).toBe(0);
+    await expect.poll(async () => (await status()).clusters[0].problems).toMatchObject([{ type: 'NotFound' }]);
 
     const other = await newNamespace();
     await apply([night], [{ namespace: other, kind: 'Latecomer', apiVersion: `${GROUP}/v1` }]);
@@ -225,6 +226,19 @@ describe.concurrent('a policy', () => {
     await expect(run).rejects.toMatchObject({ cause: { type, message: expect.stringContaining(message) } });
   });
 
+  test('takes no state from its caller', async ({ expect }) => {
+    const state = {
+      policy: policy('bad', [{ namespace: 'nowhere' }], [open('w', { atLeast: 101 })]),
+      applied: { at: inSeconds(0) },
+    };
+    const run = install.client.workflows.temporal.workflow.execute('scalingPolicy', {
+      taskQueue: 'kubetide',
+      workflowId: uniqueName('bad'),
+      args: [null, { state, clusters: [] }],
+    });
+    await expect(run).rejects.toMatchObject({ cause: { type: 'InvalidInput' } });
+  });
+
   test('keeps running as it was when an edit is refused', async ({ expect }) => {
     const { apply, status } = await shop();
     await apply([open('rush', { atLeast: 4 })]);
@@ -291,6 +305,20 @@ describe.concurrent("other people's changes", () => {
     expect(await replicas(web)()).toBe(now);
     await install.client.policies.delete(namespace);
     expect([await replicas(web)(), await traces(web)()]).toEqual([afterwards, []]);
+  });
+
+  test('a sleeper whose replicas nobody owns is woken by kubectl scale all the same', async ({ expect }) => {
+    const { namespace, web, apply } = await shop();
+    const owners = async () =>
+      (await admin.get(web)).metadata.managedFields.filter(({ fieldsV1 }) => fieldsV1['f:spec']?.['f:replicas']);
+    for (const size of [0, 4]) await scale(web, size);
+    await apply([open('night', { atMost: 0 })]);
+    await expect.poll(replicas(web)).toBe(0);
+    await expect.poll(owners).toEqual([]);
+    await scale(web, 1);
+    await expect.poll(async () => (await admin.get(web)).metadata.labels['kubetide.dev/held']).toMatch(/^1_4_1_/);
+    await install.client.policies.delete(namespace);
+    expect(await replicas(web)()).toBe(4);
   });
 
   test('an HPA of 2 to 10 under a floor of 8, someone sets max 20', async ({ expect }) => {

@@ -2,7 +2,7 @@ import type { Attribution } from '../attribution.ts';
 import type { Failure } from '../errors.ts';
 import type { Claim, Counts, Outcome, PassReport, TargetResult, TargetRule } from '../holds/claim.ts';
 import type { Ask } from '../holds/hold.ts';
-import { addCounts, countOutcomes, mostTelling } from '../holds/results.ts';
+import { addCounts, countOutcomes, mostTelling, RESULT_BYTES } from '../holds/results.ts';
 import type { Values } from '../holds/scalable.ts';
 
 export type ChangeType = 'resizeHpa' | 'scaleTarget' | 'wake';
@@ -48,8 +48,6 @@ export interface ChangeStatus extends ChangeResult, Attribution {
 
 /** The outcome of a pass in one cluster. */
 export type Tally = Pick<ChangeResult, 'targets' | 'counts' | 'truncated'>;
-
-const RESULT_BYTES = 200_000;
 
 /** `placed`: the first pass is done. A wake goes on covering what appears; a resize keeps to what it found. */
 export function changeClaim(owner: string, change: Change, since: number, placed: boolean, ending?: Ending): Claim {

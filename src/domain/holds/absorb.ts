@@ -1,9 +1,19 @@
 import { isCeiling, resizeOf, type Bound, type Hold } from './hold.ts';
-import type { Ledger } from './ledger.ts';
-import { replaceBounds } from './resolve.ts';
-import { boundsOf, changedFields, FIELDS, type Field, type Scalable, type Shape, type Values } from './scalable.ts';
+import { FIELD_MANAGER, type Ledger } from './ledger.ts';
+import { replaceBounds, resolve } from './resolve.ts';
+import {
+  boundsOf,
+  changedFields,
+  FIELDS,
+  type Field,
+  type Manager,
+  type Scalable,
+  type Shape,
+  type Values,
+} from './scalable.ts';
 
 const HPA_CONTROLLER = 'kube-controller-manager';
+const WEBHOOK = 'an admission webhook';
 
 export interface Absorbed {
   ledger: Ledger;
@@ -12,25 +22,58 @@ export interface Absorbed {
 }
 
 /** The sizes that an HPA picks are nobody's change: the ledger just follows them. */
-export function followHpa(ledger: Ledger, { values }: Scalable, isUnderHpa: boolean): Ledger {
+export function followHpa(ledger: Ledger, object: Scalable, isUnderHpa: boolean): Ledger {
+  const { values } = object;
   const bothAwake = values.replicas !== 0 && ledger.written.replicas !== 0;
   if (!(isUnderHpa || ledger.underHpa) || !bothAwake) return ledger;
-  return { ...ledger, written: values, baseline: ledger.baseline.replicas === 0 ? ledger.baseline : values };
+  return { ...ledger, written: values, baseline: staysParked(ledger, object) ? ledger.baseline : values };
+}
+
+/** A baseline of zero outlasts what the HPA picks, but no size that someone else may have set. */
+function staysParked({ baseline, written, holds }: Ledger, object: Scalable): boolean {
+  if (baseline.replicas !== 0) return false;
+  if (object.values.replicas === written.replicas) return true;
+  const writer = writerOf(object, ['replicas']);
+  if (writer?.manager === HPA_CONTROLLER || writer?.manager === FIELD_MANAGER) return true;
+  return isThroughScale(writer, object.values) && holds.some(({ owner }) => owner === undefined);
+}
+
+function writerOf({ managers }: Scalable, changed: readonly Field[]): Manager | undefined {
+  return managers.find(({ fields }) => fields.some((field) => changed.includes(field)));
+}
+
+/** The API server records no manager for a `/scale` write of zero, nor for any while nobody owns the replicas. */
+function isThroughScale(writer: Manager | undefined, { replicas }: Values): boolean {
+  return writer === undefined ? replicas !== undefined : writer.subresource === 'scale';
+}
+
+/**
+ * Whether a webhook put this value in place of the one in kubetide's own write. If it does so again, the field does
+ * not change, and keeps its manager. After the last hold there is nothing to insist on, and the value stands.
+ */
+function isClamped({ holds, clamped }: Ledger, object: Scalable, field: Field): boolean {
+  if (holds.length === 0) return false;
+  if (clamped !== undefined) return true;
+  const writer = writerOf(object, [field]);
+  return writer?.manager === FIELD_MANAGER && writer.subresource === undefined;
 }
 
 /** Takes in whatever someone else did to the size since it was last written. */
 export function absorb(recorded: Ledger, object: Scalable, now: number): Absorbed {
   const { shape, values } = object;
+  const isLive = (size: Values | undefined): boolean =>
+    size !== undefined && changedFields(shape, size, values).length === 0;
   const { from, ...ledger } = recorded;
-  const changed = changedFields(shape, ledger.written, values);
+  if (ledger.clamped !== undefined && !isLive(ledger.clamped)) delete ledger.clamped;
   const seen = { ...ledger, written: values };
-  if (changed.length === 0 || (from !== undefined && changedFields(shape, from, values).length === 0))
-    return { ledger: seen };
+  if (isLive(ledger.written) || isLive(from)) return { ledger: seen };
 
-  const writer = object.managers.find(({ fields }) => fields.some((field) => changed.includes(field)));
+  const changed = changedFields(shape, ledger.written, values).filter((field) => !isClamped(ledger, object, field));
+  if (changed.length === 0) return { ledger: { ...seen, clamped: values }, changedBy: WEBHOOK };
+
+  const writer = writerOf(object, changed);
   const changedBy = writer?.manager ?? 'an unnamed writer';
-  // A `/scale` write of zero leaves no manager.
-  const isScaleWrite = writer === undefined ? values.replicas === 0 : writer.subresource === 'scale';
+  const isScaleWrite = isThroughScale(writer, values);
   const sleepEnds = shape === 'workload' && isScaleWrite ? endOfSleep(ledger) : undefined;
 
   // The HPA controller can finish a write that it began just before the workload went to sleep.
@@ -62,8 +105,9 @@ function endOfSleep({ written, baseline, holds, recovery }: Ledger): number | un
   const wokenByHand = holds.find(({ owner }) => owner === undefined);
   if (wokenByHand !== undefined) return wokenByHand.until;
   if (written.replicas !== 0 || holds.some((hold) => resizeOf(hold) !== undefined)) return undefined;
-  const ceilings = holds.filter(isCeiling);
-  if (ceilings.length > 0) return Math.max(...ceilings.map(({ until }) => until));
+  // Someone else may have stopped it under a ceiling that allows more, or that a wake has lifted.
+  const isHeldAtZero = resolve({ min: 1, max: 1 }, holds, 'plain').min === 0;
+  if (isHeldAtZero) return Math.max(...holds.filter(isCeiling).map(({ until }) => until));
   // The ceilings were lost with the annotation.
   return baseline.replicas !== 0 ? recovery?.until : undefined;
 }

@@ -27,6 +27,12 @@ export function holdsOf(group: Group, owner: Owner): Hold[] {
   return ledgersOf(group).flatMap(({ holds }) => holds.filter((hold) => isOwnedBy(hold, owner)));
 }
 
+/** It carries the owner's holds, and nobody has overridden them. */
+export function isHeldBy(group: Group, owner: Owner): boolean {
+  const holds = holdsOf(group, owner);
+  return holds.length > 0 && !holds.some(isOverridden);
+}
+
 /** What a claim means for one group as it is now. Throws if the claim is refused there. */
 export function decide(group: Group, situation: Situation, now: number, written: Progress): Edit {
   const { claim, owner, selected, inDoubt } = situation;
@@ -36,12 +42,16 @@ export function decide(group: Group, situation: Situation, now: number, written:
   }
 
   const mine = holdsOf(group, owner);
-  if (mine.some(isOverridden)) return { owner, holds: [] };
   const current = claim.holds.filter(({ until }) => until > now);
   const isRecovering = selected !== undefined && ledgersOf(group).some(({ recovery }) => recovery !== undefined);
   // A paused policy must not copy a hold between a workload and its HPA: `restore` may be halfway through them.
   const allStand = mine.every((hold) => current.some(({ id, until }) => id === hold.id && until === hold.until));
   if (claim.mode === 'maintain' && claim.policy && group.scaler && !isRecovering && allStand) return { owner };
+  if (mine.some(isOverridden)) {
+    // Without its mark, a resize that someone has ended would be taken for one that the rollback lost.
+    const needsMark = isRecovering && claim.mode === 'maintain';
+    return needsMark ? { owner, holds: stillHeld(current, mine, now), override: true } : { owner, holds: [] };
+  }
   if ((claim.mode === 'maintain' && !isRecovering) || inDoubt) return { owner, holds: stillHeld(current, mine, now) };
   if (selected === undefined) return { owner, holds: [] };
 
@@ -59,6 +69,12 @@ export function decide(group: Group, situation: Situation, now: number, written:
   const holds = claim.policy === undefined ? current : windowHolds(group, current, situation, claim.policy, now);
   const downtimeReplicas = situation.namespace?.downtimeReplicas;
   return { owner, holds, baseline: claim.baseline, adopt: claim.policy !== undefined, downtimeReplicas };
+}
+
+/** What is left to do where a claim is refused: no limit keeps a hold that has ended from coming off. */
+export function releaseOnly(group: Group, { claim, owner }: Situation, now: number): Edit {
+  const current = claim.holds.filter(({ until }) => until > now);
+  return { owner, holds: stillHeld(current, holdsOf(group, owner), now) };
 }
 
 /** The requests that the group carries already, in the order that it carries them with. */

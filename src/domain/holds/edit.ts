@@ -2,7 +2,16 @@ import { KubetideError } from '../errors.ts';
 import type { Limits } from '../limits.ts';
 import { replicasFor } from '../replicas.ts';
 import { rebase } from './absorb.ts';
-import { isOwnedBy, resizeOf, type Bounds, type Hold, type HoldRequest, type Owner } from './hold.ts';
+import {
+  isOverridden,
+  isOwnedBy,
+  needsHpa,
+  resizeOf,
+  type Bounds,
+  type Hold,
+  type HoldRequest,
+  type Owner,
+} from './hold.ts';
 import type { Ledger } from './ledger.ts';
 import { resolve } from './resolve.ts';
 import { boundsOf, FIELDS, type Shape, type Values } from './scalable.ts';
@@ -14,6 +23,8 @@ export interface Edit {
   holds?: readonly HoldRequest[];
   /** The owner's resize becomes the baseline, before its holds are replaced. */
   keep?: boolean;
+  /** The owner's resize is ended, as by someone else's change, and stays only as a mark of that. */
+  override?: boolean;
   /** A permanent change. Each object takes the fields that it has. */
   baseline?: Values;
   /** Removes holds of any owner. */
@@ -31,7 +42,15 @@ export type HoldLimits = Pick<Limits, 'maxReplicas' | 'maxHoldsPerObject'>;
 /** For edits that place no hold. */
 export const NO_HOLD_LIMITS: HoldLimits = { maxReplicas: Infinity, maxHoldsPerObject: Infinity };
 
-export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, limits: HoldLimits, now: number): Ledger {
+export interface EditContext {
+  now: number;
+  limits: HoldLimits;
+  /** The baseline of the HPA that this workload is under. */
+  hpaBaseline?: Bounds;
+}
+
+export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, context: EditContext): Ledger {
+  const { now, limits, hpaBaseline } = context;
   const mine = ledger.holds.filter((hold) => isOwnedBy(hold, edit.owner));
   const permanent = { ...(edit.keep && keptValues(shape, ledger, mine)), ...edit.baseline };
   const named = FIELDS[shape].filter((field) => permanent[field] !== undefined);
@@ -41,14 +60,18 @@ export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, limits: Hold
   if (edit.holds === undefined) return { ...ledger, baseline, holds: remaining };
 
   const others = remaining.filter((hold) => !isOwnedBy(hold, edit.owner));
-  const placed = edit.holds.map((request) => {
+  const isPlain = shape === 'workload' && !ledger.underHpa;
+  const place = (request: HoldRequest): Hold => {
     const earlier = mine.find(({ id }) => id === request.id);
     if (earlier !== undefined && asksTheSame(earlier, request)) return earlier;
     // A window that opens anew counts from today's baseline; a ramp's next step and an extended resize do not.
     const continues = earlier !== undefined && (earlier.until > now || request.ask.resize !== undefined);
     const fixed = continues ? earlier : fixAtPlacing(shape, { ...ledger, baseline, holds: others }, request);
-    return place(request, edit.owner, fixed, boundsOf(shape, baseline), limits);
-  });
+    return holdOf(request, edit.owner, fixed, basisOf(boundsOf(shape, baseline), hpaBaseline), limits);
+  };
+  const placed = edit.holds
+    .filter((request) => !(isPlain && needsHpa(request)))
+    .map((request) => (edit.override ? overridden(place(request)) : place(request)));
   if (placed.length > mine.length && others.length + placed.length > limits.maxHoldsPerObject) {
     throw new KubetideError(
       'LimitExceeded',
@@ -87,7 +110,17 @@ function fixAtPlacing(shape: Shape, { baseline, written, holds, recovery }: Ledg
   return max < size.max || hadItsWay ? { lowers: true } : {};
 }
 
-function place(request: HoldRequest, owner: Owner, fixed: Fixed, baseline: Bounds, limits: HoldLimits): Hold {
+/** Under an HPA a multiplier counts from its bounds, not from the pods of the moment. A multiple of 0 wakes nothing. */
+function basisOf(own: Bounds, hpa: Bounds | undefined): Bounds {
+  if (hpa === undefined) return own;
+  return own.min === 0 ? { ...hpa, min: 0 } : hpa;
+}
+
+function overridden(hold: Hold): Hold {
+  return isOverridden(hold) ? hold : { ...hold, overridden: ['min', 'max'] };
+}
+
+function holdOf(request: HoldRequest, owner: Owner, fixed: Fixed, baseline: Bounds, limits: HoldLimits): Hold {
   const { atLeast, atMost, min, max, raiseMax, ramp } = request.ask;
   const isRelative =
     ramp !== undefined || [atLeast, atMost, min, max, raiseMax].some((size) => typeof size === 'string');
@@ -99,10 +132,13 @@ function place(request: HoldRequest, owner: Owner, fixed: Fixed, baseline: Bound
     [raiseMax, 'max'],
   ] as const;
   const passesCap = raising.some(
-    ([size, bound]) => typeof size === 'string' && replicasFor(size, (basis ?? baseline)[bound]) > limits.maxReplicas,
+    ([size, bound]) =>
+      size !== undefined && size !== true && replicasFor(size, (basis ?? baseline)[bound]) > limits.maxReplicas,
   );
   const cap = passesCap ? limits.maxReplicas : undefined;
-  return { ...request, owner, basis, cap, lowers: fixed.lowers, overridden: fixed.overridden };
+  const { by, reason, since, order } = request;
+  // A hold that goes on also keeps the keys that a later release has given it.
+  return { ...fixed, ...request, by, reason, since, order, owner, basis, cap };
 }
 
 /** The fields that make a resize permanent. */

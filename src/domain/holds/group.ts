@@ -1,6 +1,7 @@
 import type { Edit } from './edit.ts';
 import { readLedger } from './ledger-format.ts';
 import type { Ledger } from './ledger.ts';
+import { podsOf } from './projection.ts';
 import { boundsOf, nameOf, type Scalable, type Values } from './scalable.ts';
 import { planStep, type ObjectPlan, type StepContext } from './step.ts';
 
@@ -64,15 +65,16 @@ export interface GroupPlan {
   after: Values;
 }
 
-export function planGroup(group: Group, edit: Edit, context: Omit<StepContext, 'hpa'>): GroupPlan {
+export function planGroup(group: Group, edit: Edit, context: Pick<StepContext, 'now' | 'limits'>): GroupPlan {
   const { scaler, workload } = group;
   const members: GroupPlan['members'] = [];
   if (scaler !== undefined) members.push({ object: scaler, ...planStep(scaler, edit, context) });
   if (workload !== undefined) {
     const hpa = scaler && boundsOf(scaler.shape, members[0]?.values ?? scaler.values);
+    const hpaBaseline = scaler && boundsOf(scaler.shape, members[0]?.ledger?.baseline ?? scaler.values);
     // Under KEDA the ScaledObject takes every hold, zero included.
     const own = scaler?.shape === 'scaledObject' ? { ...edit, holds: edit.holds && [], adopt: false } : edit;
-    members.push({ object: workload, ...planStep(workload, own, { ...context, hpa }) });
+    members.push({ object: workload, ...planStep(workload, own, { ...context, hpa, hpaBaseline }) });
   }
   return {
     members,
@@ -91,10 +93,6 @@ export function isReady(group: Group): boolean {
   return pods === undefined || (pods.observed && pods.ready >= wantedPods(group));
 }
 
-/** An autoscaler takes a moment to bring its workload within its bounds. */
 export function wantedPods({ scaler, workload }: Group): number {
-  const replicas = workload?.values.replicas ?? 1;
-  if (scaler === undefined || (scaler.shape === 'hpa' && replicas === 0)) return replicas;
-  const { min, max } = boundsOf(scaler.shape, scaler.values);
-  return scaler.values.paused ?? Math.min(max, Math.max(min, replicas));
+  return podsOf(scaler?.shape ?? 'workload', { ...scaler?.values, ...workload?.values });
 }

@@ -42,7 +42,7 @@ export interface Hold extends HoldRequest {
   owner?: Owner;
   /** The baseline that its multipliers and ramp count from. */
   basis?: Bounds;
-  /** The worker's replica cap, where a multiplier went past it. */
+  /** The worker's replica cap, where a size went past it. */
   cap?: number;
   /** A resize that lowered the size. Floors do not lift it. */
   lowers?: true;
@@ -67,4 +67,9 @@ export function isOverridden(hold: Hold): boolean {
 
 export function isCeiling({ ask }: HoldRequest): boolean {
   return ask.atMost !== undefined;
+}
+
+/** A resize to a range, or of one bound. It says nothing of the replicas of a workload that has no HPA. */
+export function needsHpa({ ask: { resize } }: HoldRequest): boolean {
+  return resize !== undefined && resize.min !== resize.max;
 }

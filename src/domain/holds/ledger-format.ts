@@ -11,24 +11,25 @@ const LABEL = /^1_([-\dx]+)_([-\dx]+)_(\d{1,11})_([a-z\d]{6})$/;
 const HEADER = /^\{"v":1,"stamp":"([a-z\d]{6})",/;
 const UNSET = 'x';
 
+// The objects are loose, so that a worker keeps the keys that a later release has added to this format.
 const instant = z.number().int().nonnegative();
 const field = z.enum(['replicas', 'min', 'max', 'paused', 'suspend']);
 const values = z.partialRecord(field, countSchema);
-const bounds = z.object({ min: countSchema, max: countSchema });
-const owner = z.object({ install: z.string(), workflow: z.string() });
+const bounds = z.looseObject({ min: countSchema, max: countSchema });
+const owner = z.looseObject({ install: z.string(), workflow: z.string() });
 
-const holdSchema = z.object({
+const holdSchema = z.looseObject({
   id: z.string(),
   owner: owner.optional(),
   ask: z
-    .object({
+    .looseObject({
       atLeast: sizeSchema,
       atMost: sizeSchema,
       min: sizeSchema,
       max: sizeSchema,
       raiseMax: z.union([z.literal(true), sizeSchema]),
       awake: z.literal(true),
-      ramp: z.object({ step: countSchema, of: countSchema.min(1) }),
+      ramp: z.looseObject({ step: countSchema, of: countSchema.min(1) }),
       resize: bounds.partial(),
     })
     .partial(),
@@ -36,13 +37,14 @@ const holdSchema = z.object({
   by: z.string().optional(),
   reason: z.string().optional(),
   since: instant.optional(),
-  order: z.object({ rank: z.number(), timeout: instant }).optional(),
+  order: z.looseObject({ rank: z.number(), timeout: instant }).optional(),
   basis: bounds.optional(),
   cap: countSchema.optional(),
   lowers: z.literal(true).optional(),
   overridden: z.array(z.enum(['min', 'max'])).optional(),
 });
 
+/** Not loose: these are written back to `managedFields`. */
 const managerSchema = z.object({
   manager: z.string(),
   operation: z.enum(['Apply', 'Update']),
@@ -51,7 +53,7 @@ const managerSchema = z.object({
   fields: z.array(field),
 });
 
-const ledgerSchema = z.object({
+const ledgerSchema = z.looseObject({
   baseline: values,
   written: values,
   holds: z.array(holdSchema).max(1000),
@@ -60,8 +62,9 @@ const ledgerSchema = z.object({
   underHpa: z.literal(true).optional(),
   reasserted: z.array(instant).max(100).optional(),
   contested: z.string().optional(),
+  clamped: values.optional(),
   from: values.optional(),
-  recovery: z.object({ until: instant, settles: instant.optional() }).optional(),
+  recovery: z.looseObject({ until: instant, settles: instant.optional() }).optional(),
 });
 
 type Marked = Pick<Scalable, 'kind' | 'shape' | 'labels' | 'ledgerText'>;
@@ -133,9 +136,10 @@ function parseValues(shape: Shape, text: string): Values | undefined {
 
 function parseAnnotation(kind: string, text: string): { stamp: string; ledger: Ledger } | undefined {
   const [header = '', stamp] = HEADER.exec(text) ?? [];
-  if (stamp === undefined || stamp !== stampOf(kind, text.slice(header.length))) return undefined;
+  const body = text.slice(header.length);
+  if (stamp === undefined || stamp !== stampOf(kind, body)) return undefined;
   try {
-    return { stamp, ledger: ledgerSchema.parse(JSON.parse(text)) };
+    return { stamp, ledger: ledgerSchema.parse(JSON.parse(`{${body}`)) };
   } catch {
     return undefined;
   }

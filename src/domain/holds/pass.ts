@@ -1,7 +1,7 @@
 import { KubetideError, type Failure } from '../errors.ts';
 import type { Limits } from '../limits.ts';
 import type { Claim, PassMemory } from './claim.ts';
-import { decide, holdsOf, type Progress } from './decide.ts';
+import { decide, holdsOf, releaseOnly, type Progress } from './decide.ts';
 import type { Edit, HoldLimits } from './edit.ts';
 import { groupsOf, ledgersOf, membersOf, planGroup, type Group, type GroupPlan } from './group.ts';
 import { isOwnedBy, type Owner } from './hold.ts';
@@ -13,16 +13,20 @@ import { matcherOf, select, type Selected, type Snapshot } from './select.ts';
 /** The most objects that one claim may select in one cluster. */
 export const MAX_SELECTION = 25_000;
 
+const HPA_NAMES = /^(hpa|horizontalpodautoscalers?)(\.|$)/i;
+
 /** One group, and the way to decide for it again after it has changed under a write. */
 export interface Task {
   group: Group;
   /** The object that results and Events name. */
   subject: Scalable;
   decide: (group: Group, now: number, written: Progress) => Edit;
+  /** What is done all the same if that is refused. */
+  retreat?: (group: Group, now: number) => Edit | undefined;
 }
 
 export interface PlannedTask extends Task {
-  /** Missing if the claim is refused here. */
+  /** Beside a refusal, it only takes holds off. */
   plan?: GroupPlan;
   refusal?: KubetideError;
   selected: boolean;
@@ -55,6 +59,8 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
   const unreadable = snapshot.gaps.filter(
     ({ failure }) => failure.type === 'Unavailable' || failure.type === 'Forbidden',
   );
+  const isUnreadable = ({ namespace }: Scalable): boolean =>
+    unreadable.some(({ scope }) => (scope.namespace ?? namespace) === namespace);
 
   const tasks: PlannedTask[] = [];
   for (const group of new Set(groups.values())) {
@@ -62,9 +68,7 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
     const subject = match?.subject ?? group.workload ?? group.scaler;
     if (subject === undefined || ((match === undefined || refusal) && !isInvolved(group, owner))) continue;
     const selected = match?.skipped === undefined ? match : undefined;
-    const inDoubt =
-      refusal !== undefined ||
-      (!match && unreadable.some(({ scope }) => (scope.namespace ?? subject.namespace) === subject.namespace));
+    const inDoubt = refusal !== undefined || (!match && (isUnreadable(subject) || hidesItsHpa(group, claim)));
     const situation = {
       claim,
       owner,
@@ -73,7 +77,12 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
       inDoubt,
       namespace: snapshot.namespaces.get(subject.namespace),
     };
-    const task: Task = { group, subject, decide: (current, at, progress) => decide(current, situation, at, progress) };
+    const task: Task = {
+      group,
+      subject,
+      decide: (current, at, progress) => decide(current, situation, at, progress),
+      retreat: (current, at) => (isInvolved(current, owner) ? releaseOnly(current, situation, at) : undefined),
+    };
     tasks.push({
       ...task,
       ...planTask(task, limits, now, written),
@@ -111,7 +120,7 @@ export function ownerOf(claim: Claim, install: string): Owner {
 }
 
 export function planTask(
-  { group, decide }: Task,
+  { group, decide, retreat }: Omit<Task, 'subject'>,
   limits: HoldLimits,
   now: number,
   written: Progress = 'no',
@@ -119,8 +128,10 @@ export function planTask(
   try {
     return { plan: planGroup(group, decide(group, now, written), { now, limits }) };
   } catch (error) {
-    if (error instanceof KubetideError) return { refusal: error };
-    throw error;
+    if (!(error instanceof KubetideError)) throw error;
+    const rest = retreat?.(group, now);
+    if (rest === undefined) return { refusal: error };
+    return { ...planTask({ group, decide: () => rest }, limits, now), refusal: error };
   }
 }
 
@@ -128,6 +139,15 @@ export function planTask(
 export function isInvolved(group: Group, owner: Owner): boolean {
   if (membersOf(group).every(({ ledgerText }) => ledgerText === undefined)) return false;
   return holdsOf(group, owner).length > 0 || ledgersOf(group).some(({ writer }) => isOwnedBy({ owner: writer }, owner));
+}
+
+/** KEDA deletes its HPA during a pause, so a rule for HPAs no longer matches what it has put to sleep. */
+function hidesItsHpa({ scaler }: Group, { targets }: Claim): boolean {
+  if (scaler?.values.paused === undefined) return false;
+  return targets.some(
+    ({ kinds, namespace = scaler.namespace }) =>
+      namespace === scaler.namespace && kinds !== 'all' && kinds.some((kind) => HPA_NAMES.test(kind)),
+  );
 }
 
 /** A wake takes each target's order from the policy's hold on it. */

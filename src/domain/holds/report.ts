@@ -2,11 +2,11 @@ import { toFailure, type Failure, type KubetideError } from '../errors.ts';
 import { shortHash } from '../hash.ts';
 import { cautions, contestedNote } from './advice.ts';
 import type { Claim, Outcome, PassMemory, PassReport, Scope, TargetResult } from './claim.ts';
-import { holdsOf } from './decide.ts';
+import { holdsOf, isHeldBy } from './decide.ts';
 import { groupKey, hasStep, membersOf } from './group.ts';
 import type { Owner } from './hold.ts';
 import { isInvolved, type PassPlan, type PlannedTask } from './pass.ts';
-import { countOutcomes, mostTelling, toSizes } from './results.ts';
+import { countOutcomes, mostTelling, RESULT_BYTES, toSizes } from './results.ts';
 import { nameOf, type Values } from './scalable.ts';
 import type { Snapshot } from './select.ts';
 
@@ -21,8 +21,6 @@ export interface Worked extends PlannedTask {
   contested?: string;
 }
 
-/** Half the size of payload that Temporal warns about. */
-const RESULT_BYTES = 250_000;
 const MOST_PROBLEMS = 20;
 /** Above this many namespaces, one scope covers them all. */
 const MOST_SCOPES = 50;
@@ -50,14 +48,18 @@ export function contestedBy({ plan }: Pick<PlannedTask, 'plan'>): string | undef
 /** The same for two plans that leave the same undone. A resize also wants to hear when it loses a target. */
 export function fingerprintOf({ tasks, problems }: Omit<PassPlan, 'waits'>, claim: Claim, owner: Owner): string {
   const open = tasks.flatMap((task) => {
-    const state = isWaiting(task)
-      ? task.gate?.note
-      : (task.refusal?.type ?? (task.plan && hasStep(task.plan) ? 'due' : contestedBy(task)));
+    const state = leftUndone(task);
     return state === undefined ? [] : `${groupKey(task.group)} ${state}`;
   });
   const held = claim.policy === undefined ? countHeld(tasks, owner) : '';
   const lines = [...open, ...problems.map(({ type }) => type), `${held} ${tasks.some(isRecovering)}`];
   return shortHash(lines.toSorted().join());
+}
+
+function leftUndone(task: PlannedTask): string | undefined {
+  if (isWaiting(task)) return task.gate?.note;
+  if (task.plan !== undefined && hasStep(task.plan)) return 'due';
+  return task.refusal?.type ?? contestedBy(task);
 }
 
 /** When a plan that leaves nothing to do should be made again, although the cluster has not changed. */
@@ -90,12 +92,7 @@ export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memor
   const telling = results.filter(
     ({ outcome, note }) => claim.policy === undefined || outcome !== 'unchanged' || note !== undefined,
   );
-  const [changes, others] = [true, false].map((moved) =>
-    telling.filter(({ outcome }) => (outcome === 'changed') === moved),
-  );
-  const shown =
-    claim.policy === undefined ? telling : [...(changes ?? []), ...mostTelling(others ?? [], RESULT_BYTES / 25)];
-  const targets = mostTelling(shown, RESULT_BYTES);
+  const targets = mostTelling(claim.policy === undefined ? telling : shownOf(telling), RESULT_BYTES);
 
   const errors = tasks.flatMap(({ error }) => error ?? []);
   const hasBlindSpot = gaps.some(({ retryable }) => retryable);
@@ -106,7 +103,7 @@ export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memor
     held: countHeld(tasks, owner),
     problems: [...new Map(problems.map((problem) => [problem.message, problem])).values()].slice(0, MOST_PROBLEMS),
     more: tasks.some(({ postponed }) => postponed),
-    retry: errors.some(({ retryable }) => retryable) ? 'soon' : errors.length > 0 ? 'later' : undefined,
+    retry: retryAfter(errors),
     pending: hasBlindSpot || tasks.some((task) => isWaiting(task) || isRecovering(task)),
     fingerprint: fingerprintOf({ tasks: [...tasks], problems }, claim, owner),
     memory: {
@@ -114,6 +111,17 @@ export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memor
       scopes: distinctScopes([...(hasBlindSpot ? memory.scopes : []), ...strayScopes(tasks, claim, owner)]),
     },
   };
+}
+
+/** A policy passes many times, so it lists its changes in full and little else. */
+function shownOf(telling: readonly TargetResult[]): TargetResult[] {
+  const others = telling.filter(({ outcome }) => outcome !== 'changed');
+  return [...telling.filter(({ outcome }) => outcome === 'changed'), ...mostTelling(others, RESULT_BYTES / 25)];
+}
+
+function retryAfter(errors: readonly KubetideError[]): PassReport['retry'] {
+  if (errors.length === 0) return undefined;
+  return errors.some(({ retryable }) => retryable) ? 'soon' : 'later';
 }
 
 export function resultOf(task: Worked, cluster: string, claim: Claim, owner: Owner): TargetResult {
@@ -150,7 +158,7 @@ function outcomeOf(task: Worked, claim: Claim, owner: Owner): Outcome {
     (field) => task.before[field] !== task.after[field],
   );
   const isLost =
-    claim.mode === 'maintain' && claim.policy === undefined && task.wasHeld && holdsOf(task.group, owner).length === 0;
+    claim.mode === 'maintain' && claim.policy === undefined && task.wasHeld && !isHeldBy(task.group, owner);
   // A size that is set stays a success if only the tidying failed, which is retried.
   if (task.refusal ?? (task.error && (!isMoved || (task.plan && hasStep(task.plan, 'write'))))) return 'failed';
   if (task.contested !== undefined) return 'contested';
@@ -161,7 +169,7 @@ function outcomeOf(task: Worked, claim: Claim, owner: Owner): Outcome {
 }
 
 function countHeld(tasks: readonly PlannedTask[], owner: Owner): number {
-  return tasks.filter(({ group }) => holdsOf(group, owner).length > 0).length;
+  return tasks.filter(({ group }) => isHeldBy(group, owner)).length;
 }
 
 /** It has no hold left, and comes back to its baseline once other owners have had their moment. */
@@ -171,13 +179,17 @@ function isRecovering({ plan }: PlannedTask): boolean {
   );
 }
 
-/** Where the owner has holds that its targets would not lead back to, were a partner deleted or an edit made. */
+/**
+ * Where the owner has holds that its targets would not lead back to, were a partner deleted or an edit made.
+ * KEDA itself deletes a ScaledObject's HPA during a pause.
+ */
 function strayScopes(tasks: readonly Worked[], { targets }: Claim, owner: Owner): Scope[] {
   const throughHpa = targets.some((rule) => rule.throughHpa);
   return tasks.flatMap(({ group, subject, selected, error }) => {
     if (error === undefined && !isInvolved(group, owner)) return [];
     const strays = membersOf(group).filter(
-      ({ uid, scales }) => !selected || (scales === undefined && (throughHpa || uid !== subject.uid)),
+      ({ uid, scales, shape }) =>
+        !selected || shape === 'scaledObject' || (scales === undefined && (throughHpa || uid !== subject.uid)),
     );
     return strays.map(({ apiVersion, kind, namespace }) => ({ namespace, apiVersion, kinds: [kind] }));
   });

@@ -30,7 +30,8 @@ export function resolve(baseline: Bounds, holds: readonly Hold[], as: 'plain' | 
   const ceilings = resting ? [] : holds.flatMap((hold) => ceilingOf(hold, baseline)).filter((one) => counts(one.max));
   const lowest = (bound: Bound): number => Math.min(...ceilings.map((ceiling) => ceiling[bound]));
 
-  const min = Math.max(floor, Math.min(size.min, lowest('min'), lowest('max')));
+  // A ceiling that counts from an HPA's bounds allows a plain size all up to the higher.
+  const min = Math.max(floor, Math.min(size.min, as === 'plain' ? Infinity : lowest('min'), lowest('max')));
   const notes = floors.flatMap(({ note }) => note ?? []);
   return { min, max: floor > lowest('max') ? max : Math.min(max, lowest('max')), notes };
 }
@@ -41,9 +42,10 @@ export function replaceBounds(size: Bounds, { min, max }: Partial<Bounds>): Boun
   return max === undefined ? size : { min: Math.min(size.min, max), max };
 }
 
-/** The replicas that one of a hold's sizes stands for. */
+/** The replicas that one of a hold's sizes stands for. The cap limits a rise, and lowers nothing. */
 export function replicasOf(hold: Hold, size: Size, bound: Bound, baseline: Bounds): number {
-  return Math.min(hold.cap ?? Infinity, replicasFor(size, (hold.basis ?? baseline)[bound]));
+  const start = (hold.basis ?? baseline)[bound];
+  return Math.min(Math.max(hold.cap ?? Infinity, start), replicasFor(size, start));
 }
 
 function oldestFirst(a: Hold, b: Hold): number {

@@ -3,6 +3,9 @@ import type { Failure } from '../errors.ts';
 import type { Claim, Counts, Outcome, PassMemory, PassReport, Sizes, TargetResult, TargetRule } from './claim.ts';
 import type { Values } from './scalable.ts';
 
+/** The most that a list of targets takes up: half the size of payload that Temporal warns about. */
+export const RESULT_BYTES = 250_000;
+
 /** From what most needs attention to what needs none. */
 const OUTCOMES: readonly Outcome[] = [
   'failed',

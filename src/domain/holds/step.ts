@@ -2,12 +2,12 @@ import { MINUTE, SECOND } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
 import { absorb, followHpa } from './absorb.ts';
 import { sizeBeforeDownscaler } from './adopt.ts';
-import { applyEdit, type Edit, type HoldLimits } from './edit.ts';
-import { isCeiling, type Bounds } from './hold.ts';
+import { applyEdit, type Edit, type EditContext } from './edit.ts';
+import { isCeiling, needsHpa, type Bounds } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
 import { FIELD_MANAGER, type Ledger } from './ledger.ts';
 import { changedFields, FIELDS, isAsleep, type Field, type Manager, type Scalable, type Values } from './scalable.ts';
-import { wantedValues, type Wanted } from './wanted.ts';
+import { wantedValues, type WantedSize } from './wanted.ts';
 
 /** Long enough for every owner's watch to move to another worker. */
 const RECOVERY_GRACE = 20 * SECOND;
@@ -33,54 +33,80 @@ export interface ObjectPlan {
   recheckAt?: number;
 }
 
-export interface StepContext {
-  now: number;
-  limits: HoldLimits;
+export interface StepContext extends EditContext {
   /** The bounds of the HPA that this workload is under. */
   hpa?: Bounds;
 }
 
 /** What to do to one object so that `edit` holds. Throws if it must not be written to. */
-export function planStep(object: Scalable, edit: Edit, { now, limits, hpa }: StepContext): ObjectPlan {
-  const { shape, values: live } = object;
+export function planStep(object: Scalable, edit: Edit, context: StepContext): ObjectPlan {
+  const { now, hpa } = context;
   const { ledger: stored, refusal = object.defect } = readLedger(object);
-  const isPermanent = FIELDS[shape].some((field) => edit.baseline?.[field] !== undefined);
-  const isActive = Boolean(edit.holds?.length) || isPermanent;
-  const original = isActive || edit.adopt ? sizeBeforeDownscaler(object, edit.downtimeReplicas) : undefined;
-  if (stored === undefined && !isActive && original === undefined) return { values: live, notes: [] };
+  const opened = stored ?? newLedger(object, edit);
+  if (opened === undefined) return { values: object.values, notes: [] };
   if (refusal !== undefined) throw new KubetideError('Conflict', refusal);
 
-  const found = followHpa(
-    stored ?? { baseline: original ?? live, written: live, holds: [] },
-    object,
-    hpa !== undefined,
-  );
-  const { ledger: absorbed, changedBy } = absorb({ ...found, underHpa: hpa && true }, object, now);
-  const edited = applyEdit(shape, absorbed, edit, limits, now);
-  const ledger = expire(recover(edited, isActive ? (edit.recover ?? 'soon') : edit.recover, now), now);
-  const { recovery } = ledger;
-  if (recovery !== undefined && recovery.settles === undefined)
-    return { ledger, values: live, notes: [], recheckAt: recovery.until };
+  const followed = followHpa(opened, object, hpa !== undefined);
+  const absorbed = absorb(withHpa(followed, object, hpa), object, now);
+  const edited = editLedger(object, absorbed.ledger, edit, context);
+  if (edited.recovery !== undefined && edited.recovery.settles === undefined)
+    return { ledger: edited, values: object.values, notes: [], recheckAt: edited.recovery.until };
 
+  const isPermanent = setsBaseline(object, edit);
   // A permanent size is written even under an HPA, which then takes over from there.
-  const wanted = wantedNow(object, isPermanent ? { ...ledger, written: ledger.baseline } : ledger, hpa, now);
-  const isTooEarly = now < (recovery?.settles ?? 0) && lowers(wanted.values, live);
-  const values = isTooEarly ? live : unlessFrozen(object, ledger, wanted.values);
-  const isReaction = sameHolds(absorbed, ledger) && !isPermanent && ledger.holds.length > 0;
-  const isMoving = changedFields(shape, live, values).length > 0;
-  const next =
-    isMoving && isReaction
-      ? reassert(ledger, values, changedBy, now)
-      : { ...ledger, written: values, contested: undefined };
+  const { values, notes } = sizeFor(object, isPermanent ? { ...edited, written: edited.baseline } : edited, context);
+  const isHeldAway = edited.holds.length > 0 && changedFields(object.shape, object.values, values).length > 0;
+  const isReaction = isHeldAway && !isPermanent && sameHolds(absorbed.ledger, edited);
+  const next = isReaction
+    ? reassert(edited, values, absorbed.changedBy, now)
+    : { ...edited, written: values, contested: undefined };
 
+  // What an HPA picks is not worth a write, but that a baseline of zero has ended is.
+  const found = opened.baseline.replicas === 0 && followed.baseline.replicas !== 0 ? opened : followed;
   return {
     step: stepTowards(object, found, { ...next, writer: edit.owner }, stored !== undefined),
     ledger: next,
     values: next.written,
-    notes: wanted.notes,
-    contested: next.contested ?? (isMoving && !isReaction && next.holds.length > 0 ? ledger.contested : undefined),
-    recheckAt: nextRecheck(next, now),
+    notes,
+    contested: isHeldAway && !isReaction ? edited.contested : next.contested,
+    recheckAt: nextTimedChange(next, now),
   };
+}
+
+/** None for an object that the edit leaves alone. */
+function newLedger(object: Scalable, edit: Edit): Ledger | undefined {
+  const isAsked = asksForSize(object, edit);
+  const original = isAsked || edit.adopt ? sizeBeforeDownscaler(object, edit.downtimeReplicas) : undefined;
+  if (!isAsked && original === undefined) return undefined;
+  return { baseline: original ?? object.values, written: object.values, holds: [] };
+}
+
+function asksForSize(object: Scalable, edit: Edit): boolean {
+  return Boolean(edit.holds?.length) || setsBaseline(object, edit);
+}
+
+function setsBaseline({ shape }: Scalable, { baseline }: Edit): boolean {
+  return baseline !== undefined && FIELDS[shape].some((field) => baseline[field] !== undefined);
+}
+
+/** Notes whether a workload is under an HPA. The resizes of one that has gone end with it. */
+function withHpa(ledger: Ledger, { shape }: Scalable, hpa: Bounds | undefined): Ledger {
+  if (hpa !== undefined) return { ...ledger, underHpa: true };
+  if (shape !== 'workload' || !ledger.underHpa) return ledger;
+  return { ...ledger, underHpa: undefined, holds: ledger.holds.filter((hold) => !needsHpa(hold)) };
+}
+
+/** The ledger after the edit, and after what time alone ends. */
+function editLedger(object: Scalable, ledger: Ledger, edit: Edit, context: StepContext): Ledger {
+  const when = edit.recover ?? (asksForSize(object, edit) ? 'soon' : undefined);
+  return expire(recover(applyEdit(object.shape, ledger, edit, context), when, context.now), context.now);
+}
+
+/** What the ledger wants, as far as it is safe to go now. */
+function sizeFor(object: Scalable, ledger: Ledger, { now, hpa }: StepContext): WantedSize {
+  const { values, notes } = wantedNow(object, ledger, hpa, now);
+  const isTooEarly = now < (ledger.recovery?.settles ?? 0) && lowers(values, object.values);
+  return { values: isTooEarly ? object.values : unlessFrozen(object, ledger, values), notes };
 }
 
 function stepTowards(object: Scalable, found: Ledger, next: Ledger, isMarked: boolean): Step | undefined {
@@ -112,7 +138,7 @@ function recover(ledger: Ledger, when: Edit['recover'], now: number): Ledger {
   if (ledger.recovery === undefined) return ledger;
   const { until, settles = when === 'soon' ? Math.min(until, now + RECOVERY_GRACE) : undefined } = ledger.recovery;
   const isOver = when === 'now' || now >= until || (now >= (settles ?? Infinity) && ledger.holds.length === 0);
-  return { ...ledger, recovery: isOver ? undefined : { until, settles } };
+  return { ...ledger, recovery: isOver ? undefined : { ...ledger.recovery, settles } };
 }
 
 /** A wake by hand has no owner to end it. It lasts as long as the sleep that it interrupts. */
@@ -128,7 +154,12 @@ function expire(ledger: Ledger, now: number): Ledger {
  * A hold whose time has passed keeps the size that it has set until its owner takes it off, but lowers nothing anew.
  * Otherwise a floor and another owner's sleep that end together could take a serving workload through zero.
  */
-function wantedNow({ shape, values: live }: Scalable, ledger: Ledger, hpa: Bounds | undefined, now: number): Wanted {
+function wantedNow(
+  { shape, values: live }: Scalable,
+  ledger: Ledger,
+  hpa: Bounds | undefined,
+  now: number,
+): WantedSize {
   const wanted = wantedValues(shape, ledger, hpa);
   const lasting = ledger.holds.filter(
     ({ until, ask }) => until > now || (ask.atMost ?? ask.max ?? ask.min ?? ask.resize) === undefined,
@@ -160,7 +191,7 @@ function reassert(ledger: Ledger, values: Values, changedBy: string | undefined,
   return { ...ledger, written: values, reasserted: [...recent, now], contested: undefined };
 }
 
-function nextRecheck({ holds, recovery, contested, reasserted = [] }: Ledger, now: number): number | undefined {
+function nextTimedChange({ holds, recovery, contested, reasserted = [] }: Ledger, now: number): number | undefined {
   const times = [
     ...holds.flatMap(({ owner, until }) => (owner === undefined ? until : [])),
     ...(contested === undefined ? [] : reasserted.map((at) => at + REASSERTION_PERIOD)),
@@ -181,6 +212,7 @@ function sameRecord({ shape }: Scalable, found: Ledger, next: Ledger): boolean {
     changedFields(shape, found.written, next.written).length === 0 &&
     found.underHpa === next.underHpa &&
     found.contested === next.contested &&
+    found.clamped === next.clamped &&
     found.from === undefined &&
     (next.recovery === undefined || found.recovery?.settles === next.recovery.settles)
   );

@@ -8,7 +8,7 @@ import { FIELD_MANAGER, latestUntil } from './ledger.ts';
 const OTHER_INSTALL_GRACE = HOUR;
 
 /** A running owner releases its own holds by then, so Temporal need not be asked about it. */
-export const OWNER_GRACE = 2000;
+const OWNER_GRACE = 2000;
 
 export interface SweepFacts {
   install: string;

@@ -3,13 +3,13 @@ import type { Ledger } from './ledger.ts';
 import { resolve } from './resolve.ts';
 import { boundsOf, type Shape, type Values } from './scalable.ts';
 
-export interface Wanted {
+export interface WantedSize {
   values: Values;
   notes: string[];
 }
 
 /** What a ledger says that its object's fields should be. `hpa` is the bounds of the HPA that a workload is under. */
-export function wantedValues(shape: Shape, { baseline, written, holds }: Ledger, hpa?: Bounds): Wanted {
+export function wantedValues(shape: Shape, { baseline, written, holds }: Ledger, hpa?: Bounds): WantedSize {
   const base = boundsOf(shape, baseline);
   const plain = resolve(base, holds, 'plain');
   if (shape === 'cronJob') return { values: plain.max === 0 ? { suspend: 1 } : baseline, notes: [] };

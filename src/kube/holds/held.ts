@@ -24,12 +24,9 @@ const isMarked = ({ labels }: Scalable): boolean => HELD_LABEL in labels;
 
 /** The groups with a held member, of which some member matches the rule. */
 export async function findHeld(cluster: Cluster, source: Source, rule: TargetRule): Promise<Held> {
-  const { namespace, kinds, apiVersion } = rule;
+  const { namespace, kinds } = rule;
   // A workload that is named may be held through its ScaledObject alone.
-  const wanted =
-    kinds === 'all'
-      ? { targets: [], scopes: [{ namespace, kinds }] }
-      : { targets: [{ ...rule, apiVersion }], scopes: [] };
+  const wanted = kinds === 'all' ? { targets: [], scopes: [{ namespace, kinds }] } : { targets: [rule], scopes: [] };
   const { objects, candidates, gaps, namespaces } = await gather(cluster, source, { ...wanted, matters: isMarked });
   const groups = groupsOf(objects);
   const matching = (kinds === 'all' ? objects : (candidates[0]?.objects ?? [])).filter(matcherOf(rule, namespaces));

@@ -14,7 +14,9 @@ export async function clustersAt({ clusters, alias }: Location, namespace: strin
       retry: { maximumAttempts: 1 },
     })
       .hasClusterLabel({ context: cluster.context, label, namespace })
-      .catch((error: unknown) => !failureOf(error));
+      // A cluster that does not answer is not the one.
+      .catch(failureOf)
+      .then((answer) => answer === true);
   const answers = await Promise.all(clusters.map(ask));
   const found = clusters.filter((_, index) => answers[index]);
   if (found.length === 1) return found;

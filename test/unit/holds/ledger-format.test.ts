@@ -46,6 +46,16 @@ test('a newer format is never written to', () => {
   expect(model.writes).toBe(0);
 });
 
+test('keys that a later release has added to the format are kept', () => {
+  const later = { ...SLEEPING, extra: 1, holds: [{ ...SLEEPING.holds[0], extra: 2, ask: { atMost: 0, extra: 3 } }] };
+  const marks = formatLedger({ kind: 'Deployment', shape: 'workload' }, later);
+  const model = new Model('workload', { replicas: 0 }, marked(marks.label, marks.annotation));
+  model.hold('other', { atLeast: 1 });
+  expect(model.ledger).toMatchObject({ extra: 1, holds: [later.holds[0], { id: 'other' }] });
+  model.edit({ owner: owner('policy/shop'), holds: [{ id: 'nights', ask: { atMost: 0 }, until: LATER + 1000 }] });
+  expect(model.ledger.holds[1]).toMatchObject({ extra: 2, until: LATER + 1000 });
+});
+
 test('a label that cannot be read falls back on the annotation, or is refused', () => {
   expect(readLedger(marked('true', annotation)).ledger).toEqual(SLEEPING);
   expect(readLedger(marked('true')).refusal).toContain('cannot be read');

@@ -2,8 +2,14 @@
 import type { Edit } from '../../../src/domain/holds/edit.ts';
 import { formatLedger, readLedger } from '../../../src/domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../../src/domain/holds/ledger.ts';
-import type { Scalable, Shape, Values } from '../../../src/domain/holds/scalable.ts';
-import { planStep, type StepContext } from '../../../src/domain/holds/step.ts';
+import {
+  changedFields,
+  type Manager,
+  type Scalable,
+  type Shape,
+  type Values,
+} from '../../../src/domain/holds/scalable.ts';
+import { planStep, type Step, type StepContext } from '../../../src/domain/holds/step.ts';
 
 export const NOW = Date.parse('2027-01-04T12:00:00Z');
 export const LATER = NOW + 3_600_000;
@@ -35,8 +41,15 @@ export function objectOf(shape: Shape, values: Values, more: Partial<Scalable> =
 export class Model {
   object: Scalable;
   now = NOW;
+  limits = LIMITS;
   hpa: StepContext['hpa'];
+  /** Its baseline, where that differs from its bounds. */
+  hpaBaseline: StepContext['hpa'];
   writes = 0;
+  /** Whether any manager owns the size. A `/scale` write of zero ends that, and only a deploy brings it back. */
+  isOwned = true;
+  /** What a mutating webhook does to kubetide's writes. */
+  webhook = (values: Values) => values;
 
   constructor(shape: Shape, values: Values, more: Partial<Scalable> = {}) {
     this.object = objectOf(shape, values, more);
@@ -52,21 +65,44 @@ export class Model {
 
   /** Takes steps until the edit holds, and returns the last plan. */
   edit(edit: Edit) {
-    for (let steps = 0; steps < 5; steps++) {
-      const plan = planStep(this.object, edit, { now: this.now, limits: LIMITS, hpa: this.hpa });
+    for (let steps = 0; steps < 8; steps++) {
+      const plan = planStep(this.object, edit, {
+        now: this.now,
+        limits: this.limits,
+        hpa: this.hpa,
+        hpaBaseline: this.hpaBaseline ?? this.hpa,
+      });
       if (plan.step === undefined) return plan;
+      if (plan.step.type === 'tidy' && !plan.step.last) {
+        this.object = { ...this.object, managers: this.#managersAfter(plan.step, this.values) };
+        continue;
+      }
       this.writes++;
       const marks = plan.step.type === 'write' ? formatLedger(this.object, plan.step.ledger) : undefined;
+      const values = marks ? this.webhook(plan.values) : plan.values;
       const labels = marks ? { [HELD_LABEL]: marks.label } : {};
       this.object = {
         ...this.object,
-        values: plan.values,
+        values,
+        managers: this.#managersAfter(plan.step, values),
         labels,
         ledgerText: marks?.annotation,
         downscaled: undefined,
       };
     }
     throw new Error('the steps do not come to an end');
+  }
+
+  /** A write takes the fields that it changes, and a tidy gives them back. */
+  #managersAfter(step: Step, values: Values): Manager[] {
+    const others = this.object.managers.filter(({ manager }) => manager !== 'kubetide');
+    if (step.type === 'tidy') return [...others.filter(({ fields }) => fields.length > 0), ...step.managers];
+    const moved = changedFields(this.object.shape, this.values, values);
+    if (moved.length === 0) return this.object.managers;
+    return [
+      ...others.map((other) => ({ ...other, fields: other.fields.filter((field) => !moved.includes(field)) })),
+      { manager: 'kubetide', operation: 'Update', apiVersion: 'v1', fields: moved },
+    ];
   }
 
   hold(workflow: string, ask: object, more: object = {}) {
@@ -84,7 +120,8 @@ export class Model {
 
   /** Someone else's write: a deploy, or with `subresource` a scale. */
   set(values: Values, manager = 'helm', subresource?: string) {
-    const fields = subresource && values.replicas === 0 ? [] : (Object.keys(values) as never);
+    this.isOwned = subresource === undefined || (this.isOwned && values.replicas !== 0);
+    const fields = this.isOwned ? (Object.keys(values) as never) : [];
     const managers = [{ manager, operation: 'Update', apiVersion: 'v1', subresource, fields }];
     this.object = { ...this.object, values: { ...this.values, ...values }, managers };
     return this.pass();

@@ -1,5 +1,7 @@
 // Other people's changes, rollbacks and workloads under an HPA.
 import { describe, expect, test } from 'vitest';
+import { decide, isHeldBy } from '../../../src/domain/holds/decide.ts';
+import { settingsSchema } from '../../../src/domain/settings.ts';
 import { LATER, Model, NOW, owner } from './model.ts';
 
 function workload(replicas, ask, hpa?) {
@@ -15,6 +17,16 @@ test.each([
   ['a scale of a sleeper is temporary', { atMost: 0 }, (model) => model.scale(1), 1, 10],
   ['a second scale too', { atMost: 0 }, (model) => model.scale(1) && model.scale(2), 2, 10],
   ['scaling it back to 0 loses nothing', { atMost: 0 }, (model) => model.scale(1) && model.scale(0), 0, 10],
+  [
+    'nor does waking it again, which records no manager',
+    { atMost: 0 },
+    (model) => [1, 0, 1].map((size) => model.scale(size)),
+    1,
+    10,
+  ],
+  ['a stop and a start under 50% is no wake', { atMost: '50%' }, (model) => model.scale(0) && model.scale(2), 2, 2],
+  ['nor after a deploy of 0', { atMost: '50%' }, (model) => model.set({ replicas: 0 }) && model.scale(2), 2, 2],
+  ['nor under a wake', { atMost: 0, awake: true }, (model) => model.scale(0) && model.scale(4), 4, 4],
   ['a deploy to a sleeper is the new baseline', { atMost: 0 }, (model) => model.set({ replicas: 12 }), 0, 12],
   ['a deploy ends a wake by hand', { atMost: 0 }, (model) => model.scale(1) && model.set({ replicas: 12 }), 0, 12],
   ['a size above a floor stands', { atLeast: 40 }, (model) => model.scale(60), 60, 60],
@@ -104,6 +116,81 @@ describe('under an HPA', () => {
     model.release('first');
     expect(model.values.replicas).toBe(0);
   });
+
+  test.each([
+    ['a scale', (model) => model.scale(5), 5],
+    ['a deploy', (model) => model.set({ replicas: 6 }), 6],
+    [
+      'a deploy, whatever the HPA picks later',
+      (model) => model.set({ replicas: 6 }) && model.scale(4, 'kube-controller-manager'),
+      4,
+    ],
+  ])('one that was stopped under a floor stays up after %s', (_, change, afterwards) => {
+    const model = workload(3, { atLeast: 4 }, hpa);
+    expect(model.scale(0).values.replicas).toBe(2);
+    change(model);
+    expect(model.release('first').values.replicas).toBe(afterwards);
+  });
+
+  test.each([
+    [{ resize: { min: 2, max: 50 } }, 30, 0],
+    [{ resize: { min: 8 } }, 30, 0],
+    [exactly(20), 20, 1],
+    [{ atLeast: '3x' }, 30, 1],
+    [{ atLeast: '6x' }, 36, 1],
+    [{ atMost: '50%' }, 20, 1],
+  ])('30 pods under %j, when their HPA of 6 to 40 goes, become %d', (ask, replicas, holds) => {
+    const model = workload(30, ask, { min: 6, max: 40 });
+    model.hpa = undefined;
+    expect([model.hold('first', ask).values.replicas, model.ledger?.holds.length ?? 0]).toEqual([replicas, holds]);
+    expect(model.release('first').values.replicas).toBe(30);
+  });
+
+  test('keeping the resize of an HPA that has gone changes nothing', () => {
+    const model = workload(30, { resize: { min: 2, max: 50 } }, hpa);
+    model.hpa = undefined;
+    expect(model.edit({ owner: owner('first'), holds: [], keep: true }).values.replicas).toBe(30);
+  });
+
+  test('a multiplier does not wake a workload that is parked at 0', () => {
+    expect(workload(0, { atLeast: '3x' }, hpa).values.replicas).toBe(0);
+  });
+});
+
+describe('a webhook that clamps the size', () => {
+  function clamped(min, max) {
+    const model = new Model('workload', { replicas: 10 });
+    model.set({ replicas: 10 });
+    model.webhook = ({ replicas }) => ({ replicas: Math.min(max, Math.max(min, replicas)) });
+    return model;
+  }
+
+  test('is contested, then and ten minutes later, and never sets the baseline', () => {
+    const model = clamped(2, 99);
+    const contested = { values: { replicas: 2 }, contested: 'an admission webhook' };
+    expect(model.hold('first', { atMost: 0 })).toMatchObject(contested);
+    model.now += 600_000;
+    expect(model.pass()).toMatchObject(contested);
+    expect([model.release('first').values.replicas, model.ledger]).toEqual([10, undefined]);
+  });
+
+  test('has the last word on a release', () => {
+    const model = clamped(0, 8);
+    model.hold('first', { atMost: 0 });
+    expect([model.release('first').values.replicas, model.ledger]).toEqual([8, undefined]);
+  });
+});
+
+test.each([
+  ['workload', { replicas: 10 }, { atLeast: 80 }, { replicas: 50 }],
+  ['workload', { replicas: 60 }, { atLeast: '2x' }, { replicas: 60 }],
+  ['hpa', { min: 2, max: 10 }, { max: 80 }, { min: 2, max: 50 }],
+  ['hpa', { min: 2, max: 70 }, { max: '2x' }, { min: 2, max: 70 }],
+  ['hpa', { min: 2, max: 70 }, { max: 60 }, { min: 2, max: 60 }],
+])('with a cap of 50, a %s of %j under %j becomes %j', (shape, values, ask, expected) => {
+  const model = new Model(shape, values);
+  model.limits = { ...model.limits, maxReplicas: 50 };
+  expect(model.hold('first', ask).values).toEqual(expected);
 });
 
 describe('after a rollback', () => {
@@ -132,6 +219,19 @@ describe('after a rollback', () => {
     expect(values.replicas).toBe(40);
     model.now = recheckAt;
     expect(model.pass().values.replicas).toBe(20);
+  });
+
+  test("someone's scale still ends a resize", () => {
+    const model = workload(10, { atLeast: 2 });
+    const claim = { owner: 'second', mode: 'maintain', holds: [{ id: 'second', ask: exactly(20), until: LATER }] };
+    const situation = { claim, owner: owner('second'), limits: settingsSchema.parse({}), selected: {} };
+    const maintain = () => model.edit(decide({ workload: model.object }, situation, model.now, 'no')).values.replicas;
+    model.hold('second', exactly(20));
+    model.rollBack();
+    expect([maintain(), model.hold('first', { atLeast: 2 }).values.replicas]).toEqual([20, 20]);
+    model.now += 60_000;
+    model.scale(60);
+    expect([maintain(), maintain(), isHeldBy({ workload: model.object }, owner('second'))]).toEqual([60, 60, false]);
   });
 
   test('a resize that overruled a floor still does, whoever is back first', () => {

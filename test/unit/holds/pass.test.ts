@@ -76,6 +76,29 @@ test('no hold is added past its until, or beyond the longest hold', () => {
   expect(plan([workload('a')], { settings: { maxHold: '10m' } }).tasks[0].refusal.type).toBe('LimitExceeded');
 });
 
+test.each([
+  [{ maxHold: '10m' }, ['long']],
+  [{ maxHoldsPerObject: 1 }, ['one', 'two']],
+])('a window that %j refuses does not keep the one before it from ending', (settings, ids) => {
+  const holds = ids.map((id) => ({ id, ask: { atLeast: 5 }, until: LATER + 3_600_000 }));
+  const { tasks, sizes } = plan([sleeper('a')], { holds, settings, now: LATER });
+  expect([sizes, tasks[0].refusal.type]).toEqual([{ a: 2 }, 'LimitExceeded']);
+});
+
+test.each([
+  ['hpa', 0],
+  ['Deployment', undefined],
+])(
+  'a ScaledObject whose HPA is gone during its sleep, and that a rule for %s no longer matches, has the pause %s',
+  (kind, paused) => {
+    const scales = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+    const model = new Model('scaledObject', { max: 8 }, { scales });
+    model.edit({ owner: owner('policy/p'), holds: [SLEEP] });
+    const { tasks } = plan([model.object], { targets: [{ kinds: [kind], selector: 'app=web' }] });
+    expect(tasks[0].plan.after.paused).toBe(paused);
+  },
+);
+
 test('a selection past the limit places nothing', () => {
   const { tasks, problems } = plan(Array.from({ length: MAX_SELECTION + 1 }, (_, index) => workload(`w${index}`)));
   expect([tasks, problems]).toMatchObject([[], [{ type: 'LimitExceeded' }]]);
