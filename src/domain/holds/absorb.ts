@@ -1,3 +1,4 @@
+import { SECOND } from '../duration.ts';
 import { isCeiling, resizeOf, type Bound, type Hold } from './hold.ts';
 import { FIELD_MANAGER, type Ledger } from './ledger.ts';
 import { replaceBounds, resolve } from './resolve.ts';
@@ -13,6 +14,8 @@ import {
 } from './scalable.ts';
 
 const HPA_CONTROLLER = 'kube-controller-manager';
+/** Long enough for another worker to take over and see the write. */
+const HPA_LATENESS = 15 * SECOND;
 const WEBHOOK = 'an admission webhook';
 
 export interface Absorbed {
@@ -76,8 +79,7 @@ export function absorb(recorded: Ledger, object: Scalable, now: number): Absorbe
   const isScaleWrite = isThroughScale(writer, values);
   const sleepEnds = shape === 'workload' && isScaleWrite ? endOfSleep(ledger) : undefined;
 
-  // The HPA controller can finish a write that it began just before the workload went to sleep.
-  if (sleepEnds !== undefined && changedBy === HPA_CONTROLLER) return { ledger: seen, changedBy };
+  if (sleepEnds !== undefined && isLateHpaWrite(ledger, writer, now)) return { ledger: seen, changedBy };
   if (sleepEnds !== undefined)
     return { ledger: wakeByHand(seen, { by: changedBy, since: now, until: sleepEnds }), changedBy };
 
@@ -98,6 +100,12 @@ export function rebase(shape: Shape, baseline: Values, values: Values, fields: r
   return min <= max
     ? merged
     : { ...merged, ...replaceBounds({ min, max }, fields.includes('min') ? { min } : { max }) };
+}
+
+/** The HPA controller can finish a write that it began before the sleep. Without a manager, only the time tells. */
+function isLateHpaWrite({ sleptAt = 0, written }: Ledger, writer: Manager | undefined, now: number): boolean {
+  if (writer !== undefined) return writer.manager === HPA_CONTROLLER;
+  return written.replicas === 0 && now < sleptAt + HPA_LATENESS;
 }
 
 /** When the ceilings end that keep this workload asleep, or would but for a wake by hand. */

@@ -60,6 +60,7 @@ const ledgerSchema = z.looseObject({
   managers: z.array(managerSchema).optional(),
   writer: owner.optional(),
   underHpa: z.literal(true).optional(),
+  sleptAt: instant.optional(),
   reasserted: z.array(instant).max(100).optional(),
   contested: z.string().optional(),
   clamped: values.optional(),

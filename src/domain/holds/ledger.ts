@@ -19,6 +19,8 @@ export interface Ledger {
   writer?: Owner;
   /** The workload is under an HPA, so the ledger decides only zero or not. */
   underHpa?: true;
+  /** When a workload under an HPA was last put to sleep. */
+  sleptAt?: number;
   /** When the size was put back against someone else's change, lately. */
   reasserted?: number[];
   /** The field manager that keeps undoing the size. */

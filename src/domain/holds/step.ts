@@ -60,6 +60,8 @@ export function planStep(object: Scalable, edit: Edit, context: StepContext): Ob
   const next = isReaction
     ? reassert(edited, values, absorbed.changedBy, now)
     : { ...edited, written: values, contested: undefined };
+  const fallsAsleep = values.replicas === 0 && followed.written.replicas !== 0 && object.values.replicas !== 0;
+  if (hpa !== undefined && fallsAsleep) next.sleptAt = now;
 
   // What an HPA picks is not worth a write, but that a baseline of zero has ended is.
   const found = opened.baseline.replicas === 0 && followed.baseline.replicas !== 0 ? opened : followed;

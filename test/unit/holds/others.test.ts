@@ -102,6 +102,15 @@ describe('under an HPA', () => {
     expect(model.scale(4, 'kube-controller-manager').values.replicas).toBe(4);
   });
 
+  test('where nobody owns the replicas, only a write right after the sleep began is taken for its', () => {
+    const model = workload(3, { atMost: 0 }, hpa);
+    model.isOwned = false;
+    model.now += 10_000;
+    expect(model.scale(5, 'kube-controller-manager').values.replicas).toBe(0);
+    model.now += 10_000;
+    expect(model.scale(1).values.replicas).toBe(1);
+  });
+
   test('if the HPA goes, the live size is the baseline, or for a sleeper its size before sleep', () => {
     const [awake, asleep] = [workload(3, { atLeast: 4 }, hpa), workload(3, { atMost: 0 }, hpa)];
     awake.scale(6, 'kube-controller-manager');
