@@ -4,15 +4,14 @@ import { NO_HOLD_LIMITS } from '../../domain/holds/edit.ts';
 import { causeOf } from '../../domain/holds/events.ts';
 import { groupsOf, membersOf, planGroup, type Group } from '../../domain/holds/group.ts';
 import { NOBODY } from '../../domain/holds/hold.ts';
-import { planTask, type Task } from '../../domain/holds/pass.ts';
-import { unworked } from '../../domain/holds/report.ts';
+import type { Task } from '../../domain/holds/pass.ts';
 import { nameOf, type ObjectRef, type Scalable } from '../../domain/holds/scalable.ts';
 import type { Call } from '../api.ts';
 import type { Cluster } from '../cluster.ts';
 import type { Observer } from '../observer.ts';
 import { gather } from './gather.ts';
+import { writeUnlimited } from './held.ts';
 import { cachedSource, liveSource, type Source } from './source.ts';
-import { Writer } from './writer.ts';
 
 export interface WorkloadState {
   uid: string;
@@ -56,17 +55,12 @@ export async function setBaseline(cluster: Cluster, ref: ObjectRef, change: Base
       return { owner: NOBODY, baseline: { replicas } };
     throw new KubetideError('Conflict', `the size of ${nameOf(ref)} is ${baseline}, not the expected ${expect}`);
   };
-  const task = { group, subject: group.workload, decide, selected: true };
-  const worked = unworked({ ...task, ...planTask(task, NO_HOLD_LIMITS, Date.now()) }, NOBODY);
-  const writer = new Writer(cluster, {
-    limits: NO_HOLD_LIMITS,
-    call: { ...call, priority: 'urgent' },
-    cause: causeOf({ owner: by, reason }),
-  });
-  await writer.write([worked]);
-  await writer.tidy([worked]);
-  const failure = worked.error ?? worked.refusal;
+  const task = { group, subject: group.workload, decide };
+  const cause = causeOf({ owner: by, reason });
+  const [worked] = await writeUnlimited(cluster, [task], NOBODY, cause, { ...call, priority: 'urgent' });
+  const failure = worked?.error ?? worked?.refusal;
   if (failure !== undefined) throw failure;
+  if (worked?.postponed) call.signal?.throwIfAborted();
 }
 
 async function readGroup(

@@ -4,9 +4,10 @@ import type { Claim, TargetResult, TargetRule } from '../../domain/holds/claim.t
 import { NO_HOLD_LIMITS, type Edit } from '../../domain/holds/edit.ts';
 import { causeOf } from '../../domain/holds/events.ts';
 import { groupsOf, membersOf, type Group } from '../../domain/holds/group.ts';
+import type { Owner } from '../../domain/holds/hold.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
-import { planTask } from '../../domain/holds/pass.ts';
-import { resultOf, unworked } from '../../domain/holds/report.ts';
+import { planTask, type Task } from '../../domain/holds/pass.ts';
+import { resultOf, unworked, type Worked } from '../../domain/holds/report.ts';
 import type { Scalable } from '../../domain/holds/scalable.ts';
 import { matcherOf } from '../../domain/holds/select.ts';
 import type { Call } from '../api.ts';
@@ -48,18 +49,30 @@ export async function editGroups(
   const claim: Claim = { owner: edit.owner.workflow, mode: 'release', targets: [], holds: [], ...why };
   const tasks = groups.flatMap((group) => {
     const subject = group.workload ?? group.scaler;
-    if (subject === undefined) return [];
-    const task = { group, subject, decide: () => edit, selected: false };
-    return unworked({ ...task, ...planTask(task, NO_HOLD_LIMITS, Date.now()) }, edit.owner);
+    return subject === undefined ? [] : { group, subject, decide: () => edit };
   });
-  const { signal, ...rest } = call;
+  const worked = await writeUnlimited(cluster, tasks, edit.owner, causeOf(claim), call);
+  return worked.map((task) => resultOf(task, cluster.context, claim, edit.owner));
+}
+
+/** Plans, writes and tidies tasks that place no hold, outside any pass. */
+export async function writeUnlimited(
+  cluster: Cluster,
+  tasks: readonly Task[],
+  owner: Owner,
+  cause: string,
+  { signal, ...call }: Call,
+): Promise<Worked[]> {
+  const worked = tasks.map((task) =>
+    unworked({ ...task, ...planTask(task, NO_HOLD_LIMITS, Date.now()), selected: false }, owner),
+  );
   const writer = new Writer(cluster, {
     limits: NO_HOLD_LIMITS,
-    call: rest,
-    cause: causeOf(claim),
+    call,
+    cause,
     shouldStop: () => signal?.aborted === true,
   });
-  await writer.write(tasks);
-  await writer.tidy(tasks);
-  return tasks.map((task) => resultOf(task, cluster.context, claim, edit.owner));
+  await writer.write(worked);
+  await writer.tidy(worked);
+  return worked;
 }

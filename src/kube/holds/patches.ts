@@ -35,61 +35,92 @@ export function writePatch(object: Stored, ledger: Ledger): JsonPatch {
  * The API server ignores edits to `managedFields` for a field that the same patch changes, hence this second one.
  */
 export function tidyPatch(object: Stored, owed: readonly Manager[], last: boolean): JsonPatch {
-  const { managers, layout } = object;
-  const entry = (index: number | '-', ...rest: string[]): Path => [...MANAGED_FIELDS, String(index), ...rest];
+  const { managers } = object;
   const ours = managers.flatMap(({ manager }, index) => (manager === FIELD_MANAGER ? index : []));
-  const paths = pathsOf(layout.kind).map(([field, path]): [Field, Path] => [field, path.map((key) => `f:${key}`)]);
-  const taken = paths.filter(([field]) => ours.some((index) => managers[index]?.fields.includes(field)));
-
-  const touched = new Set(ours);
-  const edits: JsonPatch = [];
-  const appended = new Map<string, { manager: Manager; fieldsV1: Tree }>();
-  for (const manager of owed) {
+  const taken = pathsOf(object.layout.kind)
+    .filter(([field]) => ours.some((index) => managers[index]?.fields.includes(field)))
+    .map(([field, path]) => ({ field, path: path.map((key) => `f:${key}`) }));
+  const debts = owed.flatMap((manager) => {
     const index = managers.findIndex((other) => identityOf(other) === identityOf(manager));
-    for (const [field, path] of taken.filter(([name]) => manager.fields.includes(name))) {
-      if (index < 0) {
-        const vanished = appended.get(identityOf(manager)) ?? { manager, fieldsV1: {} };
-        appended.set(identityOf(manager), vanished);
-        graft(vanished.fieldsV1, path);
-        continue;
-      }
-      const shared = edits.some((edit) => edit.path === pointer(entry(index, 'fieldsV1', ...path.slice(0, 1))));
-      edits.push(
-        addAt(entry(index, 'fieldsV1'), path, Math.max(layout.managerDepths[index]?.[field] ?? 0, Number(shared)), {}),
-      );
-      touched.add(index);
-    }
-  }
-  for (const {
-    manager: { fields: _fields, ...identity },
-    fieldsV1,
-  } of appended.values()) {
-    edits.push(add(entry('-'), { ...identity, fieldsType: 'FieldsV1', fieldsV1 }));
-  }
+    return taken.filter(({ field }) => manager.fields.includes(field)).map((owned) => ({ ...owned, manager, index }));
+  });
+  const present = debts.filter(({ index }) => index >= 0);
+  const revived = reviveEntries(debts.filter(({ index }) => index < 0));
+  return [
+    ...guards(object),
+    ...positionGuards(managers, [...ours, ...present.map(({ index }) => index)]),
+    ...repayEntries(object, present),
+    ...revived,
+    ...(last ? removeMarks(object, ours, revived.length > 0) : disown(managers, ours, taken)),
+  ];
+}
 
-  if (!last) {
-    for (const index of ours) {
-      const owned = taken.filter(([field]) => managers[index]?.fields.includes(field));
-      const roots = owned.map(([, path]) =>
-        pointer(entry(index, 'fieldsV1', ...(path[0] === 'f:spec' ? ['f:spec'] : path))),
-      );
-      edits.push(...[...new Set(roots)].map((path) => ({ op: 'remove' as const, path })));
-    }
-  } else {
-    edits.push(remove(LABEL), ...(object.ledgerText === undefined ? [] : [remove(ANNOTATION)]));
-    edits.push(...ours.toReversed().map((index) => remove(entry(index))));
-    // An empty list would mean "leave them as they are".
-    if (ours.length > 0 && ours.length === managers.length && appended.size === 0)
-      edits.push(add(MANAGED_FIELDS, [{}]));
-  }
+/** A field of the size, and its path in an entry's `fieldsV1`. */
+interface OwnedField {
+  field: Field;
+  path: Path;
+}
 
-  // The server keeps the entries sorted by time, so they move.
-  const positions = [...touched].flatMap((index) =>
+/** A field that goes back to a manager, whose entry is at `index`, or has vanished. */
+interface Debt extends OwnedField {
+  manager: Manager;
+  index: number;
+}
+
+function entry(index: number | '-', ...rest: string[]): Path {
+  return [...MANAGED_FIELDS, String(index), ...rest];
+}
+
+/** The server keeps the entries sorted by time, so they move. */
+function positionGuards(managers: readonly Manager[], indexes: readonly number[]): JsonPatch {
+  return [...new Set(indexes)].flatMap((index) =>
     (['manager', 'operation', 'subresource'] as const).map((key) =>
       test(entry(index, key), managers[index]?.[key] || undefined),
     ),
   );
-  return [...guards(object), ...positions, ...edits];
+}
+
+function repayEntries({ layout }: Stored, debts: readonly Debt[]): JsonPatch {
+  const edits: JsonPatch = [];
+  for (const { index, field, path } of debts) {
+    const root = entry(index, 'fieldsV1');
+    // An earlier edit may have added the first step, which two fields share.
+    const hasFirstStep = edits.some((edit) => edit.path === pointer([...root, ...path.slice(0, 1)]));
+    const depth = Math.max(layout.managerDepths[index]?.[field] ?? 0, hasFirstStep ? 1 : 0);
+    edits.push(addAt(root, path, depth, {}));
+  }
+  return edits;
+}
+
+/** The server drops the entry of a manager who owned nothing but the size. */
+function reviveEntries(debts: readonly Debt[]): JsonPatch {
+  const entries = new Map<string, Omit<Manager, 'fields'> & { fieldsType: string; fieldsV1: Tree }>();
+  for (const { manager, path } of debts) {
+    const { fields: _fields, ...identity } = manager;
+    const revived = entries.get(identityOf(manager)) ?? { ...identity, fieldsType: 'FieldsV1', fieldsV1: {} };
+    entries.set(identityOf(manager), revived);
+    graft(revived.fieldsV1, path);
+  }
+  return [...entries.values()].map((revived) => add(entry('-'), revived));
+}
+
+/** Kubetide's entries keep only the label and the annotation. */
+function disown(managers: readonly Manager[], ours: readonly number[], taken: readonly OwnedField[]): JsonPatch {
+  const pointers = ours.flatMap((index) =>
+    taken
+      .filter(({ field }) => managers[index]?.fields.includes(field))
+      .map(({ path }) => pointer(entry(index, 'fieldsV1', ...(path[0] === 'f:spec' ? ['f:spec'] : path)))),
+  );
+  return [...new Set(pointers)].map((path) => ({ op: 'remove', path }));
+}
+
+function removeMarks({ managers, ledgerText }: Stored, ours: readonly number[], hasRevived: boolean): JsonPatch {
+  const edits = [remove(LABEL)];
+  if (ledgerText !== undefined) edits.push(remove(ANNOTATION));
+  edits.push(...ours.toReversed().map((index) => remove(entry(index))));
+  // An empty list would mean "leave them as they are".
+  if (ours.length > 0 && ours.length === managers.length && !hasRevived) edits.push(add(MANAGED_FIELDS, [{}]));
+  return edits;
 }
 
 /** Not the resource version, which every status write changes. */
