@@ -12,7 +12,7 @@ export interface CarriedCluster {
 }
 
 /** How the passes for the present claim went in one cluster. */
-export interface Progress {
+export interface ClusterProgress {
   cluster: string;
   settled: boolean;
   held: number;
@@ -44,7 +44,7 @@ export class Fleet {
     return [...this.#keepers.values()].every(({ keeper }) => keeper.isSettled);
   }
 
-  get progress(): Progress[] {
+  get progress(): ClusterProgress[] {
     return [...this.#keepers].map(([cluster, { keeper, changed }]) => {
       const {
         held = 0,
