@@ -1,7 +1,10 @@
 import type { Command } from '@commander-js/extra-typings';
+import type { Kubetide } from '../../client.ts';
+import type { ChangeResult } from '../../domain/changes/change.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import type { Sizes } from '../../domain/holds/claim.ts';
 import type { TargetInfo } from '../../domain/holds/inspection.ts';
+import { plural } from '../../domain/text.ts';
 import { findHoldId, withHoldArgument } from '../changes/hold.ts';
 import { report } from '../changes/report.ts';
 import { withWorker } from '../connect.ts';
@@ -19,18 +22,26 @@ export function define(command: Command): void {
         if ((await kubetide.changes.status(id)).type === 'wake')
           throw new KubetideError('InvalidInput', 'a wake cannot be kept: edit the policy');
         const result = await kubetide.changes.keep(id, attributionFrom(flags));
-        // What belongs in Git is the baseline, which other holds may still cover.
-        const kept = result.targets.filter(({ outcome }) => outcome !== 'failed').slice(0, MOST_SHOWN);
-        const { clusters } = await kubetide.inspect(
-          kept.map(({ cluster, namespace, kind, name }) => ({ clientset: cluster, namespace, kind, name })),
-        );
-        const edits = clusters.flatMap(({ targets }) => targets).flatMap(editInGit);
         report(result, flags, [
           `${id} is now permanent. Make the same change in Git, or the next deploy undoes it:`,
-          ...edits,
+          ...(await editsInGit(kubetide, result)),
         ]);
       }),
     );
+}
+
+/** What belongs in Git is the baseline, which other holds may still cover. */
+async function editsInGit(kubetide: Kubetide, { targets, counts }: ChangeResult): Promise<string[]> {
+  const shown = targets.filter(({ outcome }) => outcome !== 'failed').slice(0, MOST_SHOWN);
+  if (shown.length === 0) return [];
+  const { clusters } = await kubetide.inspect(
+    shown.map(({ cluster, namespace, kind, name }) => ({ clientset: cluster, namespace, kind, name })),
+  );
+  const more = counts.changed + counts.unchanged - shown.length;
+  return [
+    ...clusters.flatMap((cluster) => cluster.targets).flatMap(editInGit),
+    ...(more > 0 ? ['', `# and likewise for ${plural(more, 'more target')}`] : []),
+  ];
 }
 
 function editInGit({ cluster, namespace, kind, name, partner, baseline, sizing: { shape } }: TargetInfo): string[] {
