@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
 import { KubetideError } from './errors.ts';
 import { didYouMean } from './suggest.ts';
+import { plural } from './text.ts';
 
 export type FieldPath = readonly PropertyKey[];
 
@@ -41,15 +42,28 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   record: 'a mapping',
 };
 
-/** Missing and mistyped values, in the words of someone who writes YAML. */
+/** Missing, mistyped and out-of-range values, in the words of someone who writes YAML. */
 function plainMessage(issue: z.core.$ZodRawIssue): string | undefined {
   const { input } = issue;
   if (input === undefined) return 'is required';
+  if (issue.code === 'invalid_value') return describeChoices(input, issue.values.map(String));
+  if (issue.code === 'too_small' && issue.inclusive) return describeBound('at least', issue.minimum, issue.origin);
+  if (issue.code === 'too_big' && issue.inclusive) return describeBound('at most', issue.maximum, issue.origin);
   if (issue.code !== 'invalid_type') return undefined;
   const wanted = TYPE_NAMES[issue.expected] ?? issue.expected;
   if (input === null) return `has no value: it must be ${wanted}`;
   const found = Array.isArray(input) ? 'a list' : (TYPE_NAMES[typeof input] ?? typeof input);
   return `must be ${wanted}, not ${typeof input === 'number' || typeof input === 'boolean' ? input : found}`;
+}
+
+function describeChoices(input: unknown, choices: readonly string[]): string {
+  if (choices.length === 1) return `must be ${JSON.stringify(choices[0])}`;
+  return `must be one of ${choices.join(', ')}.${typeof input === 'string' ? didYouMean(input, choices) : ''}`;
+}
+
+function describeBound(side: 'at least' | 'at most', bound: number | bigint, origin: string): string {
+  if (origin === 'string') return `must have ${side} ${plural(Number(bound), 'character')}`;
+  return origin === 'array' ? `must have ${side} ${plural(Number(bound), 'item')}` : `must be ${side} ${bound}`;
 }
 
 function toProblem(issue: z.core.$ZodIssue): Problem {

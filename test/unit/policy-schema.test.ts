@@ -59,6 +59,7 @@ test.each([
   [{ during, atMost: 1, awake: true }, '.atMost: cannot go with awake'],
   [{ during, atMost: 0, lead: '5m' }, '.lead: opens a floor early'],
   [{ during, lead: '8d' }, '.lead: must be at most 7 days'],
+  [{ during, lead: '1h', ramp: { steps: 101 } }, '.ramp.steps: must be at most 100'],
   [{ during, ramp: { steps: 2 } }, '.ramp: needs lead'],
   [{ during, lead: '2s', ramp: { steps: 3 } }, '.ramp: has steps shorter than a second'],
 ])('window %j is refused', (window, message) => {
@@ -86,7 +87,12 @@ test.each([
   [{ apiVersion: 'apps/v1' }, '.apiVersion: needs kind'],
   [{ selector: '' }, '.selector: the label selector is empty'],
   [{ order: 0.5 }, '.order: must be a whole number'],
-  [{ allow: ['everything'] }, '.allow[0]: Invalid option'],
+  [{ allow: ['everything'] }, '.allow[0]: must be one of system-namespaces, owned, volume-loss.'],
+  [
+    { allow: ['volumeloss'] },
+    '.allow[0]: must be one of system-namespaces, owned, volume-loss. Did you mean "volume-loss"?',
+  ],
+  [{ kinds: [] }, '.kinds: must have at least 1 item'],
 ])('target %j is refused', (target, message) => {
   const manifest = manifestWith([{ during }], { targets: [{ namespace: 'a', ...target }] });
   expect(() => parsePolicy(manifest)).toThrow(`spec.targets[0]${message}`);
