@@ -1,6 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 
-export interface CommandEntry {
+interface CommandEntry {
   name: string;
   group: string;
   summary: string;

@@ -1,7 +1,7 @@
 import type { CommandUnknownOpts, Option } from '@commander-js/extra-typings';
 import { buildProgram } from './program.ts';
 
-export interface Candidate {
+interface Candidate {
   word: string;
   description: string;
 }

@@ -10,10 +10,7 @@ import { markdownText } from '../domain/text.ts';
 import type { Workflows } from './workflows.ts';
 
 /** A running policy, with its status or the reason that there is none. */
-export type ListedPolicy = { name: string } & (
-  | { status: PolicyStatus; error?: never }
-  | { status?: never; error: Failure }
-);
+type ListedPolicy = { name: string } & ({ status: PolicyStatus; error?: never } | { status?: never; error: Failure });
 
 export function policyId(name: string): string {
   return `policy/${name}`;

@@ -4,7 +4,7 @@ import { isLabelKey, isLabelValue } from './names.ts';
 import { textAcceptedBy } from './validate.ts';
 
 /** `a=b` is `in` with one value, and `a!=b` is `notin` with one. */
-export interface Requirement {
+interface Requirement {
   key: string;
   operator: 'in' | 'notin' | 'exists' | 'absent';
   values: readonly string[];

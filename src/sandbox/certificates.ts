@@ -6,7 +6,7 @@ import { HOUR } from '../domain/duration.ts';
 import { LOOPBACK } from './process/ports.ts';
 
 /** PEM text, under the names that `node:tls` takes. */
-export interface KeyPair {
+interface KeyPair {
   cert: string;
   key: string;
 }

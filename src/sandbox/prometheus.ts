@@ -5,7 +5,7 @@ import { type Server, startServer } from './process/server.ts';
 import { withTeardown } from './process/teardown.ts';
 import { findPrograms, type ProgramSearch } from './programs.ts';
 
-export interface PrometheusOptions extends ProgramSearch {
+interface PrometheusOptions extends ProgramSearch {
   /** Each `host:port` is scraped at `/metrics`, as the job `sandbox`, and keeps the labels that it reports. */
   targets: string[];
   scrapeInterval?: string;

@@ -7,7 +7,7 @@ import { byOption, reasonOption } from '../flags.ts';
 import { outputOption, type OutputFormat } from '../options.ts';
 import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../where.ts';
 
-export type HoldFlags = {
+type HoldFlags = {
   context?: string;
   namespace?: string;
   by?: string;

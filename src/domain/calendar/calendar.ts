@@ -6,7 +6,7 @@ import { phasesOf, type Phase } from './phases.ts';
 
 export type CalendarSpec = Pick<Policy['spec'], 'timeZone' | 'windows' | 'except'>;
 
-export interface CalendarState {
+interface CalendarState {
   /** In the order of the policy's windows. */
   open: OpenWindow[];
   /** The next instant at which `open` differs, or null if it never does. */

@@ -5,7 +5,7 @@ import { KubetideError } from '../errors.ts';
 export type WallTime = number;
 
 /** A date and time as it was typed. `offset` is in milliseconds east of UTC. */
-export interface DateTime {
+interface DateTime {
   wall: WallTime;
   offset?: number;
 }

@@ -4,7 +4,7 @@ import { didYouMean } from '../suggest.ts';
 import { parseTimeOfDay, tidy } from './wall-time.ts';
 
 /** A span that recurs each week. `start` and `end` are on the clock, in milliseconds after the midnight of `weekday`. */
-export interface WeeklySpan {
+interface WeeklySpan {
   /** 0 for Monday to 6 for Sunday. */
   weekday: number;
   start: number;

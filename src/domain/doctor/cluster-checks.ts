@@ -19,7 +19,7 @@ export interface Examination {
   problems: Failure[];
 }
 
-export type Examiner = 'the worker' | 'this machine';
+type Examiner = 'the worker' | 'this machine';
 
 /** The first with aggregated discovery. */
 const OLDEST_MINOR = 27;

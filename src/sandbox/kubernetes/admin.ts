@@ -38,7 +38,7 @@ const discoverySchema = z.object({
   resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })),
 });
 
-export type KubeObject = z.infer<typeof objectSchema>;
+type KubeObject = z.infer<typeof objectSchema>;
 type Resource = z.infer<typeof discoverySchema>['resources'][number];
 
 const FIELD_MANAGER = 'sandbox-admin';

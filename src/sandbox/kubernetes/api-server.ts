@@ -15,7 +15,7 @@ const READY_PATHS = [
   '/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication',
 ];
 
-export interface ApiServer extends Server {
+interface ApiServer extends Server {
   access: ClusterAccess;
 }
 

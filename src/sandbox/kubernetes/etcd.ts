@@ -6,7 +6,7 @@ import { send } from './http.ts';
 
 const QUOTA_BYTES = 8 * 1024 ** 3;
 
-export interface Etcd extends Server {
+interface Etcd extends Server {
   /** The flags with which an API server reaches it. */
   clientFlags: string[];
 }

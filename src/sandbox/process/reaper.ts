@@ -62,7 +62,7 @@ function startReaper(): Writable {
   return child.stdin;
 }
 
-export interface TemporaryFolder {
+interface TemporaryFolder {
   path: string;
   remove: () => void;
 }

@@ -7,7 +7,7 @@ import { waitUntil } from './wait.ts';
 
 const LOG_TAIL_LINES = 20;
 
-export interface ServerSpec {
+interface ServerSpec {
   program: string;
   args: string[];
   /** The server's home, working folder and place for its log. */

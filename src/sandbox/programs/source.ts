@@ -1,7 +1,7 @@
 import type { ProgramName } from './catalog.ts';
 
 /** What a source of programs works with. */
-export interface Installation {
+interface Installation {
   /** An empty folder, removed afterwards. */
   folder: string;
   report: (message: string) => void;
