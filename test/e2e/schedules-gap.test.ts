@@ -3,7 +3,7 @@ import { afterAll, expect, test, vi } from 'vitest';
 import { SILENT } from '../../src/domain/log.ts';
 import { settingsSchema } from '../../src/domain/settings.ts';
 import { Clusters } from '../../src/kube/clusters.ts';
-import { perform } from '../../src/kube/schedules/perform.ts';
+import { perform } from '../../src/kube/schedules/writes.ts';
 import { deployment, scalableCrd } from '../support/manifests.ts';
 import { admin, installCrd, newNamespace, sandbox, uniqueName } from '../support/sandbox.ts';
 
