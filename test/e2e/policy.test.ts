@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, test } from 'vitest';
+import { clampReplicas } from '../support/clamp.ts';
 import { recordHistory, recordLatest } from '../support/histories.ts';
 import { inSeconds, NOT_YET, open, policy, readersOf } from '../support/holds.ts';
 import { useInstall } from '../support/install.ts';
@@ -319,6 +320,26 @@ describe.concurrent("other people's changes", () => {
     await expect.poll(async () => (await admin.get(web)).metadata.labels['kubetide.dev/held']).toMatch(/^1_4_1_/);
     await install.client.policies.delete(namespace);
     expect(await replicas(web)()).toBe(4);
+  });
+
+  test('a sleep that a webhook clamps is contested, and the baseline comes back', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { namespace, web, apply, status } = await shop(4);
+    onTestFinished(await clampReplicas(namespace, 2));
+    await expect.poll(async () => (await admin.patch(web, { spec: { replicas: 1 } })).spec.replicas).toBe(2);
+    await admin.patch(web, { spec: { replicas: 4 } });
+
+    // The second window changes no size, as the first has left it at 2.
+    await apply([open('evening', { atMost: 2 })]);
+    await expect.poll(replicas(web)).toBe(2);
+    await apply([open('night', { atMost: 0 })]);
+    await expect
+      .poll(async () => (await status()).attention)
+      .toMatchObject([{ outcome: 'contested', note: expect.stringContaining('an admission webhook') }]);
+    await install.client.policies.delete(namespace);
+    expect([await replicas(web)(), await traces(web)()]).toEqual([4, []]);
   });
 
   test('an HPA of 2 to 10 under a floor of 8, someone sets max 20', async ({ expect }) => {

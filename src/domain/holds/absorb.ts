@@ -51,12 +51,11 @@ function isThroughScale(writer: Manager | undefined, { replicas }: Values): bool
 }
 
 /**
- * Whether a webhook put this value in place of the one in kubetide's own write. If it does so again, the field does
- * not change, and keeps its manager. After the last hold there is nothing to insist on, and the value stands.
+ * Whether a webhook put this value in place of the one in kubetide's own write: the server names the manager before
+ * webhooks run. After the last hold there is nothing to insist on, and the value stands.
  */
-function isClamped({ holds, clamped }: Ledger, object: Scalable, field: Field): boolean {
+function isClamped({ holds }: Ledger, object: Scalable, field: Field): boolean {
   if (holds.length === 0) return false;
-  if (clamped !== undefined) return true;
   const writer = writerOf(object, [field]);
   return writer?.manager === FIELD_MANAGER && writer.subresource === undefined;
 }
@@ -67,12 +66,11 @@ export function absorb(recorded: Ledger, object: Scalable, now: number): Absorbe
   const isLive = (size: Values | undefined): boolean =>
     size !== undefined && changedFields(shape, size, values).length === 0;
   const { from, ...ledger } = recorded;
-  if (ledger.clamped !== undefined && !isLive(ledger.clamped)) delete ledger.clamped;
   const seen = { ...ledger, written: values };
   if (isLive(ledger.written) || isLive(from)) return { ledger: seen };
 
   const changed = changedFields(shape, ledger.written, values).filter((field) => !isClamped(ledger, object, field));
-  if (changed.length === 0) return { ledger: { ...seen, clamped: values }, changedBy: WEBHOOK };
+  if (changed.length === 0) return { ledger: seen, changedBy: WEBHOOK };
 
   const writer = writerOf(object, changed);
   const changedBy = writer?.manager ?? 'an unnamed writer';

@@ -63,7 +63,6 @@ const ledgerSchema = z.looseObject({
   sleptAt: instant.optional(),
   reasserted: z.array(instant).max(100).optional(),
   contested: z.string().optional(),
-  clamped: values.optional(),
   from: values.optional(),
   recovery: z.looseObject({ until: instant, settles: instant.optional() }).optional(),
 });

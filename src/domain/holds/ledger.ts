@@ -25,8 +25,6 @@ export interface Ledger {
   reasserted?: number[];
   /** The field manager that keeps undoing the size. */
   contested?: string;
-  /** The size that a webhook put in place of the one written. */
-  clamped?: Values;
   /** The size before a write through `/scale`, which has been recorded but may not have happened. */
   from?: Values;
   recovery?: Recovery;

@@ -214,7 +214,6 @@ function sameRecord({ shape }: Scalable, found: Ledger, next: Ledger): boolean {
     changedFields(shape, found.written, next.written).length === 0 &&
     found.underHpa === next.underHpa &&
     found.contested === next.contested &&
-    found.clamped === next.clamped &&
     found.from === undefined &&
     (next.recovery === undefined || found.recovery?.settles === next.recovery.settles)
   );

@@ -84,7 +84,7 @@ export class Model {
       this.object = {
         ...this.object,
         values,
-        managers: this.#managersAfter(plan.step, values),
+        managers: this.#managersAfter(plan.step, plan.values),
         labels,
         ledgerText: marks?.annotation,
         downscaled: undefined,
@@ -93,7 +93,7 @@ export class Model {
     throw new Error('the steps do not come to an end');
   }
 
-  /** A write takes the fields that it changes, and a tidy gives them back. */
+  /** A write takes the fields that it asks to change, and a tidy gives them back. */
   #managersAfter(step: Step, values: Values): Manager[] {
     const others = this.object.managers.filter(({ manager }) => manager !== 'kubetide');
     if (step.type === 'tidy') return [...others.filter(({ fields }) => fields.length > 0), ...step.managers];
