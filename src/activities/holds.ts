@@ -8,6 +8,7 @@ import { awaitDrift, type Standing } from '../kube/holds/observe.ts';
 import { runPass } from '../kube/holds/pass.ts';
 import { awaitReady, type Unready } from '../kube/holds/readiness.ts';
 import { activity } from './attempt.ts';
+import { countdownTo } from './countdown.ts';
 import { installOf, type Dependencies, type Trouble } from './dependencies.ts';
 
 interface ClaimInput {
@@ -55,6 +56,7 @@ export function createHoldActivities(dependencies: Dependencies): HoldActivities
       try {
         const options = {
           ...attempt,
+          ...countdownTo(input.claim.edge, attempt.signal),
           live,
           dryRun,
           isRepeat: attempts > 1,

@@ -14,9 +14,9 @@ import type { Dependencies } from './dependencies.ts';
 
 export interface PolicyActivities {
   /** Checks `{policy, by?, reason?}` against the schema, the calendar and the worker's limits. */
-  admitPolicy: (input: unknown) => Promise<Attribution & { policy: Policy }>;
+  admitPolicy: (input: { message: unknown; home?: string }) => Promise<Attribution & { policy: Policy; home?: string }>;
   /** Time zones and kubeconfigs differ between workers, so a workflow learns of both only through its history. */
-  readMoment: (input: { policy: Policy; now: number }) => Promise<Moment>;
+  readMoment: (input: { policy: Policy; now: number; home?: string; others: string[] }) => Promise<Moment>;
   /** Returns when the worker's contexts have changed. */
   watchDirectory: (input: { hash: string }) => Promise<void>;
 }
@@ -26,15 +26,17 @@ const inputSchema = fields({ policy: z.unknown(), ...attributionFields });
 export function createPolicyActivities({ clusters, settings }: Dependencies): PolicyActivities {
   const directoryHash = (): string => shortHash(JSON.stringify(clusters.directory()));
   return {
-    admitPolicy: activity((input) => {
-      const { policy: manifest, by, reason } = validate(inputSchema, input);
+    admitPolicy: activity(({ message, home: earlier }) => {
+      const { policy: manifest, by, reason } = validate(inputSchema, message);
       const policy = parsePolicy(manifest);
       checkCalendar(policy);
-      admitPolicy(policy, settings, clusters.directory(), Date.now());
-      return { policy, by, reason };
+      const directory = clusters.directory();
+      const home = directory.clusters.some(({ context }) => context === earlier) ? earlier : directory.current;
+      admitPolicy(policy, settings, { ...directory, current: home }, Date.now());
+      return { policy, by, reason, home };
     }),
 
-    readMoment: activity(({ policy: { spec }, now }) => {
+    readMoment: activity(({ policy: { spec }, now, home, others }) => {
       const { open, nextChange: at } = calendarAt(spec, now);
       const next =
         at === null
@@ -44,11 +46,13 @@ export function createPolicyActivities({ clusters, settings }: Dependencies): Po
               windows: calendarAt(spec, at).open.map(({ name }) => name),
               localTime: formatInstant(at, spec.timeZone),
             };
-      const { placements, problems } = placeTargets(spec.targets, clusters.directory());
+      const directory = { ...clusters.directory(), current: home };
+      const { placements, problems } = placeTargets(spec.targets, directory);
       return {
         open,
         next,
         placements,
+        others: directory.clusters.filter(({ context }) => others.includes(context)),
         problems,
         directoryHash: usesGlobs(spec.targets) || problems.length > 0 ? directoryHash() : undefined,
       };

@@ -7,7 +7,7 @@ import { ApiError, hasStatus, parseJson, Unreachable } from './errors.ts';
 import type { Context } from './kubeconfig.ts';
 import { pathOf, type Address } from './resource.ts';
 import { Throttle, type Priority } from './throttle.ts';
-import { Transport } from './transport.ts';
+import { Transport, type HttpRequest } from './transport.ts';
 
 /** How a request is made, apart from what it asks. */
 export interface Call {
@@ -15,6 +15,8 @@ export interface Call {
   priority?: Priority;
   /** The API server checks the write, and stores nothing. */
   dryRun?: boolean;
+  /** The request is made ready at once, and waits for this before it takes its turn. */
+  notBefore?: Promise<unknown>;
   /** Runs when the request's turn has come, and stops it by throwing. */
   beforeSending?: () => void;
 }
@@ -146,9 +148,11 @@ export class Api {
   async #exchange<T>(request: Request, read: (response: IncomingMessage) => Promise<T>): Promise<T> {
     const { signal, priority = 'normal', namespace = '' } = request;
     if (signal !== undefined) setMaxListeners(0, signal);
+    const outgoing = prepare(request);
+    if (request.notBefore !== undefined) await request.notBefore;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#throttle.run(priority, namespace, () => this.#send(request, read));
+        return await this.#throttle.run(priority, namespace, () => this.#send(outgoing, read, request.beforeSending));
       } catch (error) {
         if (hasStatus(error, 401) && attempt === 1) this.#transport.forgetCredentials();
         else if (!hasStatus(error, 429) || attempt === MOST_ATTEMPTS) throw error;
@@ -156,15 +160,16 @@ export class Api {
     }
   }
 
-  async #send<T>(request: Request, read: (response: IncomingMessage) => Promise<T>): Promise<T> {
-    const { method, signal, accept = 'application/json', contentType = 'application/json' } = request;
+  async #send<T>(
+    outgoing: HttpRequest,
+    read: (response: IncomingMessage) => Promise<T>,
+    beforeSending?: () => void,
+  ): Promise<T> {
+    const { signal } = outgoing;
     signal?.throwIfAborted();
-    request.beforeSending?.();
-    const body = request.body === undefined ? undefined : encode(request.body);
-    const content = body && { 'Content-Type': contentType, 'Content-Length': String(Buffer.byteLength(body)) };
-    const outgoing = { method, path: urlOf(request), headers: { Accept: accept, ...content }, body, signal };
+    beforeSending?.();
     try {
-      const response = await this.#transport.send({ ...outgoing, timeout: request.timeout ?? TIMEOUT });
+      const response = await this.#transport.send(outgoing);
       const status = response.statusCode ?? 0;
       if (status >= 200 && status < 300) return await read(response);
       if (status === 429) this.#throttle.slowDown(retryAfter(response));
@@ -180,9 +185,21 @@ function locate(address: Address): Pick<Request, 'path' | 'namespace'> {
   return { path: pathOf(address), namespace: address.namespace };
 }
 
+function prepare(request: Request): HttpRequest {
+  const { method, signal, timeout = TIMEOUT, accept = 'application/json', contentType = 'application/json' } = request;
+  const body = request.body === undefined ? undefined : encode(request.body);
+  const content = body && { 'Content-Type': contentType, 'Content-Length': String(Buffer.byteLength(body)) };
+  return { method, path: urlOf(request), headers: { Accept: accept, ...content }, body, signal, timeout };
+}
+
 function urlOf({ method, path, query, dryRun }: Request): string {
   const writes = method !== 'GET' && method !== 'DELETE';
-  const write = writes && { fieldManager: FIELD_MANAGER, dryRun: dryRun ? 'All' : undefined };
+  // The default only warns, and costs the API server an eighth more for each patch.
+  const write = writes && {
+    fieldManager: FIELD_MANAGER,
+    fieldValidation: 'Ignore',
+    dryRun: dryRun ? 'All' : undefined,
+  };
   const search = new URLSearchParams();
   for (const [key, value] of Object.entries({ ...write, ...query })) if (value !== undefined) search.set(key, value);
   return search.size === 0 ? path : `${path}?${search.toString()}`;

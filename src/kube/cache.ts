@@ -18,7 +18,14 @@ export interface View<T> {
   project: (object: unknown) => T;
 }
 
-export type Listener<T> = (change: { namespace: string; before?: T; after?: T } | 'health') => void;
+export interface Change<T> {
+  namespace: string;
+  before?: T;
+  after?: T;
+}
+
+/** `health`: the watch has broken, or is back. */
+type Listener<T> = (change: Change<T> | 'health') => void;
 
 interface Entry<T> {
   namespace: string;
@@ -53,8 +60,11 @@ export class Cache<T> {
   readonly firstAnswer: Promise<void>;
 
   constructor(source: { api: Api; context: string; log: Log }, view: View<T>, namespace: string | undefined) {
-    [this.#api, this.#context, this.#log] = [source.api, source.context, source.log];
-    [this.#view, this.#namespace] = [view, namespace];
+    this.#api = source.api;
+    this.#context = source.context;
+    this.#log = source.log;
+    this.#view = view;
+    this.#namespace = namespace;
     this.firstAnswer = new Promise((resolve) => void this.#follow(resolve));
   }
 
@@ -113,7 +123,8 @@ export class Cache<T> {
         if (this.#version === undefined) {
           const list = await this.#api.list(address, (item) => this.#entryOf(item), { ...options, priority: 'urgent' });
           this.#replaceAll(list.items);
-          [this.#version, this.#hasListed] = [list.resourceVersion, true];
+          this.#version = list.resourceVersion;
+          this.#hasListed = true;
           answered();
         }
         await watchOnce(this.#api, address, {
@@ -213,7 +224,7 @@ export class Cache<T> {
     this.#notify({ namespace, before });
   }
 
-  #notify(change: Parameters<Listener<T>>[0]): void {
+  #notify(change: Change<T> | 'health'): void {
     for (const listener of this.#listeners) listener(change);
   }
 

@@ -20,7 +20,9 @@ export class Clusters {
   #stamp: string;
 
   constructor(settings: Settings, log: Log, env: NodeJS.ProcessEnv = process.env) {
-    [this.#settings, this.#log, this.#env] = [settings, log, env];
+    this.#settings = settings;
+    this.#log = log;
+    this.#env = env;
     this.#stamp = this.#fileStamp();
     this.#kubeconfig = this.#read();
     this.#timer = setInterval(() => this.#reloadIfChanged(), CHECK_INTERVAL).unref();

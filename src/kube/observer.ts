@@ -1,6 +1,18 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Cache, View } from './cache.ts';
+import type { Cache, Change, View } from './cache.ts';
 import type { Cluster } from './cluster.ts';
+
+/** Whether a change to one object is worth waking the reader for. */
+export type Interest<T> = (change: Change<T>) => boolean;
+
+/** One cache as one reader uses it. */
+interface Feed<T> {
+  cache: Cache<T>;
+  /** Of the reads since the reader last woke. */
+  interests: Array<Interest<T>>;
+  /** Some read named no interest, so every change counts from then on. */
+  hearsAll: boolean;
+}
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
@@ -11,7 +23,8 @@ const LONGEST_TIMER = 2 ** 31 - 1;
 export class Observer {
   readonly #cluster: Cluster;
   readonly #signal: AbortSignal;
-  readonly #leases = new Map<View<unknown>, Map<string | undefined, Promise<Cache<unknown>>>>();
+  readonly #feeds = new Map<View<unknown>, Map<string | undefined, Promise<Feed<unknown>>>>();
+  readonly #interested = new Set<{ interests: unknown[] }>();
   readonly #cleanUps: Array<() => void> = [];
   #changed = false;
   #wake?: () => void;
@@ -23,23 +36,29 @@ export class Observer {
   }
 
   /** The objects of a namespaced kind, in one namespace or in all that the worker may use. */
-  async list<T>(view: View<T>, namespace?: string): Promise<T[]> {
-    const lists = this.#cluster.scopes(namespace).map(async (scope) => (await this.#healthy(view, scope)).list(scope));
+  async list<T>(view: View<T>, namespace?: string, interest?: Interest<T>): Promise<T[]> {
+    const scopes = this.#cluster.scopes(namespace);
+    const lists = scopes.map(async (scope) => (await this.#read(view, scope, interest)).list(scope));
     return (await Promise.all(lists)).flat();
   }
 
   async listClusterScoped<T>(view: View<T>): Promise<T[]> {
-    return (await this.#healthy(view, undefined)).list();
+    return (await this.#read(view, undefined)).list();
   }
 
   /** No namespace: a cluster-scoped object. */
-  async get<T>(view: View<T>, namespace: string | undefined, name: string): Promise<T | undefined> {
-    return (await this.#healthy(view, namespace)).get(namespace, name);
+  async get<T>(
+    view: View<T>,
+    namespace: string | undefined,
+    name: string,
+    interest?: Interest<T>,
+  ): Promise<T | undefined> {
+    return (await this.#read(view, namespace, interest)).get(namespace, name);
   }
 
   /** Waits briefly until the cache has seen a write that some worker made, and replaces its watch if it lags. */
   async catchUp<T>(view: View<T>, namespace: string, version: string): Promise<void> {
-    const cache = await this.#healthy(view, namespace);
+    const cache = await this.#read(view, namespace, () => false);
     for (let waited = 0; waited < 5000 && !cache.hasReached(version); waited += 10) {
       if (waited === 2000) cache.reconnect();
       await delay(10, undefined, { signal: this.#signal });
@@ -58,7 +77,13 @@ export class Observer {
       this.#signal.removeEventListener('abort', wake);
     }
     this.#changed = false;
+    for (const feed of this.#interested) feed.interests = [];
     this.#signal.throwIfAborted();
+  }
+
+  /** For a reader that will not wait, so that no change need be looked at for it. */
+  stopListening(): void {
+    this.#changed = true;
   }
 
   close(): void {
@@ -66,19 +91,22 @@ export class Observer {
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
   }
 
-  async #healthy<T>(view: View<T>, namespace: string | undefined): Promise<Cache<T>> {
-    const scopes = this.#leases.get(view) ?? new Map<string | undefined, Promise<Cache<unknown>>>();
+  async #read<T>(view: View<T>, namespace: string | undefined, interest?: Interest<T>): Promise<Cache<T>> {
+    const scopes = this.#feeds.get(view) ?? new Map<string | undefined, Promise<Feed<unknown>>>();
     const opening = scopes.get(namespace) ?? this.#open(view, namespace);
-    this.#leases.set(view, scopes.set(namespace, opening));
+    this.#feeds.set(view, scopes.set(namespace, opening));
     // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- each is stored under the view that made it
-    const cache = (await opening) as Cache<T>;
+    const feed = (await opening) as Feed<T>;
     this.#signal.throwIfAborted();
-    if (cache.failure !== undefined) throw cache.failure;
-    return cache;
+    if (interest === undefined) feed.hearsAll = true;
+    else feed.interests.push(interest);
+    this.#interested.add(feed);
+    if (feed.cache.failure !== undefined) throw feed.cache.failure;
+    return feed.cache;
   }
 
   /** Shares the cluster-wide watch, unless the worker has rights only in namespaces. */
-  async #open(view: View<unknown>, namespace: string | undefined): Promise<Cache<unknown>> {
+  async #open(view: View<unknown>, namespace: string | undefined): Promise<Feed<unknown>> {
     const wide = namespace === undefined || this.#cluster.namespaces === undefined;
     let lease = this.#cluster.caches.lease(view, wide ? undefined : namespace);
     await lease.cache.firstAnswer;
@@ -87,13 +115,17 @@ export class Observer {
       lease = this.#cluster.caches.lease(view, namespace);
       await lease.cache.firstAnswer;
     }
+    const feed: Feed<unknown> = { cache: lease.cache, interests: [], hearsAll: false };
+    const concerns = (change: Change<unknown>): boolean =>
+      (namespace === undefined || change.namespace === namespace) &&
+      (feed.hearsAll || feed.interests.some((interest) => interest(change)));
     const unsubscribe = lease.cache.subscribe((change) => {
-      if (change !== 'health' && namespace !== undefined && change.namespace !== namespace) return;
+      if (this.#changed || (change !== 'health' && !concerns(change))) return;
       this.#changed = true;
       this.#wake?.();
     });
     this.#cleanUps.push(unsubscribe, lease.release);
     if (this.#closed) this.close();
-    return lease.cache;
+    return feed;
   }
 }

@@ -3,7 +3,6 @@ import {
   condition,
   continueAsNew,
   defineSignal,
-  setCurrentDetails,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -16,12 +15,13 @@ import { PolicyRun, type CarriedPolicy } from './holds/policy-run.ts';
 
 /** Keeps a policy's targets at the size that its calendar asks for, until it is removed or cancelled. */
 export const scalingPolicy = workflow(async (input: unknown, carried?: CarriedPolicy): Promise<PolicyStatus> => {
-  const run = new PolicyRun(workflowInfo().workflowId, setCurrentDetails);
+  const run = new PolicyRun();
   const refuseWhileRemoving = (): void => {
     if (run.isRemoving) throw new KubetideError('Conflict', 'the policy is being deleted');
   };
 
-  onStatus(() => run.status());
+  // Nothing wakes the workflow at an edge itself, so its own clock may be behind. A query is not replayed.
+  onStatus(() => run.status(workflowInfo().unsafe.now()));
   onUpdate('setPolicy', {
     description: 'Replaces the policy: {policy, by?, reason?}',
     check: refuseWhileRemoving,

@@ -40,13 +40,19 @@ export interface Claim {
   expect?: Values;
   /** Nothing is written for this claim from then on. */
   validUntil?: number;
-  /** On the passes that a window's edge caused: its instant. */
+  /** On the passes for a window's edge: its instant. The first begins early, and writes nothing before it. */
   edge?: number;
   /** Who is named in Events that no hold explains. */
   by?: string;
   reason?: string;
   /** Set by policies, which keep to an order, honour `wake-until` and adopt from kube-downscaler. */
   policy?: { orderTimeout: number; maxWake: number; timeZone: string };
+}
+
+/** Where the claim's targets are, whatever their names and labels. */
+export function scopesOf({ targets }: Claim): Scope[] {
+  const scopes = targets.map(({ namespace, kinds, apiVersion }) => ({ namespace, kinds, apiVersion }));
+  return [...new Map(scopes.map((scope) => [JSON.stringify(scope), scope])).values()];
 }
 
 /** What one pass tells the next, through the workflow. */

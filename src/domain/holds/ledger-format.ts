@@ -95,13 +95,27 @@ export function formatLedger(
 const NOT_HELD: Reading = {};
 const readings = new WeakMap<Marked, Reading>();
 
+/** By label. One window leaves the same ledger on all workloads of one size, so they share one reading. */
+const shared = new Map<string, { marks: Omit<Marked, 'labels'>; reading: Reading }>();
+const MOST_SHARED = 1000;
+
 /** The label is the truth. An annotation that is missing, old or edited leaves a ledger in recovery. */
 export function readLedger(object: Marked): Reading {
   const label = object.labels[HELD_LABEL];
   if (label === undefined) return NOT_HELD;
-  const reading = readings.get(object) ?? parseMarks(object, label);
+  const reading = readings.get(object) ?? sharedReading(object, label);
   readings.set(object, reading);
   return reading;
+}
+
+function sharedReading(object: Marked, label: string): Reading {
+  const { kind, shape, ledgerText } = object;
+  const { marks, reading } = shared.get(label) ?? {};
+  if (reading && marks?.kind === kind && marks.shape === shape && marks.ledgerText === ledgerText) return reading;
+  if (shared.size >= MOST_SHARED) shared.clear();
+  const parsed = parseMarks(object, label);
+  shared.set(label, { marks: { kind, shape, ledgerText }, reading: parsed });
+  return parsed;
 }
 
 function parseMarks({ kind, shape, ledgerText = '' }: Marked, label: string): Reading {

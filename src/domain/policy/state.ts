@@ -1,13 +1,15 @@
 import type { Attribution } from '../attribution.ts';
-import { parseDuration } from '../duration.ts';
+import { parseDuration, SECOND } from '../duration.ts';
 import type { Failure } from '../errors.ts';
 import type { OpenWindow, WindowAsk } from '../holds/ask.ts';
 import type { Claim, Counts, TargetResult, TargetRule } from '../holds/claim.ts';
+import type { ClusterRef } from '../where.ts';
 import type { Placement } from './placement.ts';
 import type { Policy } from './schema.ts';
 
 const DEFAULT_ORDER_TIMEOUT = '5m';
 const DEFAULT_MAX_WAKE = '8h';
+const LONGEST_HEAD_START = 10 * SECOND;
 
 /** Someone's message, and when it came. */
 export interface Act extends Attribution {
@@ -18,6 +20,8 @@ export interface Act extends Attribution {
 export interface PolicyState {
   policy: Policy;
   applied: Act;
+  /** Where targets that name no cluster are: the current context at first, whatever that has become since. */
+  home?: string;
   /** With the policy and the windows as they stood then: edits wait until it resumes. */
   paused?: Act & { policy: Policy; open: OpenWindow[] };
   removing?: Act;
@@ -28,6 +32,8 @@ export interface Moment {
   open: OpenWindow[];
   next: { at: number; windows: string[]; localTime: string } | null;
   placements: Placement[];
+  /** The other contexts that were asked about, as far as they exist. */
+  others: ClusterRef[];
   problems: Failure[];
   /** Set if the policy should hear of changes to the worker's contexts, and stands for those of now. */
   directoryHash?: string;
@@ -72,13 +78,21 @@ export function nextEdge(state: PolicyState, moment: Moment, now: number): numbe
   return ends.length === 0 ? undefined : Math.min(...ends);
 }
 
+/**
+ * When the passes for an edge are scheduled, so that Temporal's part is done and only the writes are left when it comes.
+ * Drift waits for those passes from then on, so a short window gives up only a small part of its time.
+ */
+export function headStartAt(edge: number, since: number): number {
+  return edge - Math.min(LONGEST_HEAD_START, Math.floor((edge - since) / 8));
+}
+
 /** What the policy wants in a cluster that has these of its targets. With none, it wants its holds gone. */
 export function policyClaim(
   owner: string,
   state: PolicyState,
   moment: Moment,
   targets: TargetRule[],
-  now: number,
+  { now, edge }: { now: number; edge?: number },
 ): Claim {
   const { applied, paused, removing } = state;
   const { timeZone, orderTimeout = DEFAULT_ORDER_TIMEOUT, maxWake = DEFAULT_MAX_WAKE } = (paused ?? state).policy.spec;
@@ -89,5 +103,5 @@ export function policyClaim(
 
   const holds = windowsInForce(state, moment, now).map(({ name, ask, until }) => ({ id: name, ask, until, by }));
   const mode = paused === undefined ? 'place' : 'maintain';
-  return { owner, mode, targets, holds, policy, by, reason, validUntil: nextEdge(state, moment, now) };
+  return { owner, mode, targets, holds, policy, by, reason, edge, validUntil: nextEdge(state, moment, now) };
 }

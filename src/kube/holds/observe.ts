@@ -1,9 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { KubetideError } from '../../domain/errors.ts';
-import type { Claim, PassMemory } from '../../domain/holds/claim.ts';
+import { scopesOf, type Claim, type PassMemory } from '../../domain/holds/claim.ts';
 import { membersOf } from '../../domain/holds/group.ts';
 import { isInvolved, ownerOf, planPass, type PassPlan } from '../../domain/holds/pass.ts';
-import { fingerprintOf, nextRecheck } from '../../domain/holds/report.ts';
+import { fingerprintOf, isWaiting, nextRecheck } from '../../domain/holds/report.ts';
 import type { ObjectRef, Scalable } from '../../domain/holds/scalable.ts';
 import type { Snapshot } from '../../domain/holds/select.ts';
 import { readWakeUntil } from '../../domain/holds/wake-until.ts';
@@ -30,24 +30,25 @@ export interface Survey extends PassPlan {
 /** What no watch reports, such as a kind that has appeared, is looked for again after this long. */
 const GAP_RECHECK = 3000;
 
-/** Reads what the claim concerns, and plans a pass. It writes nothing but Warning events. */
-export async function survey(standing: Standing, source: Source, isRepeat: boolean = false): Promise<Survey> {
-  const { cluster, install, limits, claim, memory } = standing;
+/** Reads what the claim concerns. */
+export function snapshotFor({ cluster, install, claim, memory }: Standing, source: Source): Promise<Snapshot> {
   const owner = ownerOf(claim, install);
-  const formerly =
-    claim.mode === 'place'
-      ? []
-      : claim.targets.map(({ namespace, kinds, apiVersion }) => ({ namespace, kinds, apiVersion }));
-  const snapshot = await gather(cluster, source, {
+  return gather(cluster, source, {
     targets: claim.targets,
-    scopes: [...memory.scopes, ...formerly],
+    scopes: claim.mode === 'place' ? memory.scopes : [...memory.scopes, ...scopesOf(claim)],
     matters: (scaler) => isInvolved({ scaler }, owner),
     namespaceAnnotations: claim.policy !== undefined && claim.mode === 'place',
   });
+}
+
+/** Reads what the claim concerns, and plans a pass. It writes nothing but Warning events. */
+export async function survey(standing: Standing, source: Source, isRepeat: boolean = false): Promise<Survey> {
+  const { install, limits, claim, memory } = standing;
+  const snapshot = await snapshotFor(standing, source);
   const context = {
     install,
     limits,
-    now: Date.now(),
+    now: Math.max(Date.now(), claim.edge ?? 0),
     waits: memory.waits,
     written: isRepeat ? ('maybe' as const) : undefined,
   };
@@ -57,7 +58,11 @@ export async function survey(standing: Standing, source: Source, isRepeat: boole
 }
 
 /** The caches, once they have seen what earlier passes wrote, perhaps on another worker. */
-export async function caughtUpSource({ cluster, claim, memory }: Standing, observer: Observer): Promise<Source> {
+export async function caughtUpSource(
+  { cluster, claim, memory }: Standing,
+  observer: Observer,
+  followsPods?: () => boolean,
+): Promise<Source> {
   const catchUps = memory.written.map(async ({ apiVersion, kind, namespace, version }) => {
     try {
       const [known] = await kindsNamed(cluster, kind, apiVersion);
@@ -68,7 +73,7 @@ export async function caughtUpSource({ cluster, claim, memory }: Standing, obser
     }
   });
   await Promise.all(catchUps);
-  return cachedSource(cluster, observer, claim.owner);
+  return cachedSource(cluster, observer, { workflow: claim.owner, followsPods });
 }
 
 /** Surveys the claim at each change of the cluster, until `judge` has an answer. */
@@ -76,13 +81,16 @@ export function surveyUntil<T>(
   standing: Standing,
   signal: AbortSignal,
   judge: (found: Survey) => T | undefined,
-  deadline: number = Infinity,
+  deadline: number,
+  needsPods: (found: Survey) => boolean = () => true,
 ): Promise<T> {
   return standing.cluster.observe(signal, async (observer) => {
-    const source = await caughtUpSource(standing, observer);
+    let followsPods = true;
+    const source = await caughtUpSource(standing, observer, () => followsPods);
     for (;;) {
       const started = performance.now();
       const found = await survey(standing, source);
+      followsPods = needsPods(found);
       const answer = judge(found);
       if (answer !== undefined) return answer;
       const now = Date.now();
@@ -112,7 +120,7 @@ export async function awaitDrift(
     Date.now() >= retryAt ||
     fingerprintOf(found, claim, ownerOf(claim, install)) !== fingerprint ||
     undefined;
-  await surveyUntil(standing, signal, judge, retryAt);
+  await surveyUntil(standing, signal, judge, retryAt, ({ tasks }) => tasks.some(isWaiting));
   // The workflow's own timer has the next claim, and cancels this.
   if (isOutdated()) await delay(2 ** 31 - 1, undefined, { signal });
 }

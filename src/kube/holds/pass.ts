@@ -4,7 +4,7 @@ import { hasStep } from '../../domain/holds/group.ts';
 import { ownerOf } from '../../domain/holds/pass.ts';
 import { isWaiting, reportPass, unworked } from '../../domain/holds/report.ts';
 import type { Call } from '../api.ts';
-import { caughtUpSource, survey, type Standing } from './observe.ts';
+import { caughtUpSource, snapshotFor, survey, type Standing } from './observe.ts';
 import { liveSource, type Source } from './source.ts';
 import { Writer } from './writer.ts';
 
@@ -13,6 +13,8 @@ export interface PassOptions extends Call {
   /** Reads from the API server, and does everything in one go. Otherwise it reads the caches, and does a batch. */
   live?: boolean;
   isRepeat?: boolean;
+  /** For a claim whose edge is still to come: when to make the plan. Its writes wait for `notBefore`. */
+  planAfter?: Promise<unknown>;
   report?: (progress: { done: number; total: number }) => void;
 }
 
@@ -24,14 +26,18 @@ export function runPass(standing: Standing, options: PassOptions): Promise<PassR
   const { cluster } = standing;
   const { signal, priority } = options;
   if (options.live) return carryOut(standing, liveSource(cluster, { signal, priority }), options);
-  return cluster.observe(signal, async (observer) =>
-    carryOut(standing, await caughtUpSource(standing, observer), options),
-  );
+  return cluster.observe(signal, async (observer) => {
+    observer.stopListening();
+    const source = await caughtUpSource(standing, observer);
+    // On a worker that has not served this cluster yet, the caches take a while to fill.
+    if (options.planAfter !== undefined) await Promise.all([snapshotFor(standing, source), options.planAfter]);
+    return carryOut(standing, source, options);
+  });
 }
 
 async function carryOut(standing: Standing, source: Source, options: PassOptions): Promise<PassReport> {
   const { cluster, claim, limits, memory } = standing;
-  const { signal, live, isRepeat, priority, dryRun, beforeSending } = options;
+  const { signal, live, isRepeat, priority, dryRun, notBefore, beforeSending } = options;
   const owner = ownerOf(claim, standing.install);
   const { snapshot, problems, waits, ...plan } = await survey(standing, source, isRepeat);
   const tasks = plan.tasks.map((task) => unworked(task, owner));
@@ -54,7 +60,7 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
     isRepeat,
     cause: causeOf(claim),
     // Only a few objects may jump the queue.
-    call: { dryRun, beforeSending, priority: due.length > 32 ? 'normal' : priority },
+    call: { dryRun, notBefore, beforeSending, priority: due.length > 32 ? 'normal' : priority },
     shouldStop: () => signal.aborted || Date.now() >= (claim.validUntil ?? Infinity),
   });
   const progress = { done: 0, total: due.length };
@@ -66,6 +72,7 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
     written += batch.filter(({ error }) => error === undefined).length;
   }
   for (const task of due) task.postponed = true;
+  await notBefore;
   if (due.length === 0) await writer.tidy(ready);
 
   const isSuperseded = ({ apiVersion, kind }: { apiVersion: string; kind: string }): boolean =>

@@ -1,12 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { messageOf } from '../../domain/errors.ts';
+import { readLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
 import type { NamespaceInfo } from '../../domain/holds/select.ts';
 import { formatSelector, matchesSelector, parseSelector } from '../../domain/selector.ts';
 import type { Call } from '../api.ts';
 import type { Cluster } from '../cluster.ts';
 import { ApiError } from '../errors.ts';
-import type { Observer } from '../observer.ts';
+import type { Interest, Observer } from '../observer.ts';
 import { NAMESPACES, type Address } from '../resource.ts';
 import { isNumerous } from './kinds.ts';
 import { NAMESPACE_VIEW, toStored, type Kind, type Stored } from './stored.ts';
@@ -45,28 +47,44 @@ export function liveSource(cluster: Cluster, call: Call): Source {
   };
 }
 
-/** Reads the shared watch caches. Beside what a selector matches, it gives whatever has a ledger that names `workflow`. */
-export function cachedSource(cluster: Cluster, observer: Observer, workflow?: string): Source {
-  const mention = workflow === undefined ? undefined : `"workflow":${JSON.stringify(workflow)}`;
-  const list = async (kind: Kind, { namespace, name, selector, heldOnly }: Filter): Promise<Stored[]> => {
+interface Reader {
+  /** Beside what a selector matches, it is given whatever has a ledger that names this workflow. */
+  workflow?: string;
+  /** Whether a change to nothing but the counts of pods should wake it now. In a live cluster, most changes are such. */
+  followsPods?: () => boolean;
+}
+
+/** Reads the shared watch caches. The observer wakes only for changes to objects that the filters ask for. */
+export function cachedSource(cluster: Cluster, observer: Observer, { workflow, followsPods }: Reader = {}): Source {
+  const list = async (kind: Kind, filter: Filter): Promise<Stored[]> => {
+    const { namespace, name, heldOnly } = filter;
     const view = heldOnly && isNumerous(kind) ? kind.heldView : kind.view;
-    if (namespace !== undefined && name !== undefined) {
-      const object = await observer.get(view, namespace, name);
-      return object === undefined ? [] : [object];
-    }
-    const objects = await observer.list(view, namespace);
-    if (heldOnly) return objects.filter(({ labels }) => HELD_LABEL in labels);
-    if (selector === undefined) return objects;
-    // Policies that share a namespace would otherwise each plan for all of it, at every change.
-    const parsed = parseSelector(selector);
-    return objects.filter(
-      ({ labels, ledgerText }) => matchesSelector(parsed, labels) || (mention && ledgerText?.includes(mention)),
-    );
+    const isWanted = testOf(filter, workflow);
+    const interest: Interest<Stored> = ({ before, after }) =>
+      [after, before].some((object) => object !== undefined && isWanted(object)) &&
+      (followsPods?.() !== false || !isDeepStrictEqual({ ...before, pods: undefined }, { ...after, pods: undefined }));
+    if (namespace === undefined || name === undefined)
+      return (await observer.list(view, namespace, interest)).filter(isWanted);
+    const object = await observer.get(view, namespace, name, interest);
+    return object === undefined ? [] : [object];
   };
   return {
     list: async (kind, filter) => withSizes(cluster, await list(kind, filter), {}),
     namespaces: () => observer.listClusterScoped(NAMESPACE_VIEW),
   };
+}
+
+function testOf({ namespace, name, selector, heldOnly }: Filter, workflow?: string): (object: Stored) => boolean {
+  if (namespace !== undefined && name !== undefined) return (object) => object.name === name;
+  if (heldOnly) return ({ labels }) => HELD_LABEL in labels;
+  if (selector === undefined) return () => true;
+  const parsed = parseSelector(selector);
+  return (object) => matchesSelector(parsed, object.labels) || (workflow !== undefined && names(object, workflow));
+}
+
+function names(object: Stored, workflow: string): boolean {
+  const { holds = [], writer } = readLedger(object).ledger ?? {};
+  return writer?.workflow === workflow || holds.some(({ owner }) => owner?.workflow === workflow);
 }
 
 export const scaleSchema = z.object({

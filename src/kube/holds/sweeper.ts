@@ -51,10 +51,11 @@ export function awaitStrays(
 ): Promise<Strays> {
   const reminded = new Map<string, number>();
   return cluster.observe(signal, async (observer) => {
+    const source = cachedSource(cluster, observer, { followsPods: () => false });
     for (let kinds = ''; ;) {
       kinds = await followKinds(cluster, observer, kinds);
       const started = performance.now();
-      const held = await findHeld(cluster, cachedSource(cluster, observer), { kinds: 'all' });
+      const held = await findHeld(cluster, source, { kinds: 'all' });
       const rest = Math.min(RECHECK, 250 + 20 * (performance.now() - started));
       onSurvey(held);
       const { strays, recheckAt } = await judge(held.groups, owners, reminded);

@@ -1,7 +1,8 @@
 import { condition } from '@temporalio/workflow';
 import { MINUTE, SECOND } from '../../domain/duration.ts';
-import type { Claim, PassMemory, PassReport, Scope } from '../../domain/holds/claim.ts';
-import { blindReport, describeClaim } from '../../domain/holds/results.ts';
+import { scopesOf, type Claim, type PassMemory, type PassReport, type Scope } from '../../domain/holds/claim.ts';
+import { shortTime } from '../../domain/holds/markdown.ts';
+import { blindReport, describeClaim, toIso } from '../../domain/holds/results.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { persistently, watching } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
@@ -19,6 +20,8 @@ export class Keeper {
   report?: PassReport;
   #claim: Claim;
   #passedClaim?: Claim;
+  /** The cluster has changed since the claim had its pass. */
+  #hasDrifted = false;
   #memory: PassMemory;
   #newScopes: Scope[] = [];
   #recentPasses: number[] = [];
@@ -27,13 +30,17 @@ export class Keeper {
 
   /** With `report`, a pass for this claim has just been made. */
   constructor(cluster: ClusterRef, claim: Claim, memory: PassMemory, report?: PassReport) {
-    [this.cluster, this.#claim, this.#memory, this.report] = [cluster, claim, memory, report];
+    this.cluster = cluster;
+    this.report = report;
+    this.#claim = claim;
+    this.#memory = memory;
     if (report !== undefined) this.#passedClaim = claim;
   }
 
   /** The present claim has had its pass. */
   get isSettled(): boolean {
-    return this.#passedClaim === this.#claim && this.#newScopes.length === 0 && this.report?.more === false;
+    const isDue = this.#passedClaim !== this.#claim || this.#hasDrifted || this.#newScopes.length > 0;
+    return !isDue && this.report?.more === false;
   }
 
   get memory(): PassMemory {
@@ -50,7 +57,9 @@ export class Keeper {
     if (cluster.taskQueue === this.cluster.taskQueue && JSON.stringify(claim) === JSON.stringify(this.#claim)) return;
     this.cluster = cluster;
     if (JSON.stringify(claim.targets) !== JSON.stringify(this.#claim.targets)) this.revisit(...scopesOf(this.#claim));
-    [this.#claim, this.#recentPasses, this.#failures] = [claim, [], 0];
+    this.#claim = claim;
+    this.#recentPasses = [];
+    this.#failures = 0;
   }
 
   /** Has the next pass look for the owner's holds there too. */
@@ -69,12 +78,9 @@ export class Keeper {
       const isReplaced = (): boolean => this.#isStopped || this.#claim !== claim;
       const isFinal = claim.mode === 'release' || claim.mode === 'keep';
       if (!this.isSettled) {
-        const scopes = this.#newScopes.length;
+        const isNewClaim = this.#passedClaim !== claim;
         const report = await unless(isReplaced, () => this.#pass(claim, isFinal));
         if (report === undefined) continue;
-        const isNewClaim = this.#passedClaim !== claim;
-        this.#newScopes.splice(0, scopes);
-        [this.report, this.#memory, this.#passedClaim] = [report, report.memory, claim];
         onReport(report, isNewClaim);
         // A worker whose clock is ahead finds the claim outdated before its timer has fired.
         if (report.more && report.counts.changed === 0)
@@ -94,17 +100,20 @@ export class Keeper {
   async #pass(claim: Claim, live: boolean): Promise<PassReport> {
     const { context } = this.cluster;
     const { memory } = this;
-    if (this.#recentPasses.length > 0) claim = { ...claim, edge: undefined };
-    try {
-      return await persistently(this.cluster, `${describeClaim(claim)} in ${context}`).passHolds({
-        context,
-        claim,
-        memory,
-        live,
-      });
-    } catch (error) {
-      return { ...blindReport(failureOf(error), memory), retry: 'later' };
-    }
+    const revisited = this.#newScopes.length;
+    const isAhead = claim.edge !== undefined && claim.edge > Date.now();
+    // A later pass repairs drift, and is not late for any edge.
+    const edge = isAhead || this.#recentPasses.length === 0 ? claim.edge : undefined;
+    const when = isAhead ? `, at ${shortTime(toIso(edge ?? 0))}` : '';
+    const report = await persistently(this.cluster, `${describeClaim(claim)} in ${context}${when}`)
+      .passHolds({ context, claim: { ...claim, edge }, memory, live })
+      .catch((error: unknown): PassReport => ({ ...blindReport(failureOf(error), memory), retry: 'later' }));
+    this.#newScopes.splice(0, revisited);
+    this.#passedClaim = claim;
+    this.#hasDrifted = false;
+    this.#memory = report.memory;
+    this.report = report;
+    return report;
   }
 
   async #watch(claim: Claim): Promise<void> {
@@ -120,11 +129,6 @@ export class Keeper {
     this.#recentPasses = [...this.#recentPasses.filter((at) => at > Date.now() - MINUTE), Date.now()];
     if (this.#recentPasses.length > FREE_PASSES)
       await condition(() => false, SPACING, { summary: 'The cluster keeps changing' });
-    this.report = { ...report, more: true };
+    this.#hasDrifted = true;
   }
-}
-
-function scopesOf({ targets }: Claim): Scope[] {
-  const scopes = targets.map(({ namespace, kinds, apiVersion }) => ({ namespace, kinds, apiVersion }));
-  return [...new Map(scopes.map((scope) => [JSON.stringify(scope), scope])).values()];
 }

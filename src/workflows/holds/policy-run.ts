@@ -1,23 +1,15 @@
-import { allHandlersFinished, condition } from '@temporalio/workflow';
+import { allHandlersFinished, condition, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
 import type { Attribution } from '../../domain/attribution.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import type { PassReport, Scope } from '../../domain/holds/claim.ts';
 import { MOST_ROWS } from '../../domain/holds/markdown.ts';
 import { toIso } from '../../domain/holds/results.ts';
-import {
-  nextEdge,
-  policyClaim,
-  type Act,
-  type Moment,
-  type PolicyState,
-  type PolicyStatus,
-} from '../../domain/policy/state.ts';
+import { policyClaim, type Act, type Moment, type PolicyState, type PolicyStatus } from '../../domain/policy/state.ts';
 import { policyDetails } from '../../domain/policy/details.ts';
 import { policyStatus, type LastChange } from '../../domain/policy/status.ts';
-import { locally, short, watching } from '../support/calls.ts';
-import { failureOf } from '../support/failures.ts';
+import { locally } from '../support/calls.ts';
 import { Fleet, type CarriedCluster } from './fleet.ts';
-import { unless } from '../support/interrupt.ts';
+import { untilNextEdge } from './next-edge.ts';
 
 export interface CarriedPolicy {
   state: PolicyState;
@@ -25,28 +17,34 @@ export interface CarriedPolicy {
   last?: LastChange;
 }
 
-const NO_MOMENT: Moment = { open: [], next: null, placements: [], problems: [] };
+/** Where the sweeper has seen an overdue hold of this policy's. */
+interface Revisit {
+  context: string;
+  scope: Scope;
+}
+
+const NO_MOMENT: Moment = { open: [], next: null, placements: [], others: [], problems: [] };
 
 /** The state of one run of `scalingPolicy`, and what each of its messages does to it. */
 export class PolicyRun {
-  readonly #id: string;
-  readonly #show: (details: string) => void;
+  readonly #id = workflowInfo().workflowId;
   readonly #fleet = new Fleet((report) => this.#record(report));
   #state?: PolicyState;
   #startError?: unknown;
+  /** The moment that the clusters' claims were made from. */
   #moment = NO_MOMENT;
+  /** The edge that the next claims are for. */
+  #edge?: number;
+  /** Set when the claims were made for an edge. */
+  #ahead?: { edge: number; meanwhile: Moment };
   #last?: LastChange;
   #inherited: CarriedCluster[] = [];
-  #revisits: Array<{ context: string; scope: Scope }> = [];
+  #revisits: Revisit[] = [];
   /** The state that the clusters' claims were made from. */
   #pursued?: PolicyState;
   #isCancelled = false;
   /** Messages take effect in the order in which they came. */
   #lastMessage: Promise<unknown> = Promise.resolve();
-
-  constructor(id: string, show: (details: string) => void) {
-    [this.#id, this.#show] = [id, show];
-  }
 
   get isRemoving(): boolean {
     return this.#state?.removing !== undefined;
@@ -58,7 +56,8 @@ export class PolicyRun {
 
   async start(input: unknown, carried: CarriedPolicy | undefined): Promise<void> {
     try {
-      [this.#inherited, this.#last] = [carried?.clusters ?? [], carried?.last];
+      this.#inherited = carried?.clusters ?? [];
+      this.#last = carried?.last;
       this.#state = carried?.state ?? (await this.#admit(input));
       if (this.#isCancelled) this.cancel();
     } catch (error) {
@@ -67,34 +66,24 @@ export class PolicyRun {
     }
   }
 
-  /** Gives each cluster what should hold now, and waits until that changes or `isDone`. */
+  /** Gives each cluster what should hold now, or at an edge that is close, and waits until that changes or `isDone`. */
   async holdUntilNextChange(isDone: () => boolean): Promise<void> {
     const state = await this.#started();
-    const now = Date.now();
-    const moment = await locally('Read the calendar').readMoment({ policy: (state.paused ?? state).policy, now });
-    const passed = nextEdge(state, this.#moment, 0);
-    this.#pursue(state, moment, now, passed !== undefined && passed <= now && !state.paused ? passed : undefined);
+    const edge = state === this.#pursued ? this.#edge : undefined;
+    const now = Math.max(Date.now(), edge ?? 0);
+    const revisits = this.#revisits.splice(0);
+    const moment = await locally('Read the calendar').readMoment({
+      policy: (state.paused ?? state).policy,
+      now,
+      home: state.home,
+      others: revisits.map(({ context }) => context),
+    });
+    this.#pursue(state, moment, revisits, { now, edge });
 
-    const edge = nextEdge(state, moment, now);
-    const hash = moment.directoryHash;
-    let isDue = false;
-    const isOver = (): boolean =>
-      isDue || this.#state !== state || this.#revisits.length > 0 || (this.isRemoving ? this.isRemoved : isDone());
-    const contextsChanged = async (known: string): Promise<void> => {
-      await watching({ context: '', name: '' }, 'Watch for new clusters')
-        .watchDirectory({ hash: known })
-        .catch(failureOf);
-      isDue = true;
-    };
-    const summary = short(
-      `Until ${state.paused === undefined ? `${moment.next?.localTime}, then ${moment.next?.windows.join(', ') || 'own sizes'}` : 'a hold runs out'}`,
-    );
-    await Promise.all([
-      (edge === undefined ? condition(isOver) : condition(isOver, Math.max(1, edge - Date.now()), { summary })).then(
-        () => (isDue = true),
-      ),
-      hash === undefined ? undefined : unless(isOver, () => contextsChanged(hash)),
-    ]);
+    const isInterrupted = (): boolean =>
+      this.#state !== state || this.#revisits.length > 0 || (this.isRemoving ? this.isRemoved : isDone());
+    const reached = await untilNextEdge(state, moment, now, isInterrupted);
+    this.#edge = reached ?? (Date.now() < now ? edge : undefined);
   }
 
   /** Stops the keepers, lets messages finish, and passes on all state. */
@@ -107,22 +96,23 @@ export class PolicyRun {
     this.#fleet.prune();
   }
 
-  status(): PolicyStatus {
+  status(now: number = Date.now()): PolicyStatus {
     if (this.#state === undefined) throw new KubetideError('Unavailable', 'the policy is still being checked');
-    const status = policyStatus(this.#state, this.#moment, this.#fleet.progress, Date.now());
+    const status = policyStatus(this.#state, this.#momentAt(now), this.#fleet.progress, now);
     return { ...status, settled: status.settled && this.#pursued === this.#state };
   }
 
   setPolicy(message: unknown): Promise<PolicyStatus> {
     return this.#amend(async (state) => {
-      const edit = await this.#admit(message);
+      const edit = await this.#admit(message, state.home);
       if (edit.policy.metadata.name !== state.policy.metadata.name) {
         throw new KubetideError(
           'InvalidInput',
           `metadata.name: this workflow runs the policy ${state.policy.metadata.name}`,
         );
       }
-      return JSON.stringify(edit.policy) === JSON.stringify(state.policy) ? {} : edit;
+      const isSame = edit.home === state.home && JSON.stringify(edit.policy) === JSON.stringify(state.policy);
+      return isSame ? {} : edit;
     });
   }
 
@@ -131,12 +121,15 @@ export class PolicyRun {
       const act = await this.#actOf(message);
       await condition(() => this.#pursued !== undefined);
       // The windows that were being held, which are not those of now if no worker ran for a while.
-      return paused === undefined ? { paused: { ...act, policy, open: this.#moment.open } } : {};
+      return paused === undefined ? { paused: { ...act, policy, open: this.#momentAt(Date.now()).open } } : {};
     });
   }
 
   resume(message: unknown): Promise<PolicyStatus> {
-    return this.#amend(async () => (await this.#actOf(message)) && { paused: undefined });
+    return this.#amend(async () => {
+      await this.#actOf(message);
+      return { paused: undefined };
+    });
   }
 
   async remove(message: unknown): Promise<PolicyStatus> {
@@ -158,31 +151,37 @@ export class PolicyRun {
     if (this.#revisits.length < 100) this.#revisits.push({ context: field('context'), scope });
   }
 
-  #pursue(state: PolicyState, moment: Moment, now: number, edge: number | undefined): void {
+  /** The moment that users are told of: the claims may be for one that has yet to come. */
+  #momentAt(now: number): Moment {
+    const ahead = this.#ahead;
+    return ahead !== undefined && now < ahead.edge && !this.#fleet.isSettled ? ahead.meanwhile : this.#moment;
+  }
+
+  #pursue(state: PolicyState, moment: Moment, revisits: Revisit[], time: { now: number; edge?: number }): void {
     if (state.removing === undefined) this.#fleet.prune();
-    const revisits = this.#revisits.splice(0);
     const inherited = this.#inherited.splice(0);
-    const known = [
-      ...revisits.map(({ context }) => ({ context, name: context })),
-      ...inherited.map(({ cluster }) => cluster),
-      ...this.#fleet.clusters,
-    ];
+    const known = [...inherited.map(({ cluster }) => cluster), ...this.#fleet.clusters, ...moment.others];
     const everywhere = [...known.map((cluster) => ({ cluster, targets: [] })), ...moment.placements];
-    for (const { cluster, targets } of new Map(
-      everywhere.map((placement) => [placement.cluster.context, placement]),
-    ).values()) {
+    const placements = new Map(everywhere.map((placement) => [placement.cluster.context, placement]));
+    this.#ahead = time.edge === undefined ? undefined : { edge: time.edge, meanwhile: this.#momentAt(Date.now()) };
+    for (const { cluster, targets } of placements.values()) {
       const memory = inherited.find((one) => one.cluster.context === cluster.context)?.memory;
       const scopes = revisits.filter(({ context }) => context === cluster.context).map(({ scope }) => scope);
-      this.#fleet.pursue(cluster, { ...policyClaim(this.#id, state, moment, targets, now), edge }, { memory, scopes });
+      this.#fleet.pursue(cluster, policyClaim(this.#id, state, moment, targets, time), { memory, scopes });
     }
-    [this.#moment, this.#pursued] = [moment, state];
-    this.#show(policyDetails(this.status(), moment, this.#last));
+    this.#moment = moment;
+    this.#pursued = state;
+    this.#show();
   }
 
   #record({ targets, counts }: PassReport): void {
     const changed = targets.filter(({ outcome }) => outcome === 'changed').slice(0, MOST_ROWS);
     if (counts.changed > 0) this.#last = { at: toIso(Date.now()), targets: changed, total: counts.changed };
-    this.#show(policyDetails(this.status(), this.#moment, this.#last));
+    this.#show();
+  }
+
+  #show(): void {
+    setCurrentDetails(policyDetails(this.status(), this.#momentAt(Date.now()), this.#last));
   }
 
   /** Applies a message's change to the state, and answers once the clusters have their new claims. */
@@ -202,9 +201,9 @@ export class PolicyRun {
     return this.#state;
   }
 
-  async #admit(input: unknown): Promise<PolicyState> {
-    const { policy, ...attribution } = await locally('Check the policy').admitPolicy(input);
-    return { policy, applied: act(attribution) };
+  async #admit(message: unknown, earlierHome?: string): Promise<PolicyState> {
+    const { policy, home, ...who } = await locally('Check the policy').admitPolicy({ message, home: earlierHome });
+    return { policy, home, applied: act(who) };
   }
 
   async #actOf(message: unknown): Promise<Act> {
