@@ -24,7 +24,9 @@ export function createChangeActivities({ clusters, settings }: Dependencies): Ch
   return {
     admitChange: activity(({ type, input, now }) => {
       const { change, where } = admitChange(type, input, settings, now);
-      return { change, location: locate(clusters.directory(), where) };
+      const location = locate(clusters.directory(), where);
+      clusters.makeWay(location.clusters.map(({ context }) => context));
+      return { change, location };
     }),
 
     admitExtension: activity(({ message, until: from, now }) => {

@@ -49,6 +49,7 @@ export function createHoldActivities(dependencies: Dependencies): HoldActivities
     passHolds: activity(async (input, attempt) => {
       const { live, dryRun, memory } = input;
       const attempts = activityInfo().attempt;
+      if (live) clusters.makeWay([input.context]);
       const observe = (report: PassReport): PassReport => {
         if (!dryRun) observed?.pass(input.context, input.claim, report);
         return report;

@@ -74,6 +74,11 @@ export class Api {
     this.#transport = new Transport(context);
   }
 
+  /** Holds other requests back for a moment, for urgent ones that are about to come. */
+  makeWay(): void {
+    this.#throttle.makeWay();
+  }
+
   close(): void {
     this.#transport.close();
   }

@@ -52,6 +52,11 @@ export class Clusters {
     return cluster;
   }
 
+  /** Someone waits for a change in these contexts. Those that this process is not using have nothing in its way. */
+  makeWay(contexts: readonly string[]): void {
+    for (const context of contexts) this.#open.get(context)?.api.makeWay();
+  }
+
   async close(): Promise<void> {
     clearInterval(this.#timer);
     await Promise.all([...this.#open.values()].map((cluster) => cluster.close()));

@@ -8,6 +8,8 @@ const SLOW = 1000;
 /** Background work waits for a lull this long, unless it has been kept waiting for `PATIENCE`. */
 const LULL = 100;
 const PATIENCE = 20_000;
+/** Making way leaves this many places to all that is not urgent, for about as long as a resize takes. */
+const MAKING_WAY = { concurrency: 1, time: 250 };
 
 type Waiter = () => void;
 
@@ -25,6 +27,7 @@ export class Throttle {
   #foreground = 0;
   #concurrency = CONCURRENCY;
   #notBefore = 0;
+  #makingWayUntil = 0;
   #lastForeground = 0;
   #lastBackground = 0;
   #timer?: NodeJS.Timeout;
@@ -36,8 +39,9 @@ export class Throttle {
 
   async run<T>(priority: Priority, namespace: string, work: () => Promise<T>): Promise<T> {
     await new Promise<void>((resolve) => this.#enqueue(priority, namespace, resolve));
+    const isForeground = priority !== 'background';
     let young = true;
-    if (priority !== 'background') this.#foreground++;
+    if (isForeground) this.#foreground++;
     const age = (): void => {
       if (young) this.#young--;
       young = false;
@@ -49,8 +53,10 @@ export class Throttle {
     } finally {
       clearTimeout(timer);
       this.#count(namespace, -1);
-      if (priority !== 'background')
-        [this.#foreground, this.#lastForeground] = [this.#foreground - 1, performance.now()];
+      if (isForeground) {
+        this.#foreground--;
+        this.#lastForeground = performance.now();
+      }
       this.#concurrency = Math.min(CONCURRENCY, this.#concurrency + 1 / this.#concurrency);
       age();
     }
@@ -61,6 +67,13 @@ export class Throttle {
     const now = performance.now();
     if (this.#notBefore <= now + this.#interval) this.#concurrency = Math.max(1, this.#concurrency / 2);
     this.#notBefore = Math.max(this.#notBefore, now + pause);
+  }
+
+  /** Urgent requests are coming. Passing our queue is not enough: they would still wait in the API server's. */
+  makeWay(): void {
+    const now = performance.now();
+    // Never for more than half the time, so that a stream of urgent work starves nothing.
+    if (now > this.#makingWayUntil + MAKING_WAY.time) this.#makingWayUntil = now + MAKING_WAY.time;
   }
 
   #enqueue(priority: Priority, namespace: string, waiter: Waiter): void {
@@ -77,18 +90,29 @@ export class Throttle {
     while (urgent.size + normal.size + background.size > 0) {
       const now = performance.now();
       if (now < this.#notBefore) return this.#admitAfter(this.#notBefore - now);
-      const starved = now - this.#lastBackground > PATIENCE;
-      if (this.#start(urgent, this.#concurrency * 2)) this.#lastForeground = now;
-      else if (starved && this.#start(background, this.#concurrency)) this.#lastBackground = now - PATIENCE + LULL;
-      else if (this.#start(normal, this.#concurrency)) this.#lastForeground = now;
-      else if (background.size === 0) return;
-      else if (this.#foreground > 0) return this.#admitAfter(LULL);
-      else if (now < this.#lastForeground + LULL) return this.#admitAfter(this.#lastForeground + LULL - now);
-      else if (this.#start(background, this.#concurrency)) this.#lastBackground = now;
-      else return;
+      if (!this.#startNext(now)) return;
       // Timers fire late; the slack lets the next requests make up for it.
       if (this.#interval > 0) this.#notBefore = Math.max(this.#notBefore, now - 20) + this.#interval;
     }
+  }
+
+  /** If nothing may start, a request that ends, or the timer that this sets, will have it asked again. */
+  #startNext(now: number): boolean {
+    const { urgent, normal, background } = this.#waiting;
+    const isMakingWay = now < this.#makingWayUntil;
+    const places = isMakingWay ? MAKING_WAY.concurrency : this.#concurrency;
+    const isStarved = now - this.#lastBackground > PATIENCE;
+    const isLull = this.#foreground === 0 && now >= this.#lastForeground + LULL;
+
+    if (this.#start(urgent, this.#concurrency * 2)) this.#lastForeground = now;
+    else if (isStarved && this.#start(background, places)) this.#lastBackground = now - PATIENCE + LULL;
+    else if (this.#start(normal, places)) this.#lastForeground = now;
+    else if (isLull && this.#start(background, places)) this.#lastBackground = now;
+    else {
+      if (isMakingWay || (background.size > 0 && !isLull)) this.#admitAfter(LULL / 4);
+      return false;
+    }
+    return true;
   }
 
   #start(lanes: Map<string, Waiter[]>, concurrency: number): boolean {
@@ -114,7 +138,10 @@ export class Throttle {
   }
 
   #admitAfter(delay: number): void {
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#admit(), delay);
+    if (this.#timer !== undefined) return;
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      this.#admit();
+    }, delay);
   }
 }
