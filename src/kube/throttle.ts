@@ -9,7 +9,7 @@ const SLOW = 1000;
 const LULL = 100;
 const PATIENCE = 20_000;
 /** Making way leaves this many places to all that is not urgent, for about as long as a resize takes. */
-const MAKING_WAY = { concurrency: 1, time: 250 };
+const MAKING_WAY = { concurrency: 1, time: 150 };
 
 type Waiter = () => void;
 

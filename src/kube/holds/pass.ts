@@ -6,7 +6,7 @@ import { isWaiting, reportPass, unworked } from '../../domain/holds/report.ts';
 import type { Call } from '../api.ts';
 import { caughtUpSource, snapshotFor, survey, type Standing } from './observe.ts';
 import { liveSource, type Source } from './source.ts';
-import { Writer } from './writer.ts';
+import { needsTidying, takingTurns, Writer } from './writer.ts';
 
 export interface PassOptions extends Call {
   signal: AbortSignal;
@@ -42,7 +42,7 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
   const { snapshot, problems, waits, ...plan } = await survey(standing, source, isRepeat);
   const tasks = plan.tasks.map((task) => unworked(task, owner));
   const ready = tasks.filter((task) => !isWaiting(task));
-  const due = ready.filter((task) => task.plan !== undefined && hasStep(task.plan, 'write'));
+  const due = takingTurns(ready.filter((task) => task.plan !== undefined && hasStep(task.plan, 'write')));
 
   for (const { subject, gate } of dryRun ? [] : due) {
     if (gate !== undefined)
@@ -73,12 +73,14 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
   }
   for (const task of due) task.postponed = true;
   await notBefore;
-  if (due.length === 0) await writer.tidy(ready);
+  // Tidying up after many batches takes as long as they did, and the last one's report should not wait for that.
+  const isTidyingLater = !live && progress.done > 0 && ready.filter(needsTidying).length > BATCH;
+  if (due.length === 0 && !isTidyingLater) await writer.tidy(ready);
 
   const isSuperseded = ({ apiVersion, kind }: { apiVersion: string; kind: string }): boolean =>
     writer.written.some((newer) => newer.apiVersion === apiVersion && newer.kind === kind);
   const written = [...memory.written.filter((older) => !isSuperseded(older)), ...writer.written];
-  return reportPass({
+  const report = reportPass({
     cluster: cluster.context,
     claim,
     owner,
@@ -87,4 +89,5 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
     gaps: snapshot.gaps,
     memory: { ...memory, waits, written },
   });
+  return { ...report, more: report.more || isTidyingLater };
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import pLimit from 'p-limit';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
 import type { PassMemory } from '../../domain/holds/claim.ts';
 import type { Progress } from '../../domain/holds/decide.ts';
@@ -31,6 +32,8 @@ export interface WriterOptions {
   isRepeat?: boolean;
 }
 
+/** A task that waits its turn holds its patch, ready to send, in memory. */
+const MOST_OPEN = 1000;
 const MOST_PATCHES = 12;
 const MOST_RETRIES = 2;
 /** After this many requests in a row get no answer, the rest fail without trying. */
@@ -60,14 +63,13 @@ export class Writer {
 
   /** Sets the sizes. Each task is updated in place with how it went. */
   async write(tasks: readonly Worked[], onEach?: () => void): Promise<void> {
-    await Promise.all(tasks.map((task) => this.#settle(task, 'write').then(onEach)));
+    await pLimit(MOST_OPEN).map(takingTurns(tasks), (task) => this.#settle(task, 'write').then(onEach));
   }
 
   /** Hands field ownership back, and removes what the last release leaves. It follows all sizes, being less pressing. */
   async tidy(tasks: readonly Worked[]): Promise<void> {
     if (this.#options.call.dryRun) return;
-    const due = tasks.filter(({ plan, error }) => error === undefined && plan !== undefined && hasStep(plan, 'tidy'));
-    await Promise.all(due.map((task) => this.#settle(task, 'tidy')));
+    await pLimit(MOST_OPEN).map(takingTurns(tasks.filter(needsTidying)), (task) => this.#settle(task, 'tidy'));
     await scrubReplicaSets(this.#cluster, this.#released.splice(0), this.#callFor('tidy'));
   }
 
@@ -217,6 +219,21 @@ export class Writer {
       priority: phase === 'tidy' && call.priority !== 'urgent' ? 'background' : call.priority,
     };
   }
+}
+
+export function needsTidying({ plan, error }: Worked): boolean {
+  return error === undefined && plan !== undefined && hasStep(plan, 'tidy');
+}
+
+/** One task of each namespace after another, so that a large namespace, or one that hangs, keeps no other waiting. */
+export function takingTurns(tasks: readonly Worked[]): Worked[] {
+  const seen = new Map<string, number>();
+  const queued = tasks.map((task) => {
+    const turn = seen.get(task.subject.namespace) ?? 0;
+    seen.set(task.subject.namespace, turn + 1);
+    return { task, turn };
+  });
+  return queued.toSorted((a, b) => a.turn - b.turn).map(({ task }) => task);
 }
 
 function isResultOf(step: Step, object: Stored): boolean {
