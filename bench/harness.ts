@@ -58,20 +58,30 @@ export function median(values: readonly number[]): number {
   return (sorted[Math.floor((sorted.length - 1) / 2)]! + sorted[Math.floor(sorted.length / 2)]!) / 2;
 }
 
-/** The median of each measurement over `rounds`, after one round of warm-up. They take turns, so that noise hits all alike. */
-export async function medians<Name extends string>(
+/** The median of each time that a round gives, over `rounds`, after one round of warm-up. */
+export async function mediansOf<Name extends string>(
+  rounds: number,
+  round: () => Promise<Record<Name, number>>,
+): Promise<Record<Name, number>> {
+  const names = Object.keys(await round()) as Name[];
+  const samples: Array<Record<Name, number>> = [];
+  while (samples.length < rounds) samples.push(await round());
+  return Object.fromEntries(names.map((name) => [name, median(samples.map((one) => one[name]))])) as Record<
+    Name,
+    number
+  >;
+}
+
+/** The same for separate measurements. They take turns, so that noise hits all alike. */
+export function medians<Name extends string>(
   rounds: number,
   measurements: Record<Name, () => Promise<number>>,
 ): Promise<Record<Name, number>> {
-  const entries = Object.entries(measurements) as Array<[Name, () => Promise<number>]>;
-  const samples = entries.map((): number[] => []);
-  for (let round = 0; round <= rounds; round++) {
-    for (const [index, [, measure]] of entries.entries()) {
-      const sample = await measure();
-      if (round > 0) samples[index]!.push(sample);
-    }
-  }
-  return Object.fromEntries(entries.map(([name], index) => [name, median(samples[index]!)])) as Record<Name, number>;
+  return mediansOf(rounds, async () => {
+    const times = {} as Record<Name, number>;
+    for (const name of Object.keys(measurements) as Name[]) times[name] = await measurements[name]();
+    return times;
+  });
 }
 
 /** Two times in milliseconds, as a figure. */

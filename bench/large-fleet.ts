@@ -2,7 +2,18 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import https from 'node:https';
 import { hpa } from '../test/support/manifests.ts';
-import { type Benchmark, median, medians, memoryOf, ratio, type Rig, timed, withRig } from './harness.ts';
+import {
+  type Benchmark,
+  median,
+  medians,
+  mediansOf,
+  memoryOf,
+  ratio,
+  type Rig,
+  ROUNDS,
+  timed,
+  withRig,
+} from './harness.ts';
 import { BARE, Fleet } from './support/fleet.ts';
 
 const BYTES = 10_000;
@@ -11,10 +22,7 @@ const IDLE = 45_000;
 const benchmark: Benchmark = (report) =>
   withRig(BARE, async (rig) => {
     const small = await new Fleet(rig, 'small', 1000).create(BYTES);
-    const { thousand } = await medians(1, {
-      thousand: () => small.quiet().then(() => small.atEdge('sleep', [undefined], 25_000)),
-    });
-    await small.quiet();
+    const thousand = await mediansOf(ROUNDS, () => small.night([undefined], { lead: 8000, length: 16_000 }));
 
     const large = await new Fleet(rig, 'large', 10_000).create(BYTES);
     await rig.cluster.admin.create(hpa({ namespace: 'default', name: 'urgent', min: 1, max: 100 }));
@@ -25,35 +33,43 @@ const benchmark: Benchmark = (report) =>
     const { idle } = await medians(9, { idle: resize });
 
     const busy: number[] = [];
-    const resizeMeanwhile = async () => {
-      for (let count = 0; count < 9; count++) busy.push(await delay(2000).then(resize));
+    const resizeFrom = async (morning: number) => {
+      await delay(morning - Date.now());
+      while (busy.length < 11) busy.push(await delay(2500).then(resize));
     };
-    const tenThousand = await large.atEdge('sleep', [undefined], 10_000, () => void resizeMeanwhile());
-    report(ratio('10,000 Deployments, time per object, against 1,000', tenThousand / 10_000, thousand / 1000, 1.2));
-    report(ratio('an urgent resizeHpa meanwhile, against idle', median(busy), idle, 5));
-
-    await large.quiet();
-    const history = async () =>
-      (await rig.client.workflows.temporal.workflow.getHandle('policy/large-0').describe()).historyLength;
-    const [requestsBefore, eventsBefore] = [await requests(rig), await history()];
-    await delay(IDLE);
-    const detail = `in ${IDLE / 1000} s, with 11,000 held`;
-    report({
-      measure: 'idle: requests other than watch renewals',
-      value: (await requests(rig)) - requestsBefore,
-      limit: 0,
-      detail,
+    const length = 33 * thousand.sleep + IDLE + 20_000;
+    const { sleep } = await large.night([undefined], { lead: 30_000, length }, async (morning) => {
+      await large.quiet();
+      await reportIdle(rig, report);
+      void resizeFrom(morning);
     });
-    report({ measure: 'idle: history events', value: (await history()) - eventsBefore, limit: 0, detail });
-    const { pid } = rig.worker;
+    report(ratio('10,000 Deployments, time per object, against 1,000', sleep / 10_000, thousand.sleep / 1000, 1.2));
+    report(ratio('an urgent resizeHpa while they wake, against idle', median(busy), idle, 5));
     report({
       measure: 'worker memory at its peak',
-      value: memoryOf(pid, 'peak'),
+      value: memoryOf(rig.worker.pid, 'peak'),
       unit: ' MB',
       limit: 400,
-      detail: `${memoryOf(pid).toFixed(0)} MB when idle afterwards`,
+      detail: 'asleep and awake again',
     });
   });
+
+async function reportIdle(rig: Rig, report: Parameters<Benchmark>[0]): Promise<void> {
+  const policy = rig.client.workflows.temporal.workflow.getHandle('policy/large-0');
+  const count = async () => ({ requests: await requests(rig), events: (await policy.describe()).historyLength });
+  const before = await count();
+  await delay(IDLE);
+  const after = await count();
+  const detail = `in ${IDLE / 1000} s, with 10,000 held`;
+  report({
+    measure: 'idle: requests other than watch renewals',
+    value: after.requests - before.requests,
+    limit: 0,
+    detail,
+  });
+  report({ measure: 'idle: history events', value: after.events - before.events, limit: 0, detail });
+  report({ measure: 'idle: worker memory', value: memoryOf(rig.worker.pid), unit: ' MB', limit: 400, detail });
+}
 
 /** The API server's own count, for the groups that kubetide uses. */
 async function requests({ cluster: { server, token, caPem } }: Rig): Promise<number> {

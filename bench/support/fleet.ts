@@ -60,7 +60,11 @@ export class Fleet {
     });
   }
 
-  /** The baseline: kept-alive patches of `/scale`, 32 at a time. */
+  /** The baseline: kept-alive patches of `/scale`, 32 at a time, down and up again. */
+  async baseline(): Promise<number> {
+    return ((await this.raw(0)) + (await this.raw(SIZE))) / 2;
+  }
+
   raw(size: number): Promise<number> {
     return this.#withoutWorker(size, () =>
       pLimit(32).map(this.names, (name) => this.#scale('PATCH', name, { spec: { replicas: size } })),
@@ -68,19 +72,24 @@ export class Fleet {
   }
 
   /** The same with the patch that a hold needs, to tell the API server's share of the cost from the worker's. */
-  rawGuarded(from: number, size: number): Promise<number> {
-    const ledger = { baseline: { replicas: SIZE }, written: { replicas: size }, note: 'x'.repeat(330) };
-    const tests = [
-      { path: '/spec/replicas', value: from },
-      { path: '/metadata/namespace', value: this.namespace },
+  async rawGuarded(): Promise<number> {
+    const ledger = JSON.stringify({ baseline: { replicas: SIZE }, written: { replicas: 0 }, note: 'x'.repeat(330) });
+    const sleep = [
+      { op: 'test', path: '/spec/replicas', value: SIZE },
+      { op: 'test', path: '/metadata/namespace', value: this.namespace },
+      { op: 'add', path: '/metadata/labels/stand-in-label', value: `1_${SIZE}_0_1799130600_pq3f09` },
+      { op: 'add', path: '/metadata/annotations', value: { 'stand-in-ledger': ledger } },
+      { op: 'add', path: '/spec/replicas', value: 0 },
     ];
-    const sets = [
-      { path: '/metadata/labels/stand-in-label', value: `1_${SIZE}_${size}_1799130600_pq3f09` },
-      { path: '/metadata/annotations', value: { 'stand-in-ledger': JSON.stringify(ledger) } },
-      { path: '/spec/replicas', value: size },
+    const undo = [
+      { op: 'remove', path: '/metadata/labels/stand-in-label' },
+      { op: 'remove', path: '/metadata/annotations' },
+      { op: 'add', path: '/spec/replicas', value: SIZE },
     ];
-    const patch = [...tests.map((test) => ({ op: 'test', ...test })), ...sets.map((set) => ({ op: 'add', ...set }))];
-    return this.#withoutWorker(size, () => pLimit(32).map(this.names, (name) => this.#scale('PATCH', name, patch)));
+    const send = (patch: object[]) => () => pLimit(32).map(this.names, (name) => this.#scale('PATCH', name, patch));
+    const time = await this.#withoutWorker(0, send(sleep));
+    await this.#withoutWorker(SIZE, send(undo));
+    return time;
   }
 
   serial(size: number): Promise<number> {
@@ -90,33 +99,38 @@ export class Fleet {
     });
   }
 
-  /** Applies policies whose night begins or ends after `lead`. Resolves with the time from the edge to the last size. */
-  async atEdge(
-    direction: 'sleep' | 'wake',
+  /**
+   * Applies a policy for each selector, with a night that begins after `lead` and lasts `length`.
+   * Resolves with the time from each of its edges to the last size. `whileAsleep` is given the time of the second.
+   */
+  async night(
     selectors: Array<string | undefined>,
-    lead: number,
-    onEdge?: () => void,
-  ): Promise<number> {
-    const edge = Date.now() + lead;
-    const iso = (at: number) => new Date(at).toISOString();
-    const span =
-      direction === 'sleep'
-        ? { from: iso(edge), until: iso(edge + 3_600_000) }
-        : { from: iso(edge - 3_600_000), until: iso(edge) };
+    { lead, length }: { lead: number; length: number },
+    whileAsleep?: (morning: number) => Promise<void>,
+  ): Promise<{ sleep: number; wake: number }> {
     const { namespace } = this;
+    const evening = Date.now() + lead;
+    const morning = evening + length;
+    const iso = (at: number) => new Date(at).toISOString();
+    const window = { name: 'night', from: iso(evening), until: iso(morning), atMost: 0 };
     await pLimit(8).map(selectors, (selector, index) =>
       this.#rig.client.policies.apply(
-        policy(
-          `${namespace}-${index}`,
-          [{ namespace, kind: 'Deployment', selector }],
-          [{ name: 'night', ...span, atMost: 0 }],
-        ),
+        policy(`${namespace}-${index}`, [{ namespace, kind: 'Deployment', selector }], [window]),
       ),
     );
+    const sleep = await this.#timeFrom(evening, 0);
+    await whileAsleep?.(morning);
+    const wake = await this.#timeFrom(morning, SIZE);
     await this.quiet();
-    if (Date.now() > edge) throw new Error('the policies were not ready before their edge: the machine is too busy');
-    const done = this.reaches(direction === 'sleep' ? 0 : SIZE);
-    if (onEdge) setTimeout(onEdge, edge - Date.now());
+    return { sleep, wake };
+  }
+
+  async #timeFrom(edge: number, size: number): Promise<number> {
+    if (Date.now() > edge) throw new Error('the benchmark was not ready before the edge: the machine is too busy');
+    const done = this.reaches(size);
+    await delay(edge - Date.now() - 20);
+    const isEarly = this.names.some((name) => this.#sizes.get(name) === size);
+    if (isEarly && Date.now() < edge) throw new Error('a size changed before the edge');
     return (await done) - edge;
   }
 
@@ -144,7 +158,11 @@ export class Fleet {
   }
 
   async #scale(method: string, name: string, body?: object): Promise<string> {
-    const response = await this.#send(method, Array.isArray(body) ? `/${name}` : `/${name}/scale`, body);
+    const response = await this.#send(
+      method,
+      Array.isArray(body) ? `/${name}?fieldValidation=Ignore` : `/${name}/scale`,
+      body,
+    );
     let text = '';
     for await (const chunk of response) text += chunk;
     if (response.statusCode !== 200) throw new Error(text);
