@@ -6,7 +6,7 @@ import { Kubetide } from '../../src/client.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
 import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import { recordHistory } from '../support/histories.ts';
-import { open, policy, readersOf } from '../support/holds.ts';
+import { NOT_YET, open, policy, readersOf } from '../support/holds.ts';
 import { newInstall, useInstall } from '../support/install.ts';
 import { deployment, hpa } from '../support/manifests.ts';
 import { admin, newFolder, newNamespace, sandbox } from '../support/sandbox.ts';
@@ -91,6 +91,15 @@ test('a policy takes in a context that is added to the kubeconfig, and releases 
   await expect.poll(eu.traces(object)).toEqual([]);
   expect([await eu.replicas(object)(), await us.replicas(object)()]).toEqual([1, 0]);
   await recordHistory(client, 'policy-clusters', 'policy/all');
+
+  // Targets that name no cluster stay where the policy began, whatever becomes the current context.
+  await client.policies.delete('all');
+  await client.policies.apply(policy('here', [{ namespace }], [NOT_YET]));
+  writeFileSync(path, kubeconfigFor(second, first));
+  await expect.poll(() => client.workflows.contextOf({})).toBe('dev-us');
+  await client.policies.apply(policy('here', [{ namespace }], night));
+  await expect.poll(eu.replicas(object)).toBe(0);
+  expect(await us.replicas(object)()).toBe(1);
 });
 
 test("a cluster's credentials need not leave its own worker", async () => {

@@ -21,6 +21,22 @@ async function shop(count = 3) {
 }
 
 describe.concurrent('a policy', () => {
+  test('has its pass ready before an edge, writes nothing early, and a pause still stops it', async ({ expect }) => {
+    const [going, paused] = await Promise.all([shop(), shop()]);
+    const night = { name: 'night', from: inSeconds(40), until: inSeconds(3600), atMost: 0 };
+    await Promise.all([going.apply([night]), paused.apply([night])]);
+    const edge = Date.parse(night.from);
+    await delay(edge - Date.now() - 6000);
+    await expect.poll(paused.status, { interval: 100 }).toMatchObject({ settled: false, open: [] });
+    await install.client.policies.pause(paused.namespace);
+
+    await expect.poll(replicas(going.web), { interval: 50 }).toBe(0);
+    expect(Date.now()).toBeGreaterThanOrEqual(edge);
+    expect(await going.status()).toMatchObject({ open: [{ name: 'night' }] });
+    await expect.poll(paused.status).toMatchObject({ state: 'paused', settled: true, open: [] });
+    expect((await admin.get(paused.web)).metadata.generation).toBe(1);
+  });
+
   test('raises, puts to sleep and restores each kind of target, and leaves no trace', async ({ expect }) => {
     const namespace = await newNamespace({ annotations: { 'sandbox.kubetide.dev/cpu': '50m' } });
     await installCrd(scalableCrd({ group: GROUP, kind: 'Worker', specReplicasPath: '.spec.pool.size' }));

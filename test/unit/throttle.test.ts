@@ -48,3 +48,16 @@ test('a 429 pauses everything, and halves what goes at once', async () => {
   await vi.advanceTimersByTimeAsync(100);
   expect(started).toHaveLength(16);
 });
+
+test('making way holds all but urgent work back for a moment, and never for more than half the time', async () => {
+  const { throttle, started, send } = traffic();
+  await vi.advanceTimersByTimeAsync(1000);
+  throttle.makeWay();
+  send(100, 'normal', 'bulk', 900);
+  send(3, 'urgent', 'incident');
+  await vi.advanceTimersByTimeAsync(140);
+  expect(started).toEqual(['bulk', 'incident', 'incident', 'incident']);
+  throttle.makeWay();
+  await vi.advanceTimersByTimeAsync(50);
+  expect(started.filter((namespace) => namespace === 'bulk')).toHaveLength(32);
+});
