@@ -147,7 +147,8 @@ export class Cache<T> {
   }
 
   #pause(failures: number): Promise<unknown> {
-    const longest = this.#failure?.type === 'Forbidden' ? 30_000 : 2000;
+    // A missing right or kind can last for good.
+    const longest = this.#failure?.retryable === false ? 30_000 : 2000;
     const pause = Math.min(longest, 50 * 2 ** failures) * (0.75 + Math.random() / 2);
     return delay(pause, undefined, { signal: this.#connection.signal }).catch(() => undefined);
   }
