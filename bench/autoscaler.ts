@@ -109,7 +109,7 @@ const benchmark: Benchmark = async (report) => {
 
     cpu = () => 100;
     await until(() => driver.scales.length >= SIZES.large);
-    await until(async () => (await client.autoscalers.status())?.blocked.length === SIZES.large);
+    await until(async () => (await client.autoscalers.status()).blocked.length === SIZES.large);
     await client.autoscalers.stop();
     const counted = (await client.autoscalers.list()).filter(({ status }) => status.ScaleNumber === 1).length;
     const wrong = driver.scales.length - counted;

@@ -1,6 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
-import type { WorkflowHandle } from '@temporalio/client';
 import { idsIn } from '../domain/agents/adopt.ts';
 import { withHashes, type Ids } from '../domain/agents/ids.ts';
 import { reconcileAgentSchema } from '../domain/agents/input.ts';
@@ -17,6 +16,7 @@ import { findNow, findWatched } from '../kube/agents/reads.ts';
 import type { Observer } from '../kube/observer.ts';
 import { activity, type Attempt } from './attempt.ts';
 import type { Dependencies } from './dependencies.ts';
+import { ownWorkflow, retryAnyway } from './long-running.ts';
 
 export interface ResolvedAgent extends AgentRef {
   cluster: ClusterRef;
@@ -43,7 +43,7 @@ export interface Pass extends Sighting {
   warnings: Failure[];
 }
 
-export interface Watch extends AgentTask {
+interface Watch extends AgentTask {
   /** What the workflow knows: the digest of its report, and whether it has heard that the watch is broken. */
   digest?: string;
   isBlind: boolean;
@@ -51,7 +51,7 @@ export interface Watch extends AgentTask {
   ignore?: string;
 }
 
-export type Watched = (Sighting & { hasDrifted: boolean }) | { blind: Failure };
+type Watched = (Sighting & { hasDrifted: boolean }) | { blind: Failure };
 
 export interface AgentActivities {
   /** Checks the input of `reconcileAgent`. */
@@ -79,7 +79,8 @@ export function createAgentActivities({ clusters, settings, log }: Dependencies)
     const wanted = withHashes(ids);
     const warnings: Failure[] = [];
     // A second round makes the successors of the pods that the first has taken away.
-    for (let [round, memory] = [1, task.memory]; ; round++) {
+    let { memory } = task;
+    for (let round = 1; ; round++) {
       const before = {
         ...task,
         wanted,
@@ -155,16 +156,4 @@ export function createAgentActivities({ clusters, settings, log }: Dependencies)
 async function isSuperseded({ revision }: AgentTask): Promise<boolean> {
   if (Date.now() - Context.current().info.scheduledTimestampMs < LATE) return false;
   return (await ownWorkflow().query<number>('revision')) !== revision;
-}
-
-/** The run that called the current activity. */
-export function ownWorkflow(): WorkflowHandle {
-  const { client, info } = Context.current();
-  return client.workflow.getHandle(info.workflowExecution?.workflowId ?? '', info.workflowExecution?.runId);
-}
-
-/** Missing rights and missing namespaces get put right, and nobody sends the set again when they are. */
-export function retryAnyway(error: unknown): never {
-  if (!(error instanceof KubetideError)) throw error;
-  throw new KubetideError(error.type, error.message, { retryable: true });
 }

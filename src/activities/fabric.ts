@@ -3,16 +3,18 @@ import { getClient } from '@temporalio/activity';
 import { WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
 import { followFabricSchema } from '../domain/agents/input.ts';
 import { agentSummary, agentWorkflowId } from '../domain/agents/names.ts';
-import type { FabricNews, FabricStatus } from '../domain/agents/registry.ts';
+import type { FabricNews, FabricStatus } from '../domain/agents/fabric.ts';
+import type { Attribution } from '../domain/attribution.ts';
 import { KubetideError, messageOf } from '../domain/errors.ts';
+import { requestDetails } from '../domain/holds/markdown.ts';
 import { checkNamespace } from '../domain/limits.ts';
 import { validate } from '../domain/validate.ts';
 import { resolveOneCluster, type ClusterRef } from '../domain/where.ts';
 import { Follower, type AgentWorkflows } from '../fabric/follower.ts';
 import { FabricRecord } from '../kube/agents/fabric-record.ts';
-import { ownWorkflow, retryAnyway } from './agents.ts';
 import { activity, type Attempt } from './attempt.ts';
 import type { Dependencies } from './dependencies.ts';
+import { ownWorkflow, retryAnyway } from './long-running.ts';
 
 interface Place {
   context: string;
@@ -21,7 +23,7 @@ interface Place {
 
 export interface FabricActivities {
   /** Checks the input of `followFabric`. */
-  resolveFabric: (input: unknown) => Promise<{ cluster: ClusterRef; namespace: string }>;
+  resolveFabric: (input: unknown) => Promise<{ cluster: ClusterRef; namespace: string; who: Attribution }>;
   /**
    * One connection to Fabric, which ends only by failing: Temporal's retry is the reconnection. It signals the agents'
    * workflows itself, so that their sets pass through no other history.
@@ -35,19 +37,23 @@ const NO_ADDRESS =
 export function createFabricActivities({ clusters, settings, log }: Dependencies): FabricActivities {
   return {
     resolveFabric: activity((input) => {
-      const { namespace, ...where } = validate(followFabricSchema, input ?? {});
+      const { namespace, by, reason, ...where } = validate(followFabricSchema, input ?? {});
       checkNamespace(settings, namespace);
-      return { cluster: resolveOneCluster(clusters.directory(), where), namespace };
+      return { cluster: resolveOneCluster(clusters.directory(), where), namespace, who: { by, reason } };
     }),
 
     streamFabric: activity(async (place, attempt) => {
       const { fabricAddress: address } = settings;
-      if (address === undefined) throw new KubetideError('InvalidInput', NO_ADDRESS);
+      const handle = ownWorkflow();
+      const status = await handle.query<FabricStatus>('status');
+      // Only a start is refused. A follower that runs outlasts a worker that was deployed without the address.
+      if (address === undefined && status.state === 'connecting') throw new KubetideError('InvalidInput', NO_ADDRESS);
       const { executions } = await import('../fabric/executions.ts');
       const client = getClient();
-      const tell = await newsTeller(ownWorkflow());
+      const tell = newsTeller(handle, status);
       const { namespace } = place;
       try {
+        if (address === undefined) throw new KubetideError('InvalidInput', NO_ADDRESS);
         checkNamespace(settings, namespace);
         const cluster = clusters.get(place.context);
         const record = new FabricRecord(cluster.api, namespace, attempt);
@@ -69,8 +75,8 @@ export function createFabricActivities({ clusters, settings, log }: Dependencies
 }
 
 /** Signals the follower's workflow only what it does not know, so that a long outage adds nothing to its history. */
-async function newsTeller(handle: WorkflowHandle): Promise<(news: Partial<FabricNews>) => Promise<void>> {
-  const { state, problem, agents, refused } = await handle.query<FabricStatus>('status');
+function newsTeller(handle: WorkflowHandle, status: FabricStatus): (news: Partial<FabricNews>) => Promise<void> {
+  const { state, problem, agents, refused } = status;
   let known: FabricNews = { state, problem, agents, refused };
   return async (news) => {
     const next = { ...known, problem: undefined, ...news };
@@ -95,6 +101,7 @@ function agentWorkflows(client: Client, taskQueue: string, place: Place, attempt
           taskQueue,
           args: [{ cluster: context, namespace, agent, ...message }],
           staticSummary: agentSummary({ namespace, agent }),
+          staticDetails: requestDetails(message),
           signal: 'setInstances',
           signalArgs: [message],
         })

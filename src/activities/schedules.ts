@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { attributionFields, type Attribution } from '../domain/attribution.ts';
 import { namespaceSchema } from '../domain/names.ts';
 import type { ScheduleListing } from '../domain/schedules/listing.ts';
 import { scheduleOptionsSchema, type ScheduleOptions } from '../domain/schedules/options.ts';
@@ -15,9 +16,14 @@ interface Scope {
   options: ScheduleOptions;
 }
 
+interface Setup {
+  options: ScheduleOptions;
+  who: Attribution;
+}
+
 export interface ScheduleActivities {
-  checkScheduleOptions: (input: unknown) => Promise<ScheduleOptions>;
-  checkSchedulesInput: (input: unknown) => Promise<{ cluster: ClusterRef; options: ScheduleOptions }>;
+  checkScheduleOptions: (input: unknown) => Promise<Setup>;
+  checkSchedulesInput: (input: unknown) => Promise<Setup & { cluster: ClusterRef }>;
   checkScheduleQuery: (
     input: unknown,
   ) => Promise<{ cluster: ClusterRef; options: ScheduleOptions; namespace?: string }>;
@@ -26,8 +32,9 @@ export interface ScheduleActivities {
   readSchedules: (input: Scope & { namespace: string | undefined }) => Promise<ScheduleListing>;
 }
 
-const inputSchema = scheduleOptionsSchema.extend(whereFields);
-const querySchema = inputSchema.extend({ namespace: namespaceSchema.optional() });
+const configureSchema = scheduleOptionsSchema.extend(attributionFields);
+const inputSchema = configureSchema.extend(whereFields);
+const querySchema = scheduleOptionsSchema.extend({ ...whereFields, namespace: namespaceSchema.optional() });
 
 export function createScheduleActivities({ clusters, settings }: Dependencies): ScheduleActivities {
   const controllers = new Map<string, ScheduleController>();
@@ -41,10 +48,14 @@ export function createScheduleActivities({ clusters, settings }: Dependencies): 
   };
 
   return {
-    checkScheduleOptions: activity((input) => validate(scheduleOptionsSchema, input ?? {})),
+    checkScheduleOptions: activity((input) => {
+      const { by, reason, ...options } = validate(configureSchema, input ?? {});
+      return { options, who: { by, reason } };
+    }),
     checkSchedulesInput: activity((input) => {
-      const { cluster, clientset, clusters: globs, ...options } = validate(inputSchema, input ?? {});
-      return { cluster: resolveOneCluster(clusters.directory(), { cluster, clientset, clusters: globs }), options };
+      const { cluster, clientset, clusters: globs, by, reason, ...options } = validate(inputSchema, input ?? {});
+      const where = { cluster, clientset, clusters: globs };
+      return { cluster: resolveOneCluster(clusters.directory(), where), options, who: { by, reason } };
     }),
     checkScheduleQuery: activity((input) => {
       const { cluster, clientset, clusters: globs, namespace, ...options } = validate(querySchema, input ?? {});

@@ -36,15 +36,17 @@ export async function sampleTaskGroups(
     try {
       return taskGroupUtilization(group, await Promise.all(containers));
     } catch (error) {
-      return void problems.push(messageOf(error));
+      problems.push(messageOf(error));
+      return undefined;
     }
   };
   const utilizations = (await Promise.all(running.map(sampleOne))).filter((one) => one !== undefined);
   const at = Date.now();
+  const unsampled = running.length - utilizations.length || undefined;
 
   const measure = (resource: string): Measurement | undefined => {
     const value = averageOfTaskGroups(utilizations.map(({ cpu, memory }) => (resource === 'cpu' ? cpu : memory)));
-    if (value !== undefined) return { reading: { value, at } };
+    if (value !== undefined) return { reading: { value, at, unsampled } };
     if (running.length === 0) return { problem: 'no task group is Running' };
     if (problems.length === running.length)
       return { problem: `no task group can be sampled: ${problems.toSorted()[0]}` };

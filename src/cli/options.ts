@@ -29,6 +29,13 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
+/** A flag parser for `0.2`, or `20%`. */
+export function fraction(text: string): number {
+  const [, digits, percent] = /^(\d*\.?\d+)\s*(%?)$/.exec(text.trim()) ?? [];
+  if (digits === undefined) throw new InvalidArgumentError('It must be a fraction such as 0.2, or 20%.');
+  return Number(digits) / (percent ? 100 : 1);
+}
+
 /** Text for `addHelpText('after', …)`. */
 export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;

@@ -10,6 +10,11 @@ export function contextOption(): Option<'--context <name>'> {
   );
 }
 
+/** For a command that works on one cluster. */
+export function oneContextOption(): Option<'--context <name>'> {
+  return new Option('--context <name>', "one of the worker's contexts (default: its current one)");
+}
+
 export function namespaceOption(): Option<'-n, --namespace <name>'> {
   return new Option('-n, --namespace <name>', "the namespace (default: that of your kubeconfig's context)");
 }

@@ -1,11 +1,13 @@
 import pLimit from 'p-limit';
 import { parseChange, type InstancesMessage, type InstancesResult, type Verb } from '../domain/agents/change.ts';
 import { followFabricSchema, reconcileAgentSchema } from '../domain/agents/input.ts';
-import type { AgentTarget, FollowFabricInput } from '../domain/agents/input.ts';
+import type { AgentTarget, FabricTarget, FollowFabricInput } from '../domain/agents/input.ts';
 import { agentSummary, agentWorkflowId, fabricWorkflowId } from '../domain/agents/names.ts';
-import type { FabricStatus } from '../domain/agents/registry.ts';
+import type { FabricStatus } from '../domain/agents/fabric.ts';
 import type { AgentOverview, AgentStatus } from '../domain/agents/status.ts';
 import { isFailure, toFailure, type Failure } from '../domain/errors.ts';
+import { matchesGlob } from '../domain/glob.ts';
+import { requestDetails } from '../domain/holds/markdown.ts';
 import { markdownText } from '../domain/text.ts';
 import { validate } from '../domain/validate.ts';
 import { whereOf, type Where } from '../domain/where.ts';
@@ -68,11 +70,13 @@ export class Agents {
     return this.#overview(await this.#agentId(target));
   }
 
-  /** The running agents and followers: all, or those of one namespace, or of the contexts that pass the test. */
-  async list(filter: { namespace?: string; context?: (name: string) => boolean } = {}): Promise<AgentList> {
+  /** The running agents and followers: all, or those of one namespace, or of the contexts that match these globs. */
+  async list({ namespace, clusters = ['*'] }: { namespace?: string; clusters?: string[] } = {}): Promise<AgentList> {
     const list: AgentList = { agents: [], followers: [], failures: [] };
-    const matching = <T extends { cluster: string; namespace: string }>(one: T): T[] =>
-      (filter.namespace ?? one.namespace) === one.namespace && (filter.context?.(one.cluster) ?? true) ? [one] : [];
+    const matching = <T extends { cluster: string; namespace: string }>(one: T): T[] => {
+      const isInNamespace = namespace === undefined || namespace === one.namespace;
+      return isInNamespace && clusters.some((glob) => matchesGlob(glob, one.cluster)) ? [one] : [];
+    };
     const ask = async <T>(type: string, read: (id: string) => Promise<T[]>): Promise<T[]> => {
       const answers = await pLimit(QUERIES_AT_ONCE).map(await this.#workflows.running(type), (id) =>
         read(id).catch((error: unknown) => {
@@ -91,28 +95,28 @@ export class Agents {
 
   /** Ends the agent's workflow. Its pods stay as they are. */
   async stop(target: AgentTarget): Promise<void> {
-    await this.#stop(await this.#agentId(target));
+    await this.#workflows.stop(await this.#agentId(target));
   }
 
   /** Starts following Fabric, and returns once its snapshot has been passed on or a connection has failed. */
   async follow(input: FollowFabricInput): Promise<FabricStatus> {
-    const { namespace, ...where } = validate(followFabricSchema, input);
+    const { namespace, by, reason, ...where } = validate(followFabricSchema, input);
     const cluster = await this.#contextOf(where, (context) => fabricWorkflowId(context, namespace));
-    const summary = `Follow Fabric for ${markdownText(namespace)}`;
     const start = {
       type: 'followFabric',
       id: fabricWorkflowId(cluster, namespace),
-      input: { cluster, namespace },
-      summary,
+      input: { cluster, namespace, by, reason },
+      summary: `Give the agents in ${markdownText(namespace)} the instances that Fabric lists`,
+      details: requestDetails({ by, reason }),
     };
     return this.#workflows.updateWithStart(start, 'applied', {});
   }
 
   /** Stops following Fabric. The agents keep their last sets. */
-  async unfollow(input: FollowFabricInput): Promise<void> {
-    const { namespace, ...where } = validate(followFabricSchema, input);
+  async unfollow(target: FabricTarget): Promise<void> {
+    const { namespace, ...where } = validate(followFabricSchema, target);
     const idIn = (context: string): string => fabricWorkflowId(context, namespace);
-    await this.#stop(idIn(await this.#contextOf(where, idIn)));
+    await this.#workflows.stop(idIn(await this.#contextOf(where, idIn)));
   }
 
   async #update(verb: Verb, request: InstancesRequest): Promise<InstancesResult> {
@@ -126,20 +130,13 @@ export class Agents {
     const agent = await this.#resolve(target);
     const input = verb === 'set' ? { ...agent, instances: message.instances, by, reason } : agent;
     const id = agentWorkflowId(agent.cluster, agent);
-    return { start: { type: 'reconcileAgent', id, input, summary: agentSummary(agent) }, message };
+    const start = { type: 'reconcileAgent', id, input, summary: agentSummary(agent), details: requestDetails(message) };
+    return { start, message };
   }
 
   async #overview(id: string): Promise<AgentOverview> {
     const { instances: _, ...overview } = await this.#workflows.status<AgentStatus>(id, { limit: 0 });
     return overview;
-  }
-
-  /** Waits for the end, so that a change that follows starts a new workflow and is not lost with the old. */
-  async #stop(id: string): Promise<void> {
-    await this.#workflows.cancel(id);
-    await this.#workflows.result(id).catch(async (error: unknown) => {
-      if (await this.#workflows.isRunning(id)) throw error;
-    });
   }
 
   async #agentId(target: AgentTarget): Promise<string> {

@@ -1,21 +1,28 @@
 import type { Stored } from '../activities/autoscaler/edits.ts';
 import type { Explanation } from '../activities/autoscaler/explain.ts';
+import { attributionFields } from '../domain/attribution.ts';
 import type { BcsApplication, BcsDeployment, BcsTaskGroup } from '../domain/autoscaler/bcs.ts';
 import type { LoopStatus } from '../domain/autoscaler/loop.ts';
-import { keyOf, type AutoscalerName } from '../domain/autoscaler/names.ts';
+import { autoscalerWorkflowId, keyOf, type AutoscalerName } from '../domain/autoscaler/names.ts';
 import { checkTiming, optionFields } from '../domain/autoscaler/options.ts';
 import type { Page } from '../domain/autoscaler/page.ts';
 import type { Autoscaler } from '../domain/autoscaler/record.ts';
 import type { AutoscalerStatus } from '../domain/autoscaler/status.ts';
-import { isFailure } from '../domain/errors.ts';
+import { unlessNotFound } from '../domain/errors.ts';
+import { requestDetails } from '../domain/holds/markdown.ts';
 import { markdownText } from '../domain/text.ts';
 import { fields, validate } from '../domain/validate.ts';
-import { whereOf, type Where } from '../domain/where.ts';
+import type { Where } from '../domain/where.ts';
 import type { Operation, RequestOf, ResultOf } from '../workflows/autoscaler-store.ts';
 import type { AutoscalerInput } from '../workflows/autoscaler.ts';
 import type { Workflows } from './workflows.ts';
 
 type Named = Where & AutoscalerName;
+
+export interface AutoscalerExplanation extends Explanation {
+  /** What the loop remembers of this autoscaler. Absent if the loop is not running. */
+  loop?: { block?: LoopStatus['blocked'][number]; recent: LoopStatus['recent'] };
+}
 
 /** The metric autoscaler of one cluster at a time: its loop, and the records that the loop acts on. */
 export class Autoscalers {
@@ -28,35 +35,34 @@ export class Autoscalers {
 
   /** Starts a cluster's loop, or replaces the options of the one that runs. An option left out has its default. */
   async start({ cluster, clientset, clusters, ...given }: AutoscalerInput = {}): Promise<LoopStatus> {
-    const options = validate(fields(optionFields), given);
-    checkTiming(options);
+    const message = validate(fields({ ...optionFields, ...attributionFields }), given);
+    checkTiming(message);
     const context = await this.#workflows.contextOf({ cluster, clientset, clusters });
-    const summary = `Run the autoscalers of ${markdownText(context)}`;
-    const start = { type: 'autoscaler', id: loopId(context), input: { clientset: context, ...options }, summary };
-    return this.#workflows.updateWithStart(start, 'configure', options, 'withdraw');
+    const start = {
+      type: 'autoscaler',
+      id: autoscalerWorkflowId(context),
+      input: { clientset: context, ...message },
+      summary: `Scale workloads on their metrics, in ${markdownText(context)}`,
+      details: requestDetails(message),
+    };
+    return this.#workflows.updateWithStart(start, 'configure', message, 'withdraw');
   }
 
   /** Stops a cluster's loop once its scales in progress are done. Every size stays as it is. */
   async stop(where: Where = {}): Promise<{ cluster: string }> {
     const cluster = await this.#workflows.contextOf(where);
-    await this.#workflows.stop(loopId(cluster));
+    await this.#workflows.stop(autoscalerWorkflowId(cluster));
     return { cluster };
   }
 
-  /** Undefined if the cluster's loop is not running. */
-  async status(where: Where = {}): Promise<LoopStatus | undefined> {
-    const id = loopId(await this.#workflows.contextOf(whereOf(where)));
-    return this.#workflows.status<LoopStatus>(id).catch((error: unknown) => {
-      if (!isFailure(error, 'NotFound')) throw error;
-      return undefined;
-    });
+  /** Fails with `NotFound` if the cluster's loop is not running. */
+  async status(where: Where = {}): Promise<LoopStatus> {
+    return this.#workflows.status(autoscalerWorkflowId(await this.#workflows.contextOf(where)));
   }
 
   /** What a pass would decide now, under the options of the running loop, or else the defaults. */
-  async explain(
-    query: Named,
-  ): Promise<Explanation & { loop?: Pick<LoopStatus, 'recent'> & { block?: LoopStatus['blocked'][number] } }> {
-    const status = await this.status(query);
+  async explain(query: Named): Promise<AutoscalerExplanation> {
+    const status = await this.status(query).catch(unlessNotFound);
     const explanation = await this.#run('explainAutoscaler', { ...query, options: status?.options });
     const isIts = ({ autoscaler }: { autoscaler: string }): boolean => autoscaler === keyOf(query);
     return {
@@ -115,12 +121,13 @@ export class Autoscalers {
   }
 }
 
-function loopId(context: string): string {
-  return `autoscaler/${context}`;
-}
-
 async function allPages<T>(read: (after?: string) => Promise<Page<T>>): Promise<T[]> {
-  const pages = [await read()];
-  for (let next = pages[0]?.next; next !== undefined; next = pages.at(-1)?.next) pages.push(await read(next));
-  return pages.flatMap(({ items }) => items);
+  const items: T[] = [];
+  let after: string | undefined;
+  do {
+    const page = await read(after);
+    items.push(...page.items);
+    after = page.next;
+  } while (after !== undefined);
+  return items;
 }

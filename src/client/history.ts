@@ -3,14 +3,8 @@ import type { Client, WorkflowHandle } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import pLimit from 'p-limit';
 import { parseDuration } from '../domain/duration.ts';
-import {
-  entriesOfActivity,
-  entryOfMessage,
-  filterEntries,
-  RECORDED_ACTIVITIES,
-  type HistoryEntry,
-  type HistoryFilter,
-} from '../domain/history.ts';
+import { entryOfMessage, ACTIVITY_READERS, type HistoryEntry } from '../domain/history.ts';
+import { filterEntries, type HistoryFilter } from '../domain/history-filter.ts';
 import { toIso } from '../domain/holds/results.ts';
 import { toKubetideError } from './errors.ts';
 import type { Workflows } from './workflows.ts';
@@ -24,30 +18,64 @@ export interface HistoryQuery extends HistoryFilter {
 
 type Event = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 
-const TYPES = ['scalingPolicy', 'resizeHpa', 'scaleTarget', 'wake', 'deleteHpa', 'sweep'];
+interface Run {
+  workflowId: string;
+  runId: string;
+  /** No entry of it is later. */
+  endsAt: number;
+}
+
+const RUNS_AT_ONCE = 8;
+const TYPES = [
+  'scalingPolicy',
+  'resizeHpa',
+  'scaleTarget',
+  'wake',
+  'deleteHpa',
+  'sweep',
+  'autoscaler',
+  'scalingSchedules',
+];
 
 /** Oldest first. */
-export async function readHistory({ temporal, taskQueue }: Workflows, query: HistoryQuery): Promise<HistoryEntry[]> {
+export async function readHistory(workflows: Workflows, query: HistoryQuery): Promise<HistoryEntry[]> {
   const { since = '7d', limit = 100 } = query;
   const from = toIso(Date.now() - parseDuration(since));
-  const filter = `WorkflowType IN (${TYPES.map((type) => `'${type}'`).join(', ')}) AND (ExecutionStatus = 'Running' OR CloseTime >= '${from}')`;
+  let entries: HistoryEntry[] = [];
+  // A busy autoscaler has many runs, and those that ended before the oldest entry to be shown need not be read.
+  const mayCount = ({ endsAt }: Run): boolean =>
+    limit === 0 || entries.length < limit || endsAt >= Date.parse(entries[0]?.at ?? from);
+  const read = async (run: Run): Promise<void> => {
+    if (!mayCount(run)) return;
+    const recent = filterEntries(await entriesOf(workflows.temporal, run), query).filter(({ at }) => at >= from);
+    entries = [...entries, ...recent].toSorted(byTime).slice(-limit);
+  };
   try {
-    const runs: Array<{ workflowId: string; runId: string }> = [];
-    for await (const run of temporal.workflow.list({ query: filter })) {
-      if (run.taskQueue === taskQueue && (query.workflow ?? run.workflowId) === run.workflowId) runs.push(run);
-    }
-    const entries = await pLimit(8).map(runs, async (run) => filterEntries(await entriesOf(temporal, run), query));
-    const recent = entries.flat().filter(({ at }) => at >= from);
-    return recent.toSorted((a, b) => a.at.localeCompare(b.at)).slice(-limit);
+    await pLimit(RUNS_AT_ONCE).map(await runsSince(workflows, from, query.workflow), read);
+    return entries;
   } catch (error) {
     throw toKubetideError(error, 'the history');
   }
 }
 
-async function entriesOf(
-  temporal: Client,
-  { workflowId, runId }: { workflowId: string; runId: string },
-): Promise<HistoryEntry[]> {
+function byTime(a: HistoryEntry, b: HistoryEntry): number {
+  return Date.parse(a.at) - Date.parse(b.at);
+}
+
+/** Those that ended last come first. */
+async function runsSince({ temporal, taskQueue }: Workflows, from: string, workflow?: string): Promise<Run[]> {
+  const types = TYPES.map((type) => `'${type}'`).join(', ');
+  const query = `WorkflowType IN (${types}) AND (ExecutionStatus = 'Running' OR CloseTime >= '${from}')`;
+  const runs: Run[] = [];
+  for await (const run of temporal.workflow.list({ query })) {
+    const { workflowId, runId, closeTime } = run;
+    if (run.taskQueue !== taskQueue || (workflow !== undefined && workflow !== workflowId)) continue;
+    runs.push({ workflowId, runId, endsAt: closeTime?.getTime() ?? Number.MAX_SAFE_INTEGER });
+  }
+  return runs.toSorted((a, b) => b.endsAt - a.endsAt);
+}
+
+async function entriesOf(temporal: Client, { workflowId, runId }: Run): Promise<HistoryEntry[]> {
   const { payloadConverter, payloadCodecs } = temporal.options.loadedDataConverter;
   const decode = async (list?: { payloads?: Payload[] | null } | null): Promise<unknown> => {
     let payloads = list?.payloads?.slice(0, 1) ?? [];
@@ -63,10 +91,8 @@ async function entriesOf(
     const origin = { at: timeOf(event), workflow: workflowId };
     const activity = event.activityTaskCompletedEventAttributes;
     const scheduled = byId.get(String(activity?.scheduledEventId))?.activityTaskScheduledEventAttributes;
-    const type = scheduled?.activityType?.name ?? '';
-    if (RECORDED_ACTIVITIES.includes(type)) {
-      entries.push(...entriesOfActivity(origin, type, await decode(scheduled?.input), await decode(activity?.result)));
-    }
+    const read = ACTIVITY_READERS.get(scheduled?.activityType?.name ?? '');
+    if (read) entries.push(...read(origin, await decode(scheduled?.input), await decode(activity?.result)));
     const update = event.workflowExecutionUpdateCompletedEventAttributes;
     const accepted = update?.outcome?.success && byId.get(String(update.acceptedEventId));
     const message = accepted?.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest?.input;

@@ -1,10 +1,13 @@
-import { isFailure } from '../domain/errors.ts';
+import { attributionFields } from '../domain/attribution.ts';
+import { unlessNotFound } from '../domain/errors.ts';
+import { requestDetails } from '../domain/holds/markdown.ts';
 import type { ScheduleListing } from '../domain/schedules/listing.ts';
 import { scheduleOptionsSchema } from '../domain/schedules/options.ts';
 import type { SchedulesStatus } from '../domain/schedules/status.ts';
 import { markdownText } from '../domain/text.ts';
 import { validate } from '../domain/validate.ts';
 import type { Where } from '../domain/where.ts';
+import type { ListSchedulesInput } from '../workflows/list-schedules.ts';
 import type { ScalingSchedulesInput } from '../workflows/scaling-schedules.ts';
 import type { Workflows } from './workflows.ts';
 
@@ -19,15 +22,16 @@ export class Schedules {
 
   /** Starts a cluster's controller, or replaces the options of the one that runs. An option left out has its default. */
   async start({ cluster, clientset, clusters, ...given }: ScalingSchedulesInput = {}): Promise<SchedulesStatus> {
-    const options = validate(scheduleOptionsSchema, given);
+    const message = validate(scheduleOptionsSchema.extend(attributionFields), given);
     const context = await this.#workflows.contextOf({ cluster, clientset, clusters });
     const start = {
       type: 'scalingSchedules',
       id: schedulesId(context),
-      input: { clientset: context, ...options },
+      input: { clientset: context, ...message },
       summary: `Follow the scaling schedules of ${markdownText(context)}`,
+      details: requestDetails(message),
     };
-    return this.#workflows.updateWithStart(start, 'configure', options, 'withdraw');
+    return this.#workflows.updateWithStart(start, 'configure', message, 'withdraw');
   }
 
   /** Stops a cluster's controller, and leaves every size and status as it is. */
@@ -37,15 +41,14 @@ export class Schedules {
     return { cluster };
   }
 
+  /** Fails with `NotFound` if the cluster's controller is not running. */
   async status(where: Where = {}): Promise<SchedulesStatus> {
     return this.#workflows.status(schedulesId(await this.#workflows.contextOf(where)));
   }
 
   /** An option left out is the running controller's, or else has its default. */
-  async list(query: ScalingSchedulesInput & { namespace?: string } = {}): Promise<ScheduleListing> {
-    const running = await this.status(query).catch((error: unknown) => {
-      if (!isFailure(error, 'NotFound')) throw error;
-    });
+  async list(query: ListSchedulesInput = {}): Promise<ScheduleListing> {
+    const running = await this.status(query).catch(unlessNotFound);
     const given = Object.fromEntries(Object.entries(query).filter(([, value]) => value !== undefined));
     const input = { ...running?.options, ...given };
     return this.#workflows.run({ type: 'listSchedules', id: 'list-schedules', input, summary: 'List the schedules' });

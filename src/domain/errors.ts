@@ -33,6 +33,12 @@ export function isFailure(error: unknown, type: FailureType): error is KubetideE
   return error instanceof KubetideError && error.type === type;
 }
 
+/** For `catch`, where what is missing is no failure. */
+export function unlessNotFound(error: unknown): undefined {
+  if (isFailure(error, 'NotFound')) return undefined;
+  throw error;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -7,7 +7,10 @@ import { HPA_KIND } from './holds/scalable.ts';
 export interface HistoryEntry extends Attribution {
   at: string;
   workflow: string;
-  /** `hold`, `release`, `resize`, `keep`, `sweep`, `delete`, `contested`, `overridden`, `terminate`, or a message's name. */
+  /**
+   * `hold`, `release`, `resize`, `keep`, `sweep`, `delete`, `autoscale`, `contested`, `overridden`, `terminate`, or a
+   * message's name.
+   */
   action: string;
   /** The windows that were open. */
   windows?: string[];
@@ -16,35 +19,27 @@ export interface HistoryEntry extends Attribution {
   after?: Sizes;
 }
 
-export interface HistoryFilter {
-  workflow?: string;
-  cluster?: string;
-  namespace?: string;
-  kind?: string;
-  name?: string;
-}
-
 type Origin = Pick<HistoryEntry, 'at' | 'workflow'>;
 
-export const RECORDED_ACTIVITIES: readonly string[] = ['passHolds', 'sweepStrays', 'removeHpa'];
+type Reader = (origin: Origin, input: unknown, result: unknown) => HistoryEntry[];
+
+/** How to read each activity that changes something. */
+export const ACTIVITY_READERS: ReadonlyMap<string, Reader> = new Map([
+  ['passHolds', entriesOfPass],
+  ['sweepStrays', entriesOfPass],
+  ['removeHpa', entriesOfRemoval],
+  ['scaleAutoscalerTarget', entriesOfDecision],
+]);
 
 const MESSAGES = new Map([
   ['setPolicy', 'apply'],
   ['remove', 'delete'],
-  ...['pause', 'resume', 'extend', 'revert', 'keep'].map((name) => [name, name] as const),
-]);
-const SHORT_NAMES = new Map([
-  ['deploy', 'Deployment'],
-  ['sts', 'StatefulSet'],
-  ['rs', 'ReplicaSet'],
-  ['hpa', HPA_KIND],
-  ['cj', 'CronJob'],
-  ['so', 'ScaledObject'],
+  ...['pause', 'resume', 'extend', 'revert', 'keep', 'configure'].map((name) => [name, name] as const),
 ]);
 
 // Histories outlive releases, so these take what they need and ignore the rest.
 const who = { by: z.string().optional(), reason: z.string().optional() };
-const sizes = z
+const sizesSchema = z
   .object({
     replicas: z.number(),
     min: z.number(),
@@ -62,8 +57,8 @@ const resultsSchema = z.object({
       kind: z.string(),
       partner: z.string().optional(),
       outcome: z.string(),
-      before: sizes,
-      after: sizes,
+      before: sizesSchema,
+      after: sizesSchema,
     }),
   ),
 });
@@ -78,52 +73,60 @@ const passSchema = z.object({
   }),
 });
 const removalSchema = z.object({ ...who, ...named, context: z.string(), dryRun: z.boolean().optional() });
+const orderSchema = z.object({
+  context: z.string(),
+  order: z.object({
+    ...named,
+    target: z.object({ kind: z.string(), name: z.string() }),
+    from: z.number(),
+    to: z.number(),
+    reason: z.string(),
+  }),
+});
+const scaledSchema = z.object({ outcome: z.literal('scaled') });
 
-export function entriesOfActivity(origin: Origin, type: string, input: unknown, result: unknown): HistoryEntry[] {
-  if (type === 'removeHpa') {
-    const { context: cluster, namespace, name, dryRun, by, reason } = removalSchema.parse(input);
-    return dryRun
-      ? []
-      : [{ ...origin, action: 'delete', by, reason, target: { cluster, namespace, kind: HPA_KIND, name } }];
-  }
+type Claim = z.output<typeof passSchema>['claim'];
+
+function entriesOfPass(origin: Origin, input: unknown, result: unknown): HistoryEntry[] {
   const { claim, dryRun } = passSchema.safeParse(input).data ?? {};
-  const held = claim?.holds.length ? 'hold' : claim?.baseline ? 'resize' : claim?.mode === 'keep' ? 'keep' : 'release';
+  if (dryRun) return [];
   const windows = claim?.policy ? claim.holds.map(({ id }) => id) : undefined;
   // What a policy does follows from its windows, not from why it was applied.
   const reason = claim?.policy && claim.mode !== 'release' ? undefined : claim?.reason;
-  return (dryRun ? [] : (resultsSchema.safeParse(result).data?.targets ?? [])).flatMap(
-    ({ outcome, before, after, ...target }) => {
-      const action = outcome === 'changed' ? (claim === undefined ? 'sweep' : held) : outcome;
-      const isNews = ['changed', 'contested', 'overridden'].includes(outcome);
-      return isNews ? { ...origin, action, by: claim?.by, reason, windows, target, before, after } : [];
-    },
-  );
+  const targets = resultsSchema.safeParse(result).data?.targets ?? [];
+  return targets
+    .filter(({ outcome }) => ['changed', 'contested', 'overridden'].includes(outcome))
+    .map(({ outcome, before, after, ...target }) => {
+      const action = outcome === 'changed' ? actionOf(claim) : outcome;
+      return { ...origin, action, by: claim?.by, reason, windows, target, before, after };
+    });
+}
+
+function actionOf(claim: Claim | undefined): string {
+  if (claim === undefined) return 'sweep';
+  if (claim.holds.length > 0) return 'hold';
+  if (claim.baseline) return 'resize';
+  return claim.mode === 'keep' ? 'keep' : 'release';
+}
+
+function entriesOfRemoval(origin: Origin, input: unknown): HistoryEntry[] {
+  const { context: cluster, namespace, name, dryRun, by, reason } = removalSchema.parse(input);
+  if (dryRun) return [];
+  return [{ ...origin, action: 'delete', by, reason, target: { cluster, namespace, kind: HPA_KIND, name } }];
+}
+
+/** For a Kubernetes workload, the sizes are those of its baseline. */
+function entriesOfDecision(origin: Origin, input: unknown, result: unknown): HistoryEntry[] {
+  if (!scaledSchema.safeParse(result).success) return [];
+  const { context: cluster, order } = orderSchema.parse(input);
+  const { namespace, name, from, to, reason } = order;
+  const autoscaler = `autoscaler/${name}`;
+  const target = { cluster, namespace, ...order.target, partner: autoscaler };
+  const sizes = { before: { replicas: from }, after: { replicas: to } };
+  return [{ ...origin, action: 'autoscale', by: autoscaler, reason, target, ...sizes }];
 }
 
 export function entryOfMessage(origin: Origin, name: string, message: unknown): HistoryEntry[] {
   const action = MESSAGES.get(name);
   return action === undefined ? [] : [{ ...origin, action, ...z.object(who).safeParse(message).data }];
-}
-
-/** Of one run's entries: those about the objects asked for, and its messages if there are any such. */
-export function filterEntries(
-  entries: readonly HistoryEntry[],
-  { cluster, namespace, kind, name }: HistoryFilter,
-): HistoryEntry[] {
-  if ((cluster ?? namespace ?? name) === undefined) return [...entries];
-  const isWanted = ({ target }: HistoryEntry): boolean =>
-    target !== undefined &&
-    (cluster ?? target.cluster) === target.cluster &&
-    (namespace ?? target.namespace) === target.namespace &&
-    [[target.kind, target.name], target.partner?.split('/') ?? []].some(
-      ([itsKind = '', itsName]) => (name ?? itsName) === itsName && isKind(kind, itsKind),
-    );
-  return entries.some(isWanted) ? entries.filter((entry) => entry.target === undefined || isWanted(entry)) : [];
-}
-
-/** Without a cluster to ask: the kind, its plural, or a common short name. */
-function isKind(typed: string | undefined, kind: string): boolean {
-  const word = typed?.toLowerCase().split('.')[0];
-  const lower = kind.toLowerCase();
-  return word === undefined || [lower, `${lower}s`, `${lower}es`].includes(word) || SHORT_NAMES.get(word) === kind;
 }

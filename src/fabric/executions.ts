@@ -63,7 +63,8 @@ export async function* executions(
   stream.on('error', () => undefined);
   const cancel = (): void => stream.cancel();
   signal.addEventListener('abort', cancel);
-  let [isInSnapshot, hasStalled] = [true, false];
+  let isInSnapshot = true;
+  let hasStalled = false;
   const stall = setTimeout(() => {
     hasStalled = true;
     cancel();

@@ -2,7 +2,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { isAtZero } from '../domain/agents/adopt.ts';
 import { capRefusal, toIds, type Ids } from '../domain/agents/ids.ts';
-import { Registry, type Execution, type FabricNews } from '../domain/agents/registry.ts';
+import { Registry, type Execution } from '../domain/agents/registry.ts';
+import type { FabricNews } from '../domain/agents/fabric.ts';
 import { SECOND } from '../domain/duration.ts';
 import { KubetideError } from '../domain/errors.ts';
 import type { FabricRecord } from '../kube/agents/fabric-record.ts';
@@ -16,7 +17,7 @@ export interface AgentWorkflows {
   isRunning: (agent: string) => Promise<boolean>;
 }
 
-export interface Surroundings {
+interface Surroundings {
   namespace: string;
   cap: number;
   record: FabricRecord;

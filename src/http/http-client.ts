@@ -6,7 +6,7 @@ import { parseJson } from '../kube/errors.ts';
 import { VERSION } from '../version.ts';
 
 /** Paths of the worker's files. They are read again from time to time, so they may be rotated. */
-export interface CredentialFiles {
+interface CredentialFiles {
   ca?: string;
   cert?: string;
   key?: string;

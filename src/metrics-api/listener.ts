@@ -24,7 +24,8 @@ export class Listener {
   #context: SecureContext;
 
   constructor(tls: Tls, onRequest: RequestListener) {
-    [this.#tls, this.#context] = [tls, contextOf(tls)];
+    this.#tls = tls;
+    this.#context = contextOf(tls);
     this.#server = createServer(
       {
         ...tls,
@@ -59,7 +60,8 @@ export class Listener {
   /** A connection that another authority verified is dropped, so that it must prove itself again. */
   use(tls: Tls): void {
     const before = this.#tls;
-    [this.#tls, this.#context] = [tls, contextOf(tls)];
+    this.#context = contextOf(tls);
+    this.#tls = tls;
     this.#server.setSecureContext(tls);
     if (tls.ca !== before.ca) this.#dropConnections();
   }

@@ -58,7 +58,8 @@ export function register(api: Api, registration: Registration, issuer: string): 
     refuseForeign(slots, registration);
     await ensureService(api, registration);
     const { port } = registration;
-    const [service, caBundle] = [{ ...registration.service, port }, Buffer.from(issuer).toString('base64')];
+    const service = { ...registration.service, port };
+    const caBundle = Buffer.from(issuer).toString('base64');
     for (const { version, name, existing } of slots) {
       const spec = { group: METRICS_GROUP, version, service, caBundle, versionPriority: VERSION_PRIORITY[version] };
       if (existing === undefined) {

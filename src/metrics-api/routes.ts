@@ -17,7 +17,7 @@ export interface MetricRoute {
   labelSelector: string;
 }
 
-export type DiscoveryRoute =
+type DiscoveryRoute =
   | { type: 'groups' | 'group' | 'openApiV2' | 'openApiV3'; path: string }
   | { type: 'resources'; path: string; version: MetricsVersion };
 

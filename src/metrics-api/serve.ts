@@ -67,7 +67,8 @@ export async function serveMetrics(
       ...settings.options,
     });
     await followCertificate(certificate, readCertificate, log, signal, async (renewed) => {
-      listener.use({ ...(certificate = renewed), ca });
+      certificate = renewed;
+      listener.use({ ...certificate, ca });
       // Leave to take over was for the start: an adapter that has come since then stays.
       if (registration) await register(api, { ...registration, takeOver: false }, renewed.issuer);
     });
@@ -85,13 +86,15 @@ async function followCertificate(
   signal: AbortSignal,
   use: (certificate: Certificate) => Promise<void>,
 ): Promise<void> {
-  let [used, complaint] = [first, ''];
+  let used = first;
+  let complaint = '';
   while (await delay(CERTIFICATE_CHECK, true, { signal }).catch(() => false)) {
     try {
       const latest = await read();
       if (isDeepStrictEqual(latest, used)) continue;
       await use(latest);
-      [used, complaint] = [latest, ''];
+      used = latest;
+      complaint = '';
       log.info('The certificate changed');
     } catch (error) {
       if (messageOf(error) !== complaint) log.warn('The certificate cannot be renewed', { cause: messageOf(error) });

@@ -36,11 +36,14 @@ export const reconcileAgent = workflow(async (input: ReconcileAgentInput, carrie
     return isOverdue || (shouldContinueAsNew() && !agent.isInPass);
   };
   await unless(isTimeToRenew, async () => {
-    for (let [cause, last]: [Cause, Demand] = ['change', agent.demand]; ;) {
+    let cause: Cause = 'change';
+    let last = agent.demand;
+    for (;;) {
       // A caller who waits for each change in turn is not a burst.
       const isLone = cause === 'change' && inbox.isAwaited && agent.demand.revision <= last.revision + 1;
       if (!isLone) await rest(agent, cause);
-      const demand = (last = agent.demand);
+      const { demand } = agent;
+      last = demand;
       await reconcile(agent, demand);
       await unless(
         () => agent.demand !== demand,
@@ -105,9 +108,13 @@ async function watch(agent: Agent, demand: Demand, ignore?: string): Promise<voi
   for (;;) {
     const known = { digest: agent.digestFor(demand), isBlind: agent.blind !== undefined, ignore };
     const watched = await watchInstances({ ...agent.taskFor(demand), ...known });
-    agent.blind = 'blind' in watched ? watched.blind : undefined;
-    if ('blind' in watched) agent.show();
-    else agent.saw(demand, watched);
-    if ('hasDrifted' in watched && watched.hasDrifted) return;
+    if ('blind' in watched) {
+      agent.blind = watched.blind;
+      agent.show();
+      continue;
+    }
+    agent.blind = undefined;
+    agent.saw(demand, watched);
+    if (watched.hasDrifted) return;
   }
 }

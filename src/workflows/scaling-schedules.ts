@@ -1,13 +1,18 @@
-import { CancellationScope, condition, continueAsNew, setCurrentDetails } from '@temporalio/workflow';
+import { condition, continueAsNew, setCurrentDetails } from '@temporalio/workflow';
+import type { Attribution } from '../domain/attribution.ts';
+import { detailsOf, followSummary } from '../domain/schedules/details.ts';
 import type { ScheduleOptions } from '../domain/schedules/options.ts';
-import { describeOverview, detailsOf, withReport, type SchedulesStatus } from '../domain/schedules/status.ts';
+import { withReport, type SchedulesReport, type SchedulesStatus } from '../domain/schedules/status.ts';
 import type { Where } from '../domain/where.ts';
 import { locally, persistently } from './support/calls.ts';
+import { stopIfCancelled } from './support/cancellation.ts';
 import { workflow } from './support/failures.ts';
 import { unless } from './support/interrupt.ts';
 import { onStatus, onUpdate, shouldContinueAsNew } from './support/messages.ts';
 
-export type ScalingSchedulesInput = Where & Partial<ScheduleOptions>;
+export type ScalingSchedulesInput = Where & Partial<ScheduleOptions> & Attribution;
+
+type Carried = Pick<SchedulesStatus, 'configured' | 'overview' | 'changes'>;
 
 /** How long `configure` waits for a look at the cluster before it answers without one. */
 const FIRST_LOOK = '20s';
@@ -16,46 +21,51 @@ const FIRST_LOOK = '20s';
 const UNTIL_IT_REPORTS = { startToCloseTimeout: '365d' } as const;
 
 /** Writes `status.active` of one cluster's schedules, and closes the gaps that their HPAs ignore. */
-export const scalingSchedules = workflow(
-  async (input: ScalingSchedulesInput, carried?: Pick<SchedulesStatus, 'overview' | 'changes'>): Promise<never> => {
-    let status!: SchedulesStatus;
-    let seen: string | undefined;
-    const started = locally('Check the input')
-      .checkSchedulesInput(input)
-      .then(({ cluster, options }) => {
-        status = { cluster: cluster.context, options, changes: [], ...carried };
-        return cluster;
-      });
-
-    onUpdate('configure', {
-      description: 'Replaces the options, and answers with the status under the new ones',
-      handle: async (message) => {
-        await started;
-        const options = await locally('Check the options').checkScheduleOptions(message);
-        if (JSON.stringify(options) !== JSON.stringify(status.options)) {
-          [status, seen] = [{ ...status, options, overview: undefined }, undefined];
-        }
-        await condition(() => status.overview !== undefined, FIRST_LOOK);
-        return status;
-      },
+export const scalingSchedules = workflow(async (input: ScalingSchedulesInput, carried?: Carried): Promise<never> => {
+  let status!: SchedulesStatus;
+  let last: SchedulesReport | undefined;
+  const show = (next: SchedulesStatus): void => {
+    status = next;
+    setCurrentDetails(detailsOf(status));
+  };
+  const started = locally('Check the input')
+    .checkSchedulesInput(input)
+    .then(({ cluster, options, who }) => {
+      const configured = { ...who, at: new Date().toISOString() };
+      show({ cluster: cluster.context, options, configured, changes: [], ...carried });
+      return cluster;
     });
-    const cluster = await started;
-    const { context } = cluster;
-    onStatus(() => status);
 
-    // A new run would not know of a cancellation that came with the last report; the next activity throws it.
-    while (!shouldContinueAsNew() || CancellationScope.current().consideredCancelled) {
-      setCurrentDetails(detailsOf(status));
-      const { options: used, overview } = status;
-      const summary = `Follow ${overview ? describeOverview(overview) : 'the schedules'}`;
-      const report = await unless(
-        () => status.options !== used,
-        () => persistently(cluster, summary, UNTIL_IT_REPORTS).followSchedules({ context, options: used, seen }),
-      );
-      if (report === undefined || status.options !== used) continue;
-      [status, seen] = [withReport(status, report, Date.now()), report.digest];
-    }
-    const { overview, changes } = status;
-    return continueAsNew<typeof scalingSchedules>({ clientset: context, ...status.options }, { overview, changes });
-  },
-);
+  onUpdate('configure', {
+    description: 'Replaces the options, and answers with the status under the new ones',
+    handle: async (message) => {
+      await started;
+      const { options, who } = await locally('Check the options').checkScheduleOptions(message);
+      show({ ...status, configured: { ...who, at: new Date().toISOString() } });
+      if (JSON.stringify(options) !== JSON.stringify(status.options)) {
+        show({ ...status, options, overview: undefined });
+        last = undefined;
+      }
+      await condition(() => status.overview !== undefined, FIRST_LOOK, { summary: 'Wait for a look at the cluster' });
+      return status;
+    },
+  });
+  const cluster = await started;
+  const { context } = cluster;
+  onStatus(() => status);
+
+  while (!shouldContinueAsNew()) {
+    const { options } = status;
+    const { followSchedules } = persistently(cluster, followSummary(last), UNTIL_IT_REPORTS);
+    const report = await unless(
+      () => status.options !== options || shouldContinueAsNew(),
+      () => followSchedules({ context, options, seen: last?.digest }),
+    );
+    if (report === undefined || status.options !== options) continue;
+    show(withReport(status, report, Date.now()));
+    last = report;
+  }
+  await stopIfCancelled();
+  const { options, configured, overview, changes } = status;
+  return continueAsNew<typeof scalingSchedules>({ clientset: context, ...options }, { configured, overview, changes });
+});

@@ -6,6 +6,7 @@ import { startFabric, type Fabric } from '../support/fabric.ts';
 import { newInstall, useInstall } from '../support/install.ts';
 import { startKudo, type Kudo } from '../support/kudo.ts';
 import { admin, newServiceAccount, sandbox } from '../support/sandbox.ts';
+import { startWorker } from '../support/worker.ts';
 
 let fabric: Fabric;
 let kudo: Kudo;
@@ -53,14 +54,14 @@ const recorded = async () =>
 test('nothing is acted on before the end of the snapshot', async () => {
   fabric.mode = 'no-marker';
   fabric.start('alpha', 'a1', 'gone before the marker');
-  const following = install.cli('agents', 'follow', '-n', namespace);
+  const following = install.cli('agents', 'follow', '-n', namespace, '--by', 'alice');
   await expect.poll(fabric.openStreams).toBe(1);
   fabric.start('beta', 'b1', 'ü "<b2>"');
   fabric.start('plain', 'p1', '');
   fabric.start('no-instance', 'n1');
   fabric.start('not a label', 'x');
   fabric.start('', 'x');
-  expect(await status()).toMatchObject({ state: 'connecting' });
+  expect(await status()).toMatchObject({ state: 'connecting', started: { by: 'alice' } });
   expect(await install.client.workflows.isRunning(agentId(namespace, 'alpha'))).toBe(false);
 
   fabric.end('alpha', 'gone before the marker');
@@ -118,6 +119,12 @@ test("Fabric's address is nowhere in Temporal", async () => {
   const everything = textOf([await handle.fetchHistory(), (await handle.describe()).raw]);
   expect(everything).toContain('failed: UNAVAILABLE');
   expect(everything).not.toContain(fabric.address);
+});
+
+test('a worker without the address does not end the follower', async () => {
+  await install.worker.stop();
+  install.worker = await startWorker({ ...install.env, KUBETIDE_FABRIC_ADDRESS: '' });
+  await expect.poll(status).toMatchObject({ state: 'retrying', problem: expect.stringContaining('no address') });
 });
 
 test('an agent goes to zero if it ended while no worker ran (fault 1)', async () => {

@@ -115,7 +115,7 @@ describe.concurrent('a BCS target', () => {
     expect(scalesOf(web)).toEqual([4, 2]);
     expect((await storedObject(web)).spec.spec).toEqual(autoscaler(web, { behavior: { scaleDownDelay: '4s' } }).spec);
     expect((await loopHistory(install.client)).text).toContain(
-      `Scale \`${namespace}/web\` from 2 to 4: \`cpu: 100% against a target of 50%`,
+      `Scale ${namespace}/web from 2 to 4: cpu: 100% against a target of 50%`,
     );
   });
 
@@ -157,6 +157,8 @@ describe.concurrent('a BCS target', () => {
     await eventually(() => storedStatus(refused), { ScaleNumber: 0, LastScaleOPeratorType: 'none' });
     answers.delete('refused');
     await expectCount(refused, 1);
+    const entries = await install.client.history({ kind: 'autoscaler', name: 'refused' });
+    expect(entries.map(({ action }) => action)).toEqual(['configure', 'autoscale']);
   });
 
   test('a scale whose answers are lost is made once and counted once', async () => {
@@ -249,6 +251,7 @@ describe('the loop', () => {
   test('keeps its delays through a crash and a new start', async () => {
     await install.crash();
     expect((await install.cli('autoscaler', 'stop')).stdout).toContain('have stopped');
+    await expect(install.client.autoscalers.status()).rejects.toMatchObject({ type: 'NotFound' });
     const others = (await install.client.autoscalers.list()).filter(({ name }) => name !== 'busy');
     await Promise.all(others.map(({ name }) => admin.delete(wrapped({ metadata: { namespace, name } }))));
     for (const name of loads.keys()) if (name !== 'busy') loads.delete(name);
@@ -281,7 +284,10 @@ describe('the loop', () => {
       cause: { type: 'InvalidInput' },
     });
     await edit(busy, { maxInstance: 6 });
-    await install.client.autoscalers.start({ ...QUICK, scaleUpDelay: '0' });
+    expect(await install.client.autoscalers.start({ ...QUICK, scaleUpDelay: '0', by: 'alice' })).toMatchObject({
+      options: { scaleUpDelay: '0', scaleDownDelay: '300s' },
+      configured: { by: 'alice' },
+    });
     await eventually(() => scalesOf(busy), [4, 6]);
   });
 });

@@ -104,6 +104,13 @@ describe.concurrent('a Kubernetes target', () => {
     const { text } = await loopHistory(install.client);
     expect(text).toContain('load: 55 against a target of 10 each, which needs 6');
     expect(text).not.toContain('127.0.0.1');
+
+    const { stdout } = await install.cli('history', 'deploy/web', '-n', web.metadata.namespace);
+    expect(stdout).toMatch(
+      /autoscaler\/web .* autoscale .*\/Deployment\/web +2 → 6 +load: 55 against .*\n.* 6 → 2 +load: 0 /,
+    );
+    const newest = await install.client.history({ ...web.metadata, kind: 'autoscaler', limit: 1 });
+    expect(newest).toMatchObject([{ before: { replicas: 6 }, after: { replicas: 2 } }]);
   });
 
   test('a custom resource follows a Value target', async () => {

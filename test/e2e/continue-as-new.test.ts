@@ -1,10 +1,12 @@
 // On a Temporal that suggests continuing as new after a few dozen events, so that every workflow does so again and again.
 import { afterAll, describe, test } from 'vitest';
+import { DEFAULT_OPTIONS, rulesOf } from '../../src/domain/autoscaler/options.ts';
 import { startTemporal } from '../../src/sandbox/temporal.ts';
 import { recordHistory } from '../support/histories.ts';
 import { open, policy, readersOf } from '../support/holds.ts';
 import { deployment, hpa } from '../support/manifests.ts';
 import { admin, newNamespace, sandbox, uniqueName } from '../support/sandbox.ts';
+import { heartbeatUntil, withScriptedWorker } from '../support/scripted-worker.ts';
 import { useWorker } from '../support/worker.ts';
 
 const temporal = await startTemporal({ dynamicConfig: { 'limit.historyCount.suggestContinueAsNew': 24 } });
@@ -54,6 +56,64 @@ describe.concurrent('continuing as new', () => {
     await changes.revert(first.holdId);
     expect(await changes.ended(first.holdId)).toMatchObject({ targets: first.targets, ended: { how: 'reverted' } });
     expect([await bounds(scaler)(), await traces(scaler)()]).toEqual([[2, 10], []]);
+  });
+
+  test('the autoscaler goes on beside a scale that hangs, and a stop that comes meanwhile is not lost', async ({
+    expect,
+  }) => {
+    const toScale = ['stuck', 'second', 'third'];
+    const scaled = new Set();
+    let isStuck = true;
+    const activities = {
+      checkAutoscalerInput: async () => ({ cluster: { context: 'one' }, options: DEFAULT_OPTIONS, rules: rulesOf({}) }),
+      async watchAutoscalers() {
+        await heartbeatUntil(() => toScale.length > 0);
+        const order = { namespace: 'shop', name: toScale.shift(), from: 1, to: 2, reason: 'busy', seen: { stamp: '' } };
+        return { orders: [order], changes: [] };
+      },
+      async scaleAutoscalerTarget({ order: { name } }) {
+        await heartbeatUntil(() => name !== 'stuck' || !isStuck);
+        return { outcome: 'scaled' };
+      },
+      recordAutoscalerScale: async ({ order }) => void scaled.add(order.name),
+    };
+    await withScriptedWorker(temporal.address, activities, async (taskQueue) => {
+      const { workflow } = install.client.workflows.temporal;
+      const handle = await workflow.start('autoscaler', { workflowId: taskQueue, taskQueue });
+      const timers = async () => (await handle.fetchHistory()).events.filter((one) => one.timerStartedEventAttributes);
+      await expect.poll(timers).not.toEqual([]);
+      toScale.splice(0, Infinity, 'late');
+      await expect.poll(() => scaled.has('late')).toBe(true);
+
+      await handle.cancel();
+      isStuck = false;
+      await expect.poll(async () => (await handle.describe()).status.name).toBe('CANCELLED');
+      expect([scaled.has('stuck'), (await handle.describe()).runId]).toEqual([true, handle.firstExecutionRunId]);
+    });
+  });
+
+  test('a follower goes on if its stream breaks just as it is being closed', async ({ expect }) => {
+    let streams = 0;
+    const activities = {
+      resolveFabric: async () => ({ cluster: { context: 'one' }, namespace: 'shop' }),
+      async streamFabric() {
+        streams++;
+        await heartbeatUntil(() => false).catch(() => Promise.reject(new Error('the stream broke')));
+      },
+    };
+    await withScriptedWorker(temporal.address, activities, async (taskQueue) => {
+      const { workflow } = install.client.workflows.temporal;
+      const handle = await workflow.start('followFabric', { workflowId: taskQueue, taskQueue });
+      await expect.poll(() => streams).toBe(1);
+      const agents = [];
+      while (agents.length < 24) {
+        agents.push(`agent-${agents.length}`);
+        await handle.signal('fabricNews', { state: 'following', agents, refused: [] });
+      }
+      await expect.poll(() => streams).toBeGreaterThan(1);
+      expect(await handle.query('status')).toMatchObject({ agents });
+      await handle.terminate();
+    });
   });
 
   test('the sweeper keeps its count', async ({ expect }) => {

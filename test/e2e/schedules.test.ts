@@ -273,7 +273,10 @@ test('starting again replaces the options, which list then uses', async () => {
   const ramping = await admin.create(
     schedule(namespace, 'ramp', [entry(100, 1500, 3600)], { scalingWindowDurationMinutes: null }),
   );
-  expect((await schedules.start({ defaultWindow: '1h', rampSteps: 4 })).options).toMatchObject({ rampSteps: 4 });
+  expect(await schedules.start({ defaultWindow: '1h', rampSteps: 4, by: 'alice' })).toMatchObject({
+    options: { rampSteps: 4 },
+    configured: { by: 'alice' },
+  });
   await expect.poll(() => isActive(ramping)).toBe(true);
   const listed = async (options) => (await schedules.list({ namespace, ...options })).schedules.at(-1);
   expect(await listed({})).toMatchObject({ name: 'ramp', value: 50, nextChange: { value: 75 } });

@@ -34,7 +34,7 @@ export const storedStatus = async (name: Named) => (await storedObject(name)).sp
 
 export async function blockOf(client: Kubetide, { namespace, name }: Named) {
   const status = await client.autoscalers.status();
-  return status?.blocked.find(({ autoscaler }) => autoscaler === `${namespace}/${name}`);
+  return status.blocked.find(({ autoscaler }) => autoscaler === `${namespace}/${name}`);
 }
 
 /** The loop's history, and the text of every payload, summary and failure in it. */

@@ -14,12 +14,9 @@ import type { TaskGroupIndex } from '../../kube/autoscaler/reads.ts';
 import type { Prometheus } from '../../prometheus/prometheus.ts';
 import type { Resolved, Scene } from './targets.ts';
 
-export interface Sources {
+export interface Sampling extends Scene {
   cadvisor: Cadvisor;
   prometheus: Prometheus;
-}
-
-export interface Sampling extends Scene, Sources {
   taskGroups: TaskGroupIndex;
   rules: Rules;
   signal: AbortSignal;
@@ -44,7 +41,9 @@ export class Gauge {
   #busy = false;
 
   private constructor(record: AutoscalerRecord, spec: AutoscalerSpec, target: OpenTarget) {
-    [this.#namespace, this.#spec, this.#application] = [record.namespace, spec, target.application?.name ?? ''];
+    this.#namespace = record.namespace;
+    this.#spec = spec;
+    this.#application = target.application?.name ?? '';
     this.#subject = subjectOf({ record, target });
   }
 
@@ -79,9 +78,11 @@ export class Gauge {
 
   /** Never rejects. A metric whose sample fails keeps its last reading, beside the problem. */
   async sample(sampling: Sampling, inTurn = (work: () => Promise<void>): Promise<void> => work()): Promise<void> {
-    [this.#busy, this.#startedAt] = [true, Date.now()];
+    this.#busy = true;
+    this.#startedAt = Date.now();
     await inTurn(() => this.#renew(sampling));
-    [this.#busy, this.#finishedAt] = [false, Date.now()];
+    this.#busy = false;
+    this.#finishedAt = Date.now();
   }
 
   async #renew(sampling: Sampling): Promise<void> {

@@ -1,8 +1,10 @@
 import { Cadvisor } from '../../bcs/cadvisor.ts';
 import { Driver } from '../../bcs/driver.ts';
+import { attributionFields, type Attribution } from '../../domain/attribution.ts';
 import type { Known, News, ScaleOrder, ScaleOutcome } from '../../domain/autoscaler/loop.ts';
 import {
   checkTiming,
+  DEFAULT_OPTIONS,
   optionFields,
   rulesOf,
   type AutoscalerOptions,
@@ -30,8 +32,9 @@ import { watchForNews } from './watch.ts';
 
 export interface LoopSetup {
   cluster: ClusterRef;
-  options: AutoscalerOptions;
+  options: Required<AutoscalerOptions>;
   rules: Rules;
+  who: Attribution;
 }
 
 /** What the workflow `autoscalerStore` can be asked. */
@@ -46,7 +49,7 @@ export interface AutoscalerActivities extends AutoscalerOperations {
   recordAutoscalerScale: (input: { context: string; order: ScaleOrder }) => Promise<void>;
 }
 
-const inputSchema = fields({ ...whereFields, ...optionFields });
+const inputSchema = fields({ ...whereFields, ...attributionFields, ...optionFields });
 const explainSchema = fields({ ...nameFields, options: fields(optionFields).default({}) });
 
 export function createAutoscalerActivities(dependencies: Dependencies): AutoscalerActivities {
@@ -83,10 +86,14 @@ export function createAutoscalerActivities(dependencies: Dependencies): Autoscal
     ...createStoreActivities(dependencies),
 
     checkAutoscalerInput: activity((input) => {
-      const { cluster, clientset, clusters: globs, ...options } = validate(inputSchema, input ?? {});
+      const { cluster, clientset, clusters: globs, by, reason, ...options } = validate(inputSchema, input ?? {});
       checkTiming(options);
-      const where = { cluster, clientset, clusters: globs };
-      return { cluster: resolveOneCluster(clusters.directory(), where), options, rules: rulesOf(options) };
+      return {
+        cluster: resolveOneCluster(clusters.directory(), { cluster, clientset, clusters: globs }),
+        options: { ...DEFAULT_OPTIONS, ...options },
+        rules: rulesOf(options),
+        who: { by, reason },
+      };
     }),
 
     watchAutoscalers: discreetActivity(async ({ context, rules, known }, attempt) => {
@@ -108,7 +115,8 @@ export function createAutoscalerActivities(dependencies: Dependencies): Autoscal
     ),
 
     explainAutoscaler: discreetActivity(async ({ context, request }, { signal }) => {
-      const [{ options, ...name }, cluster] = [validate(explainSchema, request), clusters.get(context)];
+      const { options, ...name } = validate(explainSchema, request);
+      const cluster = clusters.get(context);
       return cluster.observe(signal, (observer) =>
         explain(monitorOf(context), samplingOf(cluster, observer, rulesOf(options), signal), name),
       );

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { decide } from '../../domain/autoscaler/decision.ts';
+import { decide, type Decision } from '../../domain/autoscaler/decision.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
 import type { Decided } from '../../domain/autoscaler/news.ts';
 import type { Rules } from '../../domain/autoscaler/options.ts';
@@ -13,6 +13,10 @@ import { changeStatus } from '../../kube/autoscaler/writes.ts';
 import { Gauge, type Sampling } from './gauge.ts';
 import { resolveTargets, type Resolved } from './targets.ts';
 import { turns } from './turns.ts';
+
+/** The first list of a kind may hang, as behind a broken webhook. Its autoscalers then sit the pass out. */
+const TARGET_PATIENCE = 1000;
+const UNREAD: Decision = { action: 'wait', reason: 'its target is being read', votes: [] };
 
 /**
  * Makes the passes over one cluster's autoscalers, and keeps their readings from one activity to the next.
@@ -34,20 +38,23 @@ export class Monitor {
 
   async pass(sampling: Sampling): Promise<Decided[]> {
     const { cluster, observer, rules, signal } = sampling;
-    const resolved = await resolveTargets(sampling, await listRecords(cluster, observer));
+    const records = await listRecords(cluster, observer);
+    const targets = await resolveTargets(sampling, records, TARGET_PATIENCE);
     signal.throwIfAborted();
     const now = Date.now();
     const gauges = new Map<string, Gauge>();
-    const decided = resolved.map(({ record, target }) => {
-      const gauge = this.gaugeOf({ record, target }, rules, now) ?? Gauge.of({ record, target });
+    const decisions = new Map<AutoscalerRecord, Decision>();
+    for (const resolved of targets) {
+      const { record, target } = resolved;
+      const gauge = this.gaugeOf(resolved, rules, now) ?? Gauge.of(resolved);
       if (gauge !== undefined) gauges.set(record.uid, gauge);
       if (gauge?.isDue(rules, now)) this.#start(gauge.sample(sampling, this.#samples));
       const measurements = gauge?.measurements ?? [];
-      this.#save(sampling, { record, target }, measurements, now);
-      return { record, decision: decide({ ...record, target, measurements, rules, now }) };
-    });
+      this.#save(sampling, resolved, measurements, now);
+      decisions.set(record, decide({ spec: record.spec, status: record.status, target, measurements, rules, now }));
+    }
     this.#gauges = gauges;
-    return decided;
+    return records.map((record) => ({ record, decision: decisions.get(record) ?? UNREAD }));
   }
 
   /** The gauge that the passes use, if its readings still apply. */

@@ -6,11 +6,10 @@ import { bcsTarget, workloadTarget, type Target } from '../../domain/autoscaler/
 import { MINUTE } from '../../domain/duration.ts';
 import { isFailure } from '../../domain/errors.ts';
 import { readBcsTarget, uncached } from '../../kube/autoscaler/reads.ts';
-import { changeStatus, fetchRecord } from '../../kube/autoscaler/writes.ts';
+import { changeStatus, fetchRecord, recordEvent } from '../../kube/autoscaler/writes.ts';
 import type { Cluster } from '../../kube/cluster.ts';
 import { readWorkload, setBaseline } from '../../kube/holds/baseline.ts';
 import type { Attempt } from '../attempt.ts';
-import { recordEvent } from './watch.ts';
 
 /** How one kind of target is read and scaled. */
 interface Lever {

@@ -50,7 +50,8 @@ export function createStoreActivities({ clusters, settings: limits }: Dependenci
     work: (request: z.output<z.ZodObject<Shape, z.core.$strict>>, scene: Scene, attempt: Attempt) => Promise<Result>,
   ): StoreActivity<unknown, Result> =>
     discreetActivity(async ({ context, request }, attempt) => {
-      const [checked, cluster] = [validate(fields(shape), request), clusters.get(context)];
+      const checked = validate(fields(shape), request);
+      const cluster = clusters.get(context);
       return cluster.observe(attempt.signal, (observer) => work(checked, { cluster, observer, limits }, attempt));
     });
 

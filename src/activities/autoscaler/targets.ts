@@ -1,10 +1,11 @@
+import { setImmediate, setTimeout as delay } from 'node:timers/promises';
 import type { Block } from '../../domain/autoscaler/loop.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import { redact } from '../../domain/autoscaler/redact.ts';
 import type { AutoscalerSpec, TargetRef } from '../../domain/autoscaler/spec.ts';
 import { bcsTarget, workloadTarget, type Target } from '../../domain/autoscaler/target.ts';
-import { messageOf, toFailure } from '../../domain/errors.ts';
+import { messageOf, toFailure, type FailureType } from '../../domain/errors.ts';
 import { checkNamespace, checkReplicas, type Limits } from '../../domain/limits.ts';
 import { truncate } from '../../domain/text.ts';
 import { cached, readBcsTarget } from '../../kube/autoscaler/reads.ts';
@@ -37,15 +38,37 @@ export async function readTarget({ cluster, observer }: Scene, namespace: string
   return bcsTarget(ref, deployment, application);
 }
 
-/** Each record's target, from the caches. What goes wrong closes that one target. Of two rivals, the older scales. */
-export async function resolveTargets(scene: Scene, records: readonly AutoscalerRecord[]): Promise<Resolved[]> {
-  const resolved = await Promise.all(records.map(async (record) => ({ record, target: await resolve(scene, record) })));
+/** Reads that are begun together all outlive a garbage collection, which makes a large pass dearer than its size. */
+const AT_ONCE = 50;
+
+/**
+ * Each record's target, from the caches. What goes wrong closes that one target. With `patience`, the records whose
+ * targets take longer than so many milliseconds are left out.
+ */
+export async function resolveTargets(
+  scene: Scene,
+  records: readonly AutoscalerRecord[],
+  patience?: number,
+): Promise<Resolved[]> {
+  const resolved: Resolved[] = [];
+  const reads: Array<Promise<unknown>> = [];
+  for (const record of records) {
+    reads.push(resolve(scene, record).then((target) => resolved.push({ record, target })));
+    if (reads.length % AT_ONCE === 0) await setImmediate();
+  }
+  const all = Promise.all(reads);
+  await (patience === undefined ? all : Promise.race([all, delay(patience, undefined, { ref: false })]));
+  return withoutRivals(resolved);
+}
+
+/** Of two autoscalers for one target, the older scales. */
+function withoutRivals(resolved: readonly Resolved[]): Resolved[] {
   const owners = new Map<string, AutoscalerRecord>();
   for (const { record, target } of resolved) {
     if (target.gate !== undefined) continue;
     const rival = owners.get(target.id);
-    if (rival === undefined || record.createdAt + record.name < rival.createdAt + rival.name)
-      owners.set(target.id, record);
+    const isOlder = rival === undefined || record.createdAt + record.name < rival.createdAt + rival.name;
+    if (isOlder) owners.set(target.id, record);
   }
   return resolved.map((one) => {
     const owner = one.target.gate === undefined ? owners.get(one.target.id) : undefined;
@@ -53,6 +76,8 @@ export async function resolveTargets(scene: Scene, records: readonly AutoscalerR
     return { ...one, target: closed('OtherScaler', `its target is already scaled by autoscaler ${keyOf(owner)}`) };
   });
 }
+
+const CODES: Partial<Record<FailureType, Block['code']>> = { NotFound: 'NoTarget', InvalidInput: 'Invalid' };
 
 async function resolve(scene: Scene, { namespace, spec, problem = '', deleting }: AutoscalerRecord): Promise<Target> {
   if (deleting) return closed('Refused', 'it is being deleted');
@@ -66,10 +91,7 @@ async function resolve(scene: Scene, { namespace, spec, problem = '', deleting }
     return await readTarget(scene, namespace, spec.scaleTargetRef);
   } catch (error) {
     const { type, message } = toFailure(error);
-    return closed(
-      type === 'NotFound' ? 'NoTarget' : type === 'InvalidInput' ? 'Invalid' : 'Unavailable',
-      redact(message),
-    );
+    return closed(CODES[type] ?? 'Unavailable', redact(message));
   }
 }
 

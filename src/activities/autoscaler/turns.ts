@@ -8,15 +8,23 @@ const SLOW = 250;
 export function turns(): (work: () => Promise<void>) => Promise<void> {
   const limit = pLimit(AT_ONCE);
   return async (work) => {
-    const leave = await new Promise<() => void>(
-      (enter) => void limit(() => new Promise<void>((resolve) => enter(resolve))),
-    );
-    const timer = setTimeout(leave, SLOW).unref();
-    try {
-      await work();
-    } finally {
-      clearTimeout(timer);
-      leave();
-    }
+    // The promise travels in an object, so that the turn can end before it settles.
+    const { done } = await limit(async () => {
+      const started = { done: work() };
+      await settledOrSlow(started.done);
+      return started;
+    });
+    await done;
   };
+}
+
+function settledOrSlow(work: Promise<void>): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, SLOW).unref();
+    const settled = (): void => {
+      clearTimeout(timer);
+      resolve();
+    };
+    work.then(settled, settled);
+  });
 }

@@ -9,7 +9,7 @@ import { localTime } from '../render/time.ts';
 
 export function define(command: Command): void {
   command
-    .argument('[KIND/NAME]', 'only this object, or policy/NAME for one policy', objectRef)
+    .argument('[KIND/NAME]', 'only this object, or what policy/NAME or autoscaler/NAME did', objectRef)
     .option('--context <name>', 'only this context')
     .option('-n, --namespace <name>', 'only this namespace')
     .addOption(allNamespacesOption())
@@ -22,6 +22,7 @@ export function define(command: Command): void {
         'kubetide history',
         'kubetide history deploy/checkout -n shop --since 24h',
         'kubetide history policy/shop',
+        'kubetide history autoscaler/mailer -n shop',
       ),
     )
     .action(async (object, { context: cluster, namespace, since, limit, output }) => {
@@ -37,18 +38,13 @@ export function define(command: Command): void {
     });
 }
 
-function rowOf({
-  at,
-  by = '',
-  workflow,
-  action,
-  target,
-  before = {},
-  after = {},
-  windows,
-  reason,
-}: HistoryEntry): string[] {
+function rowOf(entry: HistoryEntry): string[] {
+  const { at, by = '', workflow, action, target, before = {}, after = {} } = entry;
   const name = target ? `${target.cluster}/${target.namespace}/${target.kind}/${target.name}` : '';
-  const why = windows?.length ? `window ${windows.join(', ')}` : (reason ?? (windows ? 'no window is open' : ''));
-  return [localTime(at), by, workflow, action, name, describeMove({ before, after }), why];
+  return [localTime(at), by, workflow, action, name, describeMove({ before, after }), whyOf(entry)];
+}
+
+function whyOf({ windows, reason }: HistoryEntry): string {
+  if (windows?.length) return `window ${windows.join(', ')}`;
+  return reason ?? (windows ? 'no window is open' : '');
 }

@@ -55,7 +55,9 @@ export function parseChange(verb: Verb, message: unknown): Change {
 
 /** The set after the change: `current` itself if that is the same. Throws if it is past the limits. */
 export function applyChange(current: Ids, { verb, ids }: Change): Ids {
-  const next = verb === 'set' ? ids : verb === 'add' ? toIds([...current, ...ids]) : without(current, ids);
+  let next = ids;
+  if (verb === 'add') next = toIds([...current, ...ids]);
+  if (verb === 'remove') next = without(current, ids);
   return sameIds(current, next) ? current : next;
 }
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { attributionFields, type Attribution } from '../attribution.ts';
 import { labelValueSchema, namespaceSchema } from '../names.ts';
 import { fields } from '../validate.ts';
 import { whereFields, type Where } from '../where.ts';
@@ -7,25 +8,27 @@ import type { AgentRef } from './names.ts';
 
 export interface AgentTarget extends Where, AgentRef {}
 
-export interface ReconcileAgentInput extends AgentTarget {
+export interface ReconcileAgentInput extends AgentTarget, Attribution {
   /** Without it, the workflow takes over the set that the cluster has. */
   instances?: readonly string[];
-  by?: string;
-  reason?: string;
 }
 
-export interface FollowFabricInput extends Where {
+export interface FabricTarget extends Where {
   namespace: string;
 }
+
+export interface FollowFabricInput extends FabricTarget, Attribution {}
 
 export const agentNameSchema: z.ZodString = labelValueSchema.min(1, 'must not be empty');
 
 const note = z.string().max(MAX_NOTE_LENGTH).optional();
 
-export const followFabricSchema = fields({ ...whereFields, namespace: namespaceSchema });
+const placeFields = { ...whereFields, namespace: namespaceSchema };
+
+export const followFabricSchema = fields({ ...placeFields, ...attributionFields });
 
 export const reconcileAgentSchema = fields({
-  ...followFabricSchema.shape,
+  ...placeFields,
   agent: agentNameSchema,
   // The workflow checks the ids, as it does those of its messages.
   instances: z.unknown().optional(),

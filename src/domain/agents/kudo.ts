@@ -25,7 +25,8 @@ export function parametersFor(wanted: Wanted): Parameters {
 
 /** Whether the parameters pair each wanted id with its hash, once, in any order and any spelling. */
 export function holdsExactly(parameters: Partial<Parameters>, wanted: Wanted): boolean {
-  const [hashes, ids] = [readList(parameters.instances), readList(parameters.origInstances)];
+  const hashes = readList(parameters.instances);
+  const ids = readList(parameters.origInstances);
   if (hashes?.length !== wanted.length || ids?.length !== wanted.length) return false;
   const written = new Map(ids.map((id, index) => [id, hashes[index]]));
   return wanted.every(({ id, hash }) => written.get(id) === hash);

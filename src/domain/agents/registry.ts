@@ -11,20 +11,6 @@ export interface Execution {
   endsSnapshot: boolean;
 }
 
-export interface FabricStatus {
-  cluster: string;
-  namespace: string;
-  /** `following` from the end of a snapshot until its stream breaks. */
-  state: 'connecting' | 'following' | 'retrying';
-  problem?: string;
-  /** The agents that had instances when Fabric was last heard. */
-  agents: string[];
-  /** What Fabric lists and kubetide cannot act on. */
-  refused: string[];
-}
-
-export type FabricNews = Pick<FabricStatus, 'state' | 'problem' | 'agents' | 'refused'>;
-
 const MAX_AGENTS = 2000;
 const MAX_EXECUTIONS = 200_000;
 
@@ -82,12 +68,17 @@ export class Registry {
     const fault = isLabelValue(agent) ? faultOf(id) : 'its agent is not a label value';
     if (fault !== undefined) {
       const [shownId, shownAgent] = [id, agent].map((text) => JSON.stringify(truncate(text, 100)));
-      return void this.#unusable[ended ? 'delete' : 'add'](`id ${shownId} of agent ${shownAgent}: ${fault}`);
+      const refusal = `id ${shownId} of agent ${shownAgent}: ${fault}`;
+      if (ended) this.#unusable.delete(refusal);
+      else this.#unusable.add(refusal);
+      return;
     }
     const ids = this.#ids.get(agent) ?? new Set<string>();
-    if (ids.has(id) !== ended) return;
-    ids[ended ? 'delete' : 'add'](id);
-    this.#size += ended ? -1 : 1;
+    const before = ids.size;
+    if (ended) ids.delete(id);
+    else ids.add(id);
+    if (ids.size === before) return;
+    this.#size += ids.size - before;
     if (ids.size > 0) this.#ids.set(agent, ids);
     else this.#ids.delete(agent);
     this.#changed.add(agent);

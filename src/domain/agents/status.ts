@@ -1,5 +1,4 @@
 import type { Failure } from '../errors.ts';
-import { markdownText, plural, truncate } from '../text.ts';
 import { hashOf, jsonBytes, MAX_SET_BYTES, type Ids } from './ids.ts';
 import type { AgentRef } from './names.ts';
 import type { BackEnd, PodStatus, Report } from './report.ts';
@@ -70,7 +69,8 @@ export function pageOf(ids: Ids, seen: Seen | undefined, question: unknown): Pic
   let bytes = 0;
   for (const id of typeof after === 'string' ? ids.filter((one) => one > after) : ids) {
     if (bytes > MAX_SET_BYTES || instances.length === limit) return { instances, next: instances.at(-1)?.id };
-    const [hash, status] = [hashOf(id), statusOf(id)];
+    const hash = hashOf(id);
+    const status = statusOf(id);
     const instance = { id, hash, ...status, pod: status.pod?.replace('*', hash) };
     instances.push(instance);
     bytes += jsonBytes(instance);
@@ -87,25 +87,4 @@ export function describeCounts(counts: AgentOverview['counts']): string {
 export function describeBackEnd({ kind, name, plan }: BackEnd): string {
   const message = plan?.message ? `: ${plan.message}` : '';
   return `${kind}/${name}${plan === undefined ? '' : ` (plan ${plan.name} ${plan.status}${message})`}`;
-}
-
-export function describeChange(change: LastChange, quoted: (text: string) => string = String): string {
-  const { added, removed, at, by, reason } = change;
-  return `${added} added and ${removed} removed at ${at}${by ? ` by ${quoted(by)}` : ''}${reason ? `: ${quoted(reason)}` : ''}`;
-}
-
-/** Markdown for the Temporal UI. */
-export function detailsOf(overview: AgentOverview): string {
-  const { namespace, agent, state, problem, count, counts, backEnds, lastChange, warnings } = overview;
-  const quoted = (text: string): string => markdownText(truncate(text, 400));
-  return [
-    `${quoted(`${namespace}/${agent}`)} wants ${plural(count, 'instance')}: **${state}**`,
-    '',
-    `- Pods: ${describeCounts(counts)}`,
-    ...backEnds.slice(0, 5).map((backEnd) => `- From ${quoted(describeBackEnd(backEnd))}`),
-    ...(problem ? [`- ${problem.type}: ${quoted(problem.message)}`] : []),
-    ...(lastChange ? [`- ${describeChange(lastChange, quoted)}`] : []),
-    ...warnings.map(({ at, message }) => `- Warning at ${at}: ${quoted(message)}`),
-    '- Next: a new set of instances, or a change to its pods',
-  ].join('\n');
 }

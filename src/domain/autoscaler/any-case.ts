@@ -11,7 +11,7 @@ export function isObject(value: unknown): value is JsonObject {
 const fold = (text: string): string => text.trim().toLowerCase();
 
 /** The keys of `object` that Go would take for `key`. Of several, Go keeps the last. */
-export function spellingsOf(object: JsonObject, key: string): string[] {
+function spellingsOf(object: JsonObject, key: string): string[] {
   return Object.keys(object).filter((one) => fold(one) === fold(key));
 }
 

@@ -94,7 +94,7 @@ function warningsFor({ metrics, scaleTargetRef }: AutoscalerSpec, written: unkno
 /** What to store for a document. Of a stored one, the status and the metadata that it does not name stay. */
 export function toStored({ written }: CheckedDocument, stored: JsonObject | undefined): JsonObject {
   const metadata = overlay(valueAt(stored, 'metadata'), written.metadata);
-  const status = stored === undefined &&
-    written.status !== undefined && { status: storedStatusSchema.parse(written.status) };
-  return overlay(stored, { apiVersion: 'v4', kind: AUTOSCALER_KIND, metadata, spec: written.spec, ...status });
+  const document = overlay(stored, { apiVersion: 'v4', kind: AUTOSCALER_KIND, metadata, spec: written.spec });
+  if (stored !== undefined || written.status === undefined) return document;
+  return { ...document, status: storedStatusSchema.parse(written.status) };
 }

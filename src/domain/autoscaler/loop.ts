@@ -1,6 +1,7 @@
 // What the workflow remembers between passes. Workflows import this file, so it stays small and free of schemas.
 import { MINUTE } from '../duration.ts';
 import { shortHash } from '../hash.ts';
+import type { Act } from '../policy/state.ts';
 import { keyOf } from './names.ts';
 import type { AutoscalerOptions } from './options.ts';
 import type { TargetRef } from './spec.ts';
@@ -60,12 +61,19 @@ export interface LoopState {
   /** Newest first. */
   recent: Array<Pick<ScaleOrder, 'from' | 'to' | 'reason'> & ScaleOutcome & { autoscaler: string; at: string }>;
   problem?: string;
+  /** Who last started it or set its options. */
+  configured: Act;
 }
 
 const MOST_RECENT = 20;
 /** Past this many blocks only the codes are kept, so that the state fits in one payload. */
 const MOST_REASONS = 1000;
 const LONGEST_REST = 5 * MINUTE;
+
+/** Whether a block is part of a normal day, and ends by itself. */
+export function isRoutine({ code }: Block): boolean {
+  return code === 'Delayed' || code === 'Asleep' || code === 'NotRunning';
+}
 
 export function digestOf({ code, reason }: Block): string {
   return shortHash(code + reason);
@@ -90,7 +98,8 @@ export function noteNews(state: LoopState, { orders, changes, problem }: News, n
     else state.blocks[autoscaler] = { ...remembered(block, now), reason: hasRoom ? block.reason : '' };
   }
   for (const order of orders) {
-    const [key, { stamp }] = [keyOf(order), order.seen];
+    const key = keyOf(order);
+    const { stamp } = order.seen;
     const earlier = state.rests[key];
     state.rests[key] = { stamp, failures: earlier?.stamp === stamp ? earlier.failures : 0 };
     delete state.blocks[key];
@@ -112,11 +121,14 @@ export function noteOutcome(
 
   const rest = state.rests[autoscaler];
   if (rest?.stamp !== order.seen.stamp) return;
-  // After a success, the rest only covers the moment until every cache has the new stamp.
-  if (result.outcome === 'scaled') return void Object.assign(rest, { until: now + MINUTE, failures: 0 });
+  if (result.outcome === 'scaled') {
+    // The rest only covers the moment until every cache has the new stamp.
+    state.rests[autoscaler] = { ...rest, until: now + MINUTE, failures: 0 };
+    return;
+  }
   // A scale that is not on record starts no delay, so the rest stands in for it.
   const length = result.outcome === 'uncounted' ? LONGEST_REST : interval * 2 ** Math.min(rest.failures, 20);
-  Object.assign(rest, { until: now + Math.min(length, LONGEST_REST), failures: rest.failures + 1 });
+  state.rests[autoscaler] = { ...rest, until: now + Math.min(length, LONGEST_REST), failures: rest.failures + 1 };
   if (result.outcome === 'dropped') return;
   state.blocks[autoscaler] = remembered({ code: 'ScaleFailed', reason: result.cause }, now);
 }
@@ -127,9 +139,9 @@ function remembered(block: Block, now: number): LoopState['blocks'][string] {
 
 /** The answer to the query `status`. */
 export interface LoopStatus {
-  /** Absent in the moment before the input has been checked. */
-  cluster?: string;
-  options: AutoscalerOptions;
+  cluster: string;
+  options: Required<AutoscalerOptions>;
+  configured: Act;
   /** Why the autoscalers cannot be read. */
   problem?: string;
   blocked: Array<Block & { autoscaler: string; since: string }>;
@@ -137,9 +149,9 @@ export interface LoopStatus {
 }
 
 export function statusOf(
-  { blocks, recent, problem }: LoopState,
-  cluster?: string,
-  options: AutoscalerOptions = {},
+  { blocks, recent, problem, configured }: LoopState,
+  cluster: string,
+  options: Required<AutoscalerOptions>,
 ): LoopStatus {
   const blocked = Object.entries(blocks).map(([autoscaler, { code, reason, since }]) => ({
     autoscaler,
@@ -147,5 +159,5 @@ export function statusOf(
     reason,
     since,
   }));
-  return { cluster, options, problem, blocked, recent };
+  return { cluster, options, configured, problem, blocked, recent };
 }

@@ -16,7 +16,8 @@ const LONGEST_REASON = 400;
 
 /** What a pass found that belongs in the history. */
 export function newsOf(decided: readonly Decided[], known: Known, now: number): News {
-  const { orders, changes }: News = { orders: [], changes: [] };
+  const orders: News['orders'] = [];
+  const changes: News['changes'] = [];
   const unseen = new Set(Object.keys(known.blocks));
   for (const { record, decision } of decided) {
     const { namespace, name, uid, stamp, spec, status } = record;

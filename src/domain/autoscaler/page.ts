@@ -9,8 +9,12 @@ const PAGE_LENGTH = 256 * 1024;
 
 export function pageOf<T>(all: readonly T[], keyOf: (item: T) => string, after: string = ''): Page<T> {
   const rest = all.filter((item) => keyOf(item) > after).toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
+  const items: T[] = [];
   let length = 0;
-  const last = rest.findIndex((item) => (length += JSON.stringify(item).length) > PAGE_LENGTH);
-  const boundary = last < rest.length - 1 ? rest[last] : undefined;
-  return boundary === undefined ? { items: rest } : { items: rest.slice(0, last + 1), next: keyOf(boundary) };
+  for (const item of rest) {
+    items.push(item);
+    length += JSON.stringify(item).length;
+    if (length > PAGE_LENGTH && items.length < rest.length) return { items, next: keyOf(item) };
+  }
+  return { items };
 }

@@ -108,7 +108,8 @@ export function specSchema(strict: boolean): z.ZodType<AutoscalerSpec> {
     behavior: anyCase(behaviorFields, strict).default({}),
   };
   return anyCase(shape, strict).transform((given, context) => {
-    const [minInstance, maxInstance] = [given.minInstance || 1, given.maxInstance || 2];
+    const minInstance = given.minInstance || 1;
+    const maxInstance = given.maxInstance || 2;
     if (minInstance > maxInstance) {
       const max = given.maxInstance === 0 ? 'maxInstance, which is 2 when unset' : `maxInstance, ${maxInstance}`;
       refuser(context)(['minInstance'], `${minInstance} is above ${max}`);

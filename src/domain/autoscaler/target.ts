@@ -16,7 +16,7 @@ export interface OpenTarget {
   application?: BcsApplication;
 }
 
-export interface ClosedTarget {
+interface ClosedTarget {
   gate: Block;
   /** Absent if there is nothing to write down. */
   status?: string;

@@ -18,7 +18,8 @@ export function taskGroupUtilization(
   { cpus, memoryMiB }: Pick<BcsTaskGroup, 'cpus' | 'memoryMiB'>,
   containers: ReadonlyArray<{ before?: ContainerSample; after: ContainerSample }>,
 ): Utilization | undefined {
-  let [cores, mebibytes] = [0, 0];
+  let cores = 0;
+  let mebibytes = 0;
   for (const { before, after } of containers) {
     if (before === undefined || after.at <= before.at || after.cpuNanoseconds < before.cpuNanoseconds) return undefined;
     cores += (after.cpuNanoseconds - before.cpuNanoseconds) / ((after.at - before.at) * 1e6);

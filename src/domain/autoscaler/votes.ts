@@ -7,6 +7,8 @@ export interface Reading {
   at: number;
   /** How many pods it covers, where that may be fewer than all. */
   pods?: number;
+  /** How many of a BCS application's Running task groups gave nothing. */
+  unsampled?: number;
 }
 
 /** What is known of one metric. */
@@ -29,7 +31,7 @@ export interface Vote {
   want?: number;
 }
 
-export interface Ballot {
+interface Ballot {
   spec: AutoscalerSpec;
   target: OpenTarget;
   rules: Rules;
@@ -65,15 +67,16 @@ export function voteOf(metric: Metric, measurement: Measurement | undefined, bal
 
 function demandOf(
   metric: Metric,
-  { value, pods }: Reading,
+  { value, pods, unsampled = 0 }: Reading,
   { size, live }: OpenTarget,
 ): { ratio: number; want: number } {
   const quotient = Math.min(float32(float32(value) / float32(metric.target.value)), 2 ** 31);
   if (isTotal(metric)) return { ratio: float32(quotient / Math.max(1, size)), want: Math.ceil(quotient) };
-  // A pod that was not measured is no reason to add more, and none to take it away.
-  const measured = pods ?? live;
-  const kept = quotient < 1 ? Math.max(0, live - measured) : 0;
-  return { ratio: quotient, want: Math.ceil(float32(measured * quotient)) + kept };
+  const scaled = (count: number): number => Math.ceil(float32(count * quotient));
+  if (quotient >= 1) return { ratio: quotient, want: scaled(pods ?? live) };
+  // What was not measured may be busy, so a scale down keeps it.
+  const measured = pods ?? Math.max(0, live - unsampled);
+  return { ratio: quotient, want: scaled(measured) + Math.max(0, live - measured) };
 }
 
 function judge(metric: Metric, ratio: number, want: number, ballot: Ballot): { vote: Vote['vote']; why: string } {
@@ -84,9 +87,8 @@ function judge(metric: Metric, ratio: number, want: number, ballot: Ballot): { v
 
   const isUp = ratio > 1;
   // Extra pods look idle and too few look busy. That is the hold's doing, so it must not move the baseline.
-  if (!isTotal(metric) && live !== size && (isUp ? live < size || want <= live : live > size || want >= live)) {
-    return steady(`while a hold keeps the size at ${live}`);
-  }
+  const isDueToHold = isUp ? live < size || want <= live : live > size || want >= live;
+  if (!isTotal(metric) && live !== size && isDueToHold) return steady(`while a hold keeps the size at ${live}`);
   if (size === (isUp ? spec.maxInstance : spec.minInstance)) return steady(`at the ${isUp ? 'maximum' : 'minimum'}`);
   if (isUp ? want <= size : want >= size) return steady(`which needs no ${isUp ? 'more' : 'fewer'} than ${size}`);
   return { vote: isUp ? 'up' : 'down', why: `which needs ${want}` };

@@ -1,9 +1,10 @@
+import { DAY } from '../duration.ts';
 import { truncate } from '../text.ts';
 import { describeProblem, InvalidFields, type Problem } from '../validate.ts';
 import type { ValueOptions } from './options.ts';
 import { parseSchedule } from './parse.ts';
 import type { Schedule, ScheduleRef } from './schedule.ts';
-import { readingAt, type Reading } from './value.ts';
+import { nextSwitchOf, readingAt, type Reading, type ScheduleChange } from './value.ts';
 
 /** A schedule as a cluster holds it. Nothing in its spec has been checked. */
 export interface ScheduleObject extends ScheduleRef {
@@ -25,6 +26,7 @@ export type Evaluation =
 export class Evaluator {
   readonly #options: ValueOptions;
   readonly #known = new WeakMap<ScheduleObject, { since: number; evaluation: Evaluation }>();
+  readonly #switches = new WeakMap<ScheduleObject, { until: number; next: ScheduleChange | undefined }>();
 
   constructor(options: ValueOptions) {
     this.#options = options;
@@ -36,6 +38,16 @@ export class Evaluator {
     const evaluation = evaluate(object.spec, this.#options, now);
     this.#known.set(object, { since: now, evaluation });
     return evaluation;
+  }
+
+  /** When the schedule next becomes active or inactive, if that is in sight. */
+  nextSwitch(object: ScheduleObject, now: number): ScheduleChange | undefined {
+    const known = this.#switches.get(object);
+    if (known !== undefined && now < known.until) return known.next;
+    const evaluation = this.evaluate(object, now);
+    const next = evaluation.error === undefined ? nextSwitchOf(evaluation.schedule, now) : undefined;
+    this.#switches.set(object, { until: next?.at ?? now + DAY, next });
+    return next;
   }
 }
 

@@ -49,7 +49,8 @@ export function isIgnoredGap(demand: Demand, replicas: number, tolerance: number
   if (replicas <= 0 || demand.replicas <= replicas) return false;
   const supplied = thousandths(demand.averageValue) * BigInt(replicas);
   const missing = thousandths(demand.value) - supplied;
-  return missing * BigInt(MILLION) <= supplied * BigInt(Math.round(tolerance * MILLION));
+  // An HPA's own tolerance may be any quantity, and its millionths must not overflow.
+  return missing * BigInt(MILLION) <= supplied * BigInt(Math.round(Math.min(tolerance, MILLION) * MILLION));
 }
 
 /** As the HPA controller reads a quantity: in thousandths, rounded up. */

@@ -1,10 +1,11 @@
 import { DAY } from '../duration.ts';
+import { fitting } from '../holds/results.ts';
 import { Evaluator, type Evaluation } from './evaluator.ts';
 import type { ValueOptions } from './options.ts';
 import type { ScheduleNote } from './status.ts';
 import { describeObject, pathName, type ScheduleRef } from './schedule.ts';
 import type { Snapshot } from './plan.ts';
-import { changesOf } from './value.ts';
+import { changesOf, repeats } from './value.ts';
 
 export interface ListedSchedule extends ScheduleRef {
   /** Null, never 0, if there is an `error`. */
@@ -49,11 +50,8 @@ export function listingOf(cluster: string, snapshot: Snapshot, options: ValueOpt
     }
   }
 
-  let size = 0;
-  const schedules = [...rows]
-    .toSorted(([a], [b]) => (a < b ? -1 : 1))
-    .map(([, row]) => row)
-    .filter((row) => (size += JSON.stringify(row).length) <= MAX_SIZE);
+  const sorted = [...rows].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
+  const schedules = fitting(sorted, MAX_SIZE);
   return { cluster, schedules, unread, truncated: schedules.length < rows.size };
 }
 
@@ -61,8 +59,7 @@ function rowOf({ kind, namespace, name }: ScheduleRef, evaluation: Evaluation, n
   const row = { kind, namespace, name, value: null, active: null, nextChange: null, hpas: [] };
   if (evaluation.error !== undefined) return { ...row, error: evaluation.error };
   const { schedule, reading, warning } = evaluation;
-  const repeats = schedule.entries.some(({ type }) => type === 'Repeating');
-  const [, next] = changesOf(schedule, now, repeats ? now + HORIZON : Infinity);
+  const [, next] = changesOf(schedule, now, repeats(schedule) ? now + HORIZON : Infinity);
   const nextChange = next ? { ...next, at: new Date(next.at).toISOString() } : null;
   return { ...row, value: reading.value, active: reading.active, nextChange, warning };
 }

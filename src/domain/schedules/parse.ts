@@ -9,7 +9,7 @@ import type { Entry, Schedule } from './schedule.ts';
 import { DAYS, specSchema, type EntrySpec } from './schema.ts';
 import { findScheduleZone } from './zone.ts';
 
-export interface ParsedSchedule {
+interface ParsedSchedule {
   schedule: Schedule;
   /** What has a meaning, but probably not the one that its author had in mind. */
   warnings: Problem[];

@@ -24,7 +24,7 @@ export interface CloseGap {
   tolerance: number;
 }
 
-export interface Warn {
+interface Warn {
   type: 'warn';
   schedule: ScheduleObject;
   reason: 'InvalidSchedule' | 'QuestionableSchedule';
@@ -58,14 +58,15 @@ export function planTasks(snapshot: Snapshot, evaluator: Evaluator, tolerance: n
     plan.until = Math.min(plan.until, reading.until);
     values.set(describeObject(schedule), reading.value);
   }
+  const gaps: CloseGap[] = [];
   for (const hpa of snapshot.hpas.filter(({ scalesUp }) => scalesUp)) {
     const demand = demandOf(hpa, (schedule) => values.get(describeObject(schedule)));
     const ownTolerance = hpa.tolerance ?? tolerance;
     if (demand !== undefined && isIgnoredGap(demand, hpa.currentReplicas, ownTolerance)) {
-      plan.tasks.unshift({ type: 'closeGap', hpa, demand, tolerance: ownTolerance });
+      gaps.push({ type: 'closeGap', hpa, demand, tolerance: ownTolerance });
     }
   }
-  return plan;
+  return { ...plan, tasks: [...gaps, ...plan.tasks] };
 }
 
 /** The object that a task is about. */

@@ -1,4 +1,5 @@
-import { markdownText, plural } from '../text.ts';
+import type { Act } from '../policy/state.ts';
+import { plural } from '../text.ts';
 import type { ScheduleOptions } from './options.ts';
 
 /** A line about one object, such as `ScalingSchedule shop/lunch`. */
@@ -17,6 +18,8 @@ export interface SchedulesOverview {
   problemCount: number;
   /** The first few. */
   problems: ScheduleNote[];
+  /** The next schedule to become active or inactive. */
+  next?: ScheduleNote & { at: string };
 }
 
 /** What the controller has to tell since its last report. */
@@ -33,6 +36,8 @@ export interface SchedulesReport {
 export interface SchedulesStatus {
   cluster: string;
   options: ScheduleOptions;
+  /** Who last started it or set its options. */
+  configured: Act;
   /** None before the first look at the cluster. */
   overview?: SchedulesOverview;
   /** The latest, newest first. */
@@ -58,21 +63,4 @@ export function describeOverview({ schedules, active, hpas, isPartial }: Schedul
 
 export function describeOptions({ defaultWindow, rampSteps, defaultTimeZone, tolerance }: ScheduleOptions): string {
   return `ramps of ${defaultWindow} in ${plural(rampSteps, 'step')}, zone ${defaultTimeZone}, tolerance ${tolerance}`;
-}
-
-/** Markdown for the Temporal UI. */
-export function detailsOf({ cluster, options, overview, changes }: SchedulesStatus): string {
-  const item = ({ subject, message }: ScheduleNote): string => `${markdownText(subject)}: ${markdownText(message)}`;
-  const section = (title: string, items: readonly string[]): string[] =>
-    items.length === 0 ? [] : [`**${title}**\n${items.map((each) => `- ${each}`).join('\n')}`];
-  return [
-    `Follows the schedules of ${markdownText(cluster)}${overview ? `: ${describeOverview(overview)}` : ''}.`,
-    `Defaults: ${markdownText(describeOptions(options))}.`,
-    ...section(plural(overview?.problemCount ?? 0, 'problem'), overview?.problems.slice(0, 10).map(item) ?? []),
-    ...section(
-      'Latest changes',
-      changes.slice(0, 10).map((change) => `${change.at} ${item(change)}`),
-    ),
-    'Next: the next step of a schedule, or a change to a schedule or an HPA.',
-  ].join('\n\n');
 }

@@ -1,7 +1,8 @@
+import { DAY } from '../duration.ts';
 import { occurrencesAround } from './occurrences.ts';
 import type { Occurrence, Schedule } from './schedule.ts';
 
-export interface ScheduleState {
+interface ScheduleState {
   value: number;
   /** Whether an entry or one of its ramps is under way, even at a value of 0. */
   active: boolean;
@@ -36,8 +37,22 @@ export function* changesOf(schedule: Schedule, from: number, to: number): Genera
     const occurrences = known.flatMap(({ around }) => around);
     const { value, active, until } = readingOf(schedule, occurrences, at);
     if (value !== last?.value || active !== last.active) yield { at, value, active };
-    [last, at] = [{ value, active }, until];
+    last = { value, active };
+    at = until;
   }
+}
+
+/** When the schedule next becomes active or inactive. */
+export function nextSwitchOf(schedule: Schedule, now: number): ScheduleChange | undefined {
+  const { active } = readingAt(schedule, now);
+  // What repeats does so every week.
+  const horizon = repeats(schedule) ? now + 8 * DAY : Infinity;
+  for (const change of changesOf(schedule, now, horizon)) if (change.active !== active) return change;
+  return undefined;
+}
+
+export function repeats({ entries }: Schedule): boolean {
+  return entries.some(({ type }) => type === 'Repeating');
 }
 
 function readingOf(schedule: Schedule, occurrences: readonly Occurrence[], at: number): Reading {

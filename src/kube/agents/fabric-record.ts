@@ -19,7 +19,9 @@ export class FabricRecord {
   #agents = new Set<string>();
 
   constructor(api: Api, namespace: string, call: Call) {
-    [this.#api, this.#namespace, this.#call] = [api, namespace, call];
+    this.#api = api;
+    this.#namespace = namespace;
+    this.#call = call;
   }
 
   get agents(): ReadonlySet<string> {

@@ -11,7 +11,7 @@ import { ApiError } from '../errors.ts';
 import { PODS } from '../resource.ts';
 import { AGENT_PODS, KUDO_INSTANCES, POD_TEMPLATES } from './views.ts';
 
-export interface Executed {
+interface Executed {
   /** The situation as the writes have left it. */
   situation: Situation;
   /** One that is not `retryable` stays the answer until the Instance or the template changes. */
@@ -38,7 +38,8 @@ export async function execute(cluster: Cluster, before: Situation, plan: Plan, c
     items: readonly Item[],
     write: (item: Item) => Promise<Result>,
   ): Promise<Result[]> => {
-    const [results, stopAt] = [new Array<Result>(), failures.length + MOST_FAILURES];
+    const results: Result[] = [];
+    const stopAt = failures.length + MOST_FAILURES;
     await pLimit(AT_ONCE).map(items, async (item) => {
       try {
         if (failures.length < stopAt) results.push(await write(item));

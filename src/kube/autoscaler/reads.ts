@@ -41,7 +41,7 @@ export function explainMissingCrds(error: unknown): never {
 }
 
 /** Reads one object, from a cache or from the server. */
-export type Getter = <T>(view: View<T>, namespace: string, name: string) => Promise<T | undefined>;
+type Getter = <T>(view: View<T>, namespace: string, name: string) => Promise<T | undefined>;
 
 export function cached(observer: Observer): Getter {
   return (view, namespace, name) => observer.get(view, namespace, name).catch(explainMissingCrds);
@@ -73,7 +73,9 @@ export function indexTaskGroups(observer: Observer): TaskGroupIndex {
   const byApplication = async (namespace: string): Promise<Map<string, PlacedTaskGroup[]>> => {
     const index = new Map<string, PlacedTaskGroup[]>();
     for (const group of await observer.list(TASK_GROUPS, namespace).catch(explainMissingCrds)) {
-      if (index.get(group.application)?.push(group) === undefined) index.set(group.application, [group]);
+      const groups = index.get(group.application) ?? [];
+      groups.push(group);
+      index.set(group.application, groups);
     }
     return index;
   };

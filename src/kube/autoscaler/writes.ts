@@ -9,6 +9,7 @@ import { KubetideError } from '../../domain/errors.ts';
 import type { Call, JsonPatch } from '../api.ts';
 import type { Cluster } from '../cluster.ts';
 import { hasStatus } from '../errors.ts';
+import type { KubeEvent } from '../events.ts';
 import { NAMESPACES, type Address } from '../resource.ts';
 import { explainMissingCrds } from './reads.ts';
 import { RECORDS } from './views.ts';
@@ -85,6 +86,12 @@ export function changeStatus(
     return isDeepStrictEqual(status, record.status) ? record.document : overlay(record.document, { status });
   };
   return changeRecord(cluster, seen, withStatus, call);
+}
+
+export function recordEvent(cluster: Cluster, record: AutoscalerRecord, event: Omit<KubeEvent, 'object'>): void {
+  const { resource, namespace, name } = addressOf(record);
+  const object = { apiVersion: resource.apiVersion, kind: resource.kind, namespace, name, uid: record.uid };
+  cluster.events.record({ ...event, object });
 }
 
 export function noSuchAutoscaler(name: string): KubetideError {

@@ -5,15 +5,14 @@ import { namespaceRefusal, type Limits } from '../../domain/limits.ts';
 import { Attempts } from '../../domain/schedules/attempts.ts';
 import { Evaluator } from '../../domain/schedules/evaluator.ts';
 import type { ScheduleOptions } from '../../domain/schedules/options.ts';
-import type { ScheduleNote, SchedulesOverview, SchedulesReport } from '../../domain/schedules/status.ts';
-import { describeObject } from '../../domain/schedules/schedule.ts';
-import { planTasks, subjectOf, type Snapshot, type Task, type TaskPlan } from '../../domain/schedules/plan.ts';
+import type { ScheduleNote, SchedulesReport } from '../../domain/schedules/status.ts';
+import { MOST_NOTES, noteOn, overviewOf } from '../../domain/schedules/overview.ts';
+import { planTasks, subjectOf, type Task } from '../../domain/schedules/plan.ts';
 import type { Call } from '../api.ts';
 import type { Cluster } from '../cluster.ts';
 import { perform, recordEvent } from './writes.ts';
 import { takeSnapshot } from './reads.ts';
 
-const MOST_NOTES = 50;
 /** After this long, other work goes on beside a write, so that a namespace whose webhook hangs delays no other. */
 const SLOW_WRITE = 500;
 
@@ -26,7 +25,9 @@ export class ScheduleController {
   readonly #attempts = new Attempts();
 
   constructor(cluster: Cluster, options: ScheduleOptions, limits: Limits) {
-    [this.#cluster, this.options, this.#limits] = [cluster, options, limits];
+    this.options = options;
+    this.#cluster = cluster;
+    this.#limits = limits;
     this.#evaluator = new Evaluator(options);
   }
 
@@ -34,16 +35,19 @@ export class ScheduleController {
   nextReport(seen: string | undefined, call: Call & { signal: AbortSignal }): Promise<SchedulesReport> {
     return this.#cluster.observe(call.signal, async (observer) => {
       const running = new Set<Promise<void>>();
-      const changes: ScheduleNote[] = [];
+      const adjustments: ScheduleNote[] = [];
+      const switches: ScheduleNote[] = [];
       for (;;) {
         const snapshot = await takeSnapshot(this.#cluster.scopes(undefined), (view, namespace) =>
           namespace === undefined ? observer.listClusterScoped(view) : observer.list(view, namespace),
         );
-        const plan = planTasks(snapshot, this.#evaluator, this.options.tolerance, Date.now());
+        const now = Date.now();
+        const plan = planTasks(snapshot, this.#evaluator, this.options.tolerance, now);
         const permitted = plan.tasks.filter((task) => this.#mayChange(subjectOf(task)));
-        for (const task of this.#attempts.begin(permitted, Date.now())) {
+        for (const task of this.#attempts.begin(permitted, now)) {
           const attempt: Promise<void> = this.#attempt(task, call).then((change) => {
-            if (change !== undefined) changes[task.type === 'closeGap' ? 'unshift' : 'push'](noteOn(task, change));
+            const notes = task.type === 'closeGap' ? adjustments : switches;
+            if (change !== undefined) notes.push(noteOn(task, change));
             running.delete(attempt);
           });
           running.add(attempt);
@@ -52,7 +56,8 @@ export class ScheduleController {
           await Promise.race([Promise.all(running), delay(SLOW_WRITE)]);
           continue;
         }
-        const overview = this.#overviewOf(snapshot, plan);
+        const changes = [...adjustments, ...switches];
+        const overview = overviewOf({ snapshot, plan, attempts: this.#attempts, evaluator: this.#evaluator, now });
         const digest = shortHash(JSON.stringify(overview));
         if (changes.length > 0 || digest !== seen) {
           return { overview, digest, changeCount: changes.length, changes: changes.slice(0, MOST_NOTES) };
@@ -84,19 +89,4 @@ export class ScheduleController {
       return undefined;
     }
   }
-
-  #overviewOf({ schedules, hpas, unread }: Snapshot, { tasks, active }: TaskPlan): SchedulesOverview {
-    const problems = [
-      unread.map(({ subject, message }) => ({ subject, message })),
-      this.#attempts.failures().map(({ task, error }) => noteOn(task, error)),
-      tasks.flatMap((task) => (task.type === 'warn' ? [noteOn(task, task.message)] : [])),
-    ].flatMap((notes) => notes.toSorted((a, b) => (a.subject < b.subject ? -1 : 1)));
-    const counts = { schedules: schedules.length, active, hpas: hpas.length, problemCount: problems.length };
-    const isPartial = unread.some(({ isMissing }) => !isMissing);
-    return { ...counts, isPartial, problems: problems.slice(0, MOST_NOTES) };
-  }
-}
-
-function noteOn(task: Task, message: string): ScheduleNote {
-  return { subject: describeObject(subjectOf(task)), message };
 }

@@ -63,7 +63,7 @@ async function closeGap(cluster: Cluster, task: CloseGap, limits: Limits, call: 
     const message = `Scaling schedule '${demand.schedule.name}' ${change} based on metric: ${pathName(demand.schedule)}`;
     const key = scale.metadata.resourceVersion;
     recordEvent(cluster, task, { type: 'Normal', reason: 'ScalingAdjusted', message, key });
-    return message;
+    return `${change} for ${pathName(demand.schedule)}`;
   }
 }
 

@@ -1,10 +1,11 @@
 import { setCurrentDetails } from '@temporalio/workflow';
 import type { AgentTask, Pass, ResolvedAgent, Sighting } from '../../activities/agents.ts';
 import { applyChange, without, type Change } from '../../domain/agents/change.ts';
+import { agentDetails } from '../../domain/agents/details.ts';
 import { capRefusal, type Ids } from '../../domain/agents/ids.ts';
 import { emptyMemory, type Memory } from '../../domain/agents/memory.ts';
 import { restedPace, type Pace } from '../../domain/agents/pace.ts';
-import { countStates, detailsOf, pageOf } from '../../domain/agents/status.ts';
+import { countStates, pageOf } from '../../domain/agents/status.ts';
 import type { AgentOverview, AgentStatus, LastChange, Seen, Warning } from '../../domain/agents/status.ts';
 import type { Failure } from '../../domain/errors.ts';
 
@@ -80,7 +81,8 @@ export class Agent {
 
   passed(demand: Demand, pass: Pass | 'superseded'): void {
     if (pass === 'superseded') return;
-    [this.failure, this.refusal] = [undefined, pass.refusal];
+    this.failure = undefined;
+    this.refusal = pass.refusal;
     for (const warning of pass.warnings) this.warn(warning);
     this.saw(demand, pass);
   }
@@ -109,7 +111,7 @@ export class Agent {
   }
 
   show(): void {
-    setCurrentDetails(detailsOf(this.overview()));
+    setCurrentDetails(agentDetails(this.overview()));
   }
 
   status(question: unknown): AgentStatus {
@@ -139,9 +141,8 @@ export class Agent {
     const blocker = this.#blocker();
     if (blocker !== undefined) return { state: 'blocked', problem: blocker };
     const { obstacle, agrees } = this.#seen.report;
-    return obstacle === undefined
-      ? { state: agrees ? 'agreed' : 'reconciling' }
-      : { state: 'waiting', problem: obstacle };
+    if (obstacle !== undefined) return { state: 'waiting', problem: obstacle };
+    return { state: agrees ? 'agreed' : 'reconciling' };
   }
 
   /** A missing Instance or template is waited for. Any other obstacle needs someone's attention. */

@@ -11,3 +11,9 @@ export async function finishingOnCancel<T>(onCancel: () => void, work: () => Pro
   if (scope.consideredCancelled) await scope.cancelRequested;
   return result;
 }
+
+/** Call it just before continuing as new: the next run would not know that this one was asked to stop. */
+export async function stopIfCancelled(): Promise<void> {
+  const scope = CancellationScope.current();
+  if (scope.consideredCancelled) await scope.cancelRequested;
+}

@@ -1,4 +1,4 @@
-import { CancellationScope, condition, isCancellation } from '@temporalio/workflow';
+import { ActivityFailure, CancellationScope, condition, isCancellation } from '@temporalio/workflow';
 
 /** Runs `work`, and cancels it once `stop` holds. Undefined if it was cut short. */
 export async function unless<T>(stop: () => boolean, work: () => Promise<T>): Promise<T | undefined> {
@@ -15,7 +15,8 @@ export async function unless<T>(stop: () => boolean, work: () => Promise<T>): Pr
   try {
     return await scope.run(work);
   } catch (error) {
-    if (interrupted && isCancellation(error)) return undefined;
+    // An attempt that fails before it hears of the cancellation is not retried, and its failure comes here instead.
+    if (interrupted && (isCancellation(error) || error instanceof ActivityFailure)) return undefined;
     throw error;
   } finally {
     finished = true;

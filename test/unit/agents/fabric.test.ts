@@ -1,4 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { fabricDetails } from '../../../src/domain/agents/details.ts';
+import { isFabricNews, withNews } from '../../../src/domain/agents/fabric.ts';
 import { Registry, type Execution } from '../../../src/domain/agents/registry.ts';
 import { executions } from '../../../src/fabric/executions.ts';
 import { startFabric, type Fabric } from '../../support/fabric.ts';
@@ -61,4 +63,37 @@ describe('the stream', () => {
       message: 'the stream from Fabric (--fabric-address) failed: UNAVAILABLE',
     });
   });
+});
+
+describe("the follower's status", () => {
+  const at = '2027-01-04T12:00:00.000Z';
+  const news = (state, agents, more = {}) => ({ state, agents, refused: [], ...more });
+  const first = { cluster: 'prod', namespace: 'shop', ...news('connecting', []), started: { at }, changes: [] };
+
+  test('tells of streams, and of agents that came and went', () => {
+    const story = [
+      news('following', ['a', 'b']),
+      news('retrying', ['a', 'b'], { problem: 'it broke' }),
+      news('following', ['b']),
+    ];
+    const status = story.reduce((before, one) => withNews(before, one, Date.parse(at)), first);
+    expect(status.problem).toBeUndefined();
+    expect(status.changes.map(({ message }) => message).toReversed()).toEqual([
+      "read Fabric's snapshot",
+      'first instances of a, b',
+      'it broke',
+      "read Fabric's snapshot",
+      'no more instances of a',
+    ]);
+  });
+
+  test('has details that fit in the URL that the UI sends them in', () => {
+    const refused = Array(20).fill('ü'.repeat(300));
+    expect(encodeURIComponent(fabricDetails({ ...first, refused })).length).toBeLessThan(8000);
+  });
+
+  test.each([undefined, null, {}, news('**', []), news('following', [1]), news('retrying', [], { problem: {} })])(
+    'takes no news from %j',
+    (message) => expect(isFabricNews(message)).toBe(false),
+  );
 });

@@ -131,6 +131,7 @@ describe('cAdvisor', () => {
     ]);
     expect(first.measure('cpu')).toBeUndefined();
     expect([second.measure('cpu')?.reading?.value, second.measure('memory')?.reading?.value]).toEqual([60, 37.5]);
+    expect(second.measure('cpu')?.reading?.unsampled).toBe(1);
   });
 
   test.each([

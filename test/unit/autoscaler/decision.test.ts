@@ -226,6 +226,8 @@ describe('a Kubernetes workload', () => {
     ['a huge reading stops at max', { size: 4, readings: [1e300], spec: value }, 100],
     ['pods that are starting are not asked for twice', { size: 8, readings: ofPods(100, 4), spec: cpu }, 'stay'],
     ['pods without a reading are kept', { size: 10, readings: ofPods(5, 2), spec: cpu }, 9],
+    ['so are task groups', { size: 10, readings: [{ reading: { value: 5, at: NOW, unsampled: 8 } }] }, 9],
+    ['which hold no scale up back', { size: 4, readings: [{ reading: { value: 100, at: NOW, unsampled: 3 } }] }, 8],
     ['a floor: idle pods do not lower the baseline', { size: 10, live: 40, readings: [5], spec: cpu }, 'stay'],
     ['a floor: pods on target do not raise it', { size: 10, live: 40, readings: [50], spec: cpu }, 'stay'],
     ['a floor that is too low is outgrown', { size: 10, live: 40, readings: [75], spec: cpu }, 60],

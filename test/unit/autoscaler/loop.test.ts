@@ -1,11 +1,15 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { Monitor } from '../../../src/activities/autoscaler/monitor.ts';
 import { turns } from '../../../src/activities/autoscaler/turns.ts';
 import type { Decision } from '../../../src/domain/autoscaler/decision.ts';
-import { detailsOf } from '../../../src/domain/autoscaler/details.ts';
+import { detailsOf, watchSummary } from '../../../src/domain/autoscaler/details.ts';
 import { knownOf, noteNews, noteOutcome, statusOf, type LoopState } from '../../../src/domain/autoscaler/loop.ts';
 import { newsOf } from '../../../src/domain/autoscaler/news.ts';
+import { DEFAULT_OPTIONS, rulesOf } from '../../../src/domain/autoscaler/options.ts';
 import { readRecord } from '../../../src/domain/autoscaler/record.ts';
+import { SILENT } from '../../../src/domain/log.ts';
+import { settingsSchema } from '../../../src/domain/settings.ts';
 import { autoscaler, wrapped } from '../../support/autoscalers.ts';
 
 const recordOf = (name = 'web', spec = {}) =>
@@ -14,10 +18,12 @@ const recordOf = (name = 'web', spec = {}) =>
   )!;
 const blocked = (reason: string): Decision => ({ action: 'blocked', code: 'NoMetrics', reason, votes: [] });
 const SCALE: Decision = { action: 'scale', from: 2, to: 4, reason: 'busy', votes: [] };
+const NOON = '2027-01-04T12:00:00.000Z';
+const statusIn = (state: LoopState) => statusOf(state, 'prod', DEFAULT_OPTIONS);
 const NOTHING = { orders: [], changes: [] };
 
 function newLoop() {
-  const state: LoopState = { blocks: {}, rests: {}, recent: [] };
+  const state: LoopState = { blocks: {}, rests: {}, recent: [], configured: { by: 'alice', at: NOON } };
   const passOver = (decided: Parameters<typeof newsOf>[0], now = 0) => {
     const news = newsOf(decided, knownOf(state), now);
     noteNews(state, news, now);
@@ -61,7 +67,7 @@ test('a failing scale is tried ever less often, and at once after an edit', () =
     }
   }
   expect(tried).toEqual([0, 10, 30, 70, 150, 310, 610, 910]);
-  expect(statusOf(state).blocked).toMatchObject([{ code: 'ScaleFailed', reason: 'refused' }]);
+  expect(statusIn(state).blocked).toMatchObject([{ code: 'ScaleFailed', reason: 'refused' }]);
   expect(pass(SCALE, 1_000_000, recordOf('web', { maxInstance: 9 })).orders).toHaveLength(1);
 });
 
@@ -73,14 +79,37 @@ test('5,000 blocked autoscalers are all reported, and the state fits in a payloa
     decision: blocked('x'.repeat(999)),
   }));
   while (passOver(decided).changes.length > 0);
-  expect(statusOf(state).blocked).toHaveLength(5000);
+  expect(statusIn(state).blocked).toHaveLength(5000);
   expect(JSON.stringify(state).length).toBeLessThan(1_200_000);
+  expect(encodeURIComponent(detailsOf(statusIn(state))).length).toBeLessThan(8000);
 });
 
-test("users' text stays text in the workflow's details", () => {
+test("the workflow's details say who, what changed and what is blocked, and users' text stays text", () => {
   const { state, pass } = newLoop();
-  pass(blocked('![x](y)`\n# z'));
-  expect(detailsOf(statusOf(state, 'prod'))).toContain("- `shop/web` NoMetrics: `![x](y)'\\u000a# z`");
+  noteOutcome(state, pass(SCALE).orders[0]!, { outcome: 'scaled' }, 10_000, Date.parse(NOON));
+  const news = pass(blocked('![x](y)`\n# z'), Date.parse(NOON) + 60_000);
+  expect(watchSummary(news)).toBe('Watch the metrics; shop/web is blocked (NoMetrics)');
+  expect(detailsOf(statusIn(state)).split('\n')).toEqual(
+    expect.arrayContaining([
+      '- **Configured** by `alice` at 2027-01-04 12:00 UTC',
+      '- 2027-01-04 12:00 UTC, `shop/web`: **2 → 4** for `busy`',
+      "- `shop/web`: **NoMetrics** since 2027-01-04 12:01 UTC: `![x](y)'\\u000a# z`",
+    ]),
+  );
+});
+
+test('a target whose read hangs sits the pass out, and the others are decided', async () => {
+  const observer = {
+    list: async () => [recordOf('hangs'), recordOf('gone')],
+    get: (_view, _namespace, name) => (name === 'hangs' ? new Promise(() => undefined) : Promise.resolve(undefined)),
+  };
+  const scene = { cluster: { scopes: () => [undefined] }, observer, limits: settingsSchema.parse({}) };
+  const decided = await new Monitor(SILENT).pass({
+    ...scene,
+    rules: rulesOf({}),
+    signal: new AbortController().signal,
+  });
+  expect(decided.map(({ decision }) => decision)).toMatchObject([{ action: 'wait' }, { code: 'NoTarget' }]);
 });
 
 test('chores take turns, and those that hang let the next begin', async () => {

@@ -4,6 +4,7 @@ import { Attempts } from '../../../src/domain/schedules/attempts.ts';
 import { Evaluator } from '../../../src/domain/schedules/evaluator.ts';
 import { listingOf } from '../../../src/domain/schedules/listing.ts';
 import { valueOptionsSchema } from '../../../src/domain/schedules/options.ts';
+import { overviewOf } from '../../../src/domain/schedules/overview.ts';
 import { planTasks } from '../../../src/domain/schedules/plan.ts';
 import { SCHEDULE_VIEWS, SCHEDULED_HPAS } from '../../../src/kube/schedules/views.ts';
 import { deployment } from '../../support/manifests.ts';
@@ -50,6 +51,7 @@ test.each([
   ['a sleeper', 1, 0, {}, undefined],
   ['an HPA that has not looked yet', 1000, undefined, {}, undefined],
   ["the HPA's own tolerance", 1000, 80, scaleUp({ tolerance: '250m' }), 100],
+  ['a tolerance without bounds', 1000, 1, scaleUp({ tolerance: '1e305' }), 100],
   ['an HPA that may not scale up', 1000, 95, scaleUp({ selectPolicy: 'Disabled' }), undefined],
 ])('%s', (_name, value, current, options, expected) => {
   expect(raisedTo([fromNoon(value)], [hpaOn(fromNoon(value), current, options)])).toBe(expected);
@@ -138,4 +140,20 @@ test('a listing has the next change, if any, and stays within its size', () => {
   const many = Array.from({ length: 5000 }, (_, index) => schedule('shop', `${'x'.repeat(240)}${index}`, []));
   const listing = listingOf('one', snapshotOf(many, []), OPTIONS, NOON);
   expect([listing.truncated, JSON.stringify(listing).length < 2 ** 21]).toEqual([true, true]);
+});
+
+test('the overview names the next schedule to begin or end, and stays the same through a ramp', () => {
+  const period = { days: ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'], startTime: '00:00', timezone: 'UTC' };
+  const always = schedule('shop', 'always', [{ type: 'Repeating', value: 7, durationMinutes: 1440, period }]);
+  const snapshot = snapshotOf([always, fromNoon(100), schedule('shop', 'broken', [{ type: 'OneTime' }])], []);
+  const evaluator = new Evaluator(OPTIONS);
+  const nextAt = (minutes) => {
+    const now = NOON + minutes * 60_000;
+    const plan = planTasks(snapshot, evaluator, 0.1, now);
+    return overviewOf({ snapshot, plan, attempts: new Attempts(), evaluator, now }).next;
+  };
+  const subject = 'ScalingSchedule shop/lunch';
+  const begins = { subject, message: 'becomes active', at: '2027-01-04T11:50:00.000Z' };
+  const ends = { subject, message: 'becomes inactive', at: '2027-01-04T13:10:00.000Z' };
+  expect([-60, -10, -5, 65, 70].map(nextAt)).toEqual([begins, ends, ends, ends, undefined]);
 });

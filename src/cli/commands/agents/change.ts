@@ -4,11 +4,12 @@ import { parseChange, type InstancesResult, type Verb } from '../../../domain/ag
 import type { AgentTarget } from '../../../domain/agents/input.ts';
 import { KubetideError } from '../../../domain/errors.ts';
 import { plural, printable } from '../../../domain/text.ts';
-import { currentUser, withWorker } from '../../connect.ts';
+import { withWorker } from '../../connect.ts';
 import { EXIT } from '../../exit.ts';
+import { attributionFrom, byOption, reasonOption } from '../../flags.ts';
 import { collect, examples, outputOption } from '../../options.ts';
 import { print, warn } from '../../render/output.ts';
-import { contextOption, namespaceOption } from '../../where.ts';
+import { namespaceOption, oneContextOption } from '../../where.ts';
 import { readIds } from './ids-file.ts';
 import { agentFrom } from './target.ts';
 
@@ -34,13 +35,13 @@ export function defineChanges(parent: Command): void {
       .option('-f, --filename <path>', 'ids, one a line or as a JSON or YAML list; - is standard input', collect)
       .addOption(new Option('--none', 'scale to zero').conflicts('filename').hideHelp(verb !== 'set'))
       .addOption(namespaceOption())
-      .addOption(contextOption())
-      .option('--reason <text>', 'why, for the history')
-      .option('--by <name>', 'who is asking (default: your user name)')
+      .addOption(oneContextOption())
+      .addOption(byOption())
+      .addOption(reasonOption())
       .option('--timeout <duration>', 'how long to wait for the cluster; the set is kept either way', '2m')
       .addOption(outputOption())
       .addHelpText('after', examples(...HELP[verb].examples.map((line) => `kubetide agents ${line}`)));
-    command.action(async (agent, typed, { filename = [], none = false, reason, by, timeout, output, ...flags }) => {
+    command.action(async (agent, typed, { filename = [], none = false, timeout, output, ...flags }) => {
       const target = agentFrom(agent, flags);
       const instances = [...typed, ...(await readIds(filename))];
       if (none && (verb !== 'set' || instances.length > 0)) {
@@ -50,7 +51,7 @@ export function defineChanges(parent: Command): void {
       if (!none && typed.length + filename.length === 0) {
         throw new KubetideError('InvalidInput', `give at least one id${verb === 'set' ? ', or --none for zero' : ''}`);
       }
-      const message = { instances, by: by ?? currentUser(), reason, timeout };
+      const message = { instances, timeout, ...attributionFrom(flags) };
       parseChange(verb, message);
       const result = await withWorker((kubetide) =>
         explainingDelay(kubetide, target, kubetide.agents[verb]({ ...target, ...message })),

@@ -1,11 +1,12 @@
 import type { Command } from '@commander-js/extra-typings';
-import type { FabricStatus } from '../../../domain/agents/registry.ts';
+import type { FabricStatus } from '../../../domain/agents/fabric.ts';
 import { plural, printable } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';
 import { EXIT } from '../../exit.ts';
+import { attributionFrom, byOption, reasonOption } from '../../flags.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print } from '../../render/output.ts';
-import { contextOption, namespaceOption } from '../../where.ts';
+import { namespaceOption, oneContextOption } from '../../where.ts';
 import { placeFrom } from './target.ts';
 
 export function defineFollow(parent: Command): void {
@@ -13,11 +14,14 @@ export function defineFollow(parent: Command): void {
     .command('follow')
     .description("Take a namespace's sets from Perper's Fabric, at the worker's --fabric-address")
     .addOption(namespaceOption())
-    .addOption(contextOption())
+    .addOption(oneContextOption())
+    .addOption(byOption())
+    .addOption(reasonOption())
     .addOption(outputOption())
     .addHelpText('after', examples('kubetide agents follow -n perper'))
     .action(async ({ output, ...flags }) => {
-      const status = await withWorker((kubetide) => kubetide.agents.follow(placeFrom(flags)));
+      const input = { ...placeFrom(flags), ...attributionFrom(flags) };
+      const status = await withWorker((kubetide) => kubetide.agents.follow(input));
       print(status, output, () => describeFollower(status));
       if (status.state !== 'following') process.exitCode = EXIT.partlyDone;
     });

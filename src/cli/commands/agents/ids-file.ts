@@ -16,16 +16,18 @@ function idsOf(text: string, file: string): string[] {
   // The output of a command that failed must not scale an agent to zero.
   if (first === undefined) throw invalid(`${file}: holds no ids. The empty set is written []`);
 
-  const isData = /^([[{"]|-\s|---$|\w+:(\s|$)|null$)/.test(first);
-  // `jq` prints null for a key that is missing.
-  const ids = first === 'null' ? undefined : isData ? readList(text) : lines;
-  if (ids === undefined) throw invalid(`${file}: starts like JSON or YAML, but is not one list of ids`);
-  return ids.filter((id, index) => {
-    if (!isData && !isContent(id)) return false;
+  const check = (id: string, place: string): string => {
     const fault = faultOf(id);
-    if (fault !== undefined) throw invalid(`${file}:${isData ? ' item ' : ''}${index + 1}: an id ${fault}`);
-    return true;
-  });
+    if (fault !== undefined) throw invalid(`${file}:${place}: an id ${fault}`);
+    return id;
+  };
+
+  const isData = /^([[{"]|-\s|---$|\w+:(\s|$)|null$)/.test(first);
+  if (!isData) return lines.flatMap((line, index) => (isContent(line) ? [check(line, `${index + 1}`)] : []));
+  // `jq` prints null for a key that is missing.
+  const ids = first === 'null' ? undefined : readList(text);
+  if (ids === undefined) throw invalid(`${file}: starts like JSON or YAML, but is not one list of ids`);
+  return ids.map((id, index) => check(id, ` item ${index + 1}`));
 }
 
 function invalid(message: string): KubetideError {

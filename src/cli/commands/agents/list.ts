@@ -1,12 +1,12 @@
 import type { Command } from '@commander-js/extra-typings';
 import type { AgentList } from '../../../client/agents.ts';
 import { describeCounts } from '../../../domain/agents/status.ts';
-import { matchesGlob } from '../../../domain/glob.ts';
 import { withWorker } from '../../connect.ts';
 import { EXIT } from '../../exit.ts';
+import { allNamespacesOption, scopeFrom } from '../../flags.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print, table, warn } from '../../render/output.ts';
-import { namespaceFrom, namespaceOption } from '../../where.ts';
+import { namespaceOption } from '../../where.ts';
 import { describeFollower } from './follow.ts';
 
 export function defineList(parent: Command): void {
@@ -14,15 +14,14 @@ export function defineList(parent: Command): void {
     .command('list')
     .description('List the agents, and the followers of Fabric')
     .addOption(namespaceOption())
-    .option('-A, --all-namespaces', 'list every namespace')
+    .addOption(allNamespacesOption())
     .option('--context <name>', "one of the worker's contexts, or globs with commas (default: all)")
     .addOption(outputOption())
     .addHelpText('after', examples('kubetide agents list -n shop', 'kubetide agents list -A -o yaml'))
-    .action(async ({ allNamespaces, output, ...flags }) => {
-      const namespace = allNamespaces ? undefined : namespaceFrom(flags);
-      const context = (name: string): boolean =>
-        flags.context?.split(',').some((glob) => matchesGlob(glob, name)) ?? true;
-      const list = await withWorker((kubetide) => kubetide.agents.list({ namespace, context }));
+    .action(async ({ output, ...flags }) => {
+      const namespace = scopeFrom(flags) || undefined;
+      const clusters = flags.context?.split(',');
+      const list = await withWorker((kubetide) => kubetide.agents.list({ namespace, clusters }));
       print(list, output, () => linesOf(list, namespace));
       for (const { id, message } of list.failures) warn(`${id}: ${message}`);
       if (list.failures.length > 0) process.exitCode = EXIT.partlyDone;

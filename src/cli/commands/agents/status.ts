@@ -1,10 +1,10 @@
 import type { Command } from '@commander-js/extra-typings';
-import { describeBackEnd, describeChange, describeCounts, type AgentStatus } from '../../../domain/agents/status.ts';
+import { describeBackEnd, describeCounts, type AgentStatus, type LastChange } from '../../../domain/agents/status.ts';
 import { plural, printable } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print, table } from '../../render/output.ts';
-import { contextOption, namespaceOption } from '../../where.ts';
+import { namespaceOption, oneContextOption } from '../../where.ts';
 import { agentFrom } from './target.ts';
 
 export function defineStatus(parent: Command): void {
@@ -13,7 +13,7 @@ export function defineStatus(parent: Command): void {
     .description("Show each of an agent's instances, with its pod and state")
     .argument('<agent>')
     .addOption(namespaceOption())
-    .addOption(contextOption())
+    .addOption(oneContextOption())
     .addOption(outputOption())
     .addHelpText('after', examples('kubetide agents status tenant -n shop', 'kubetide agents status tenant -o json'))
     .action(async (agent, { output, ...flags }) => {
@@ -44,4 +44,8 @@ function linesOf(status: AgentStatus): string[] {
     ...head.map(printable),
     ...(count > 0 ? ['', ...table(['ID', 'STATE', 'RESTARTS', 'POD', 'HASH'], rows)] : []),
   ];
+}
+
+function describeChange({ added, removed, at, by, reason }: LastChange): string {
+  return `${added} added and ${removed} removed at ${at}${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}`;
 }

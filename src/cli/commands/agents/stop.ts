@@ -1,8 +1,9 @@
 import type { Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../../domain/errors.ts';
 import { withWorker } from '../../connect.ts';
-import { examples } from '../../options.ts';
-import { contextOption, namespaceOption } from '../../where.ts';
+import { examples, outputOption } from '../../options.ts';
+import { print } from '../../render/output.ts';
+import { namespaceOption, oneContextOption } from '../../where.ts';
 import { agentFrom, placeFrom } from './target.ts';
 
 export function defineStop(parent: Command): void {
@@ -12,17 +13,22 @@ export function defineStop(parent: Command): void {
     .argument('[agent]')
     .option('--fabric', 'stop following Fabric in this namespace')
     .addOption(namespaceOption())
-    .addOption(contextOption())
+    .addOption(oneContextOption())
+    .addOption(outputOption())
     .addHelpText('after', examples('kubetide agents stop tenant -n shop', 'kubetide agents stop --fabric -n perper'))
-    .action(async (agent, { fabric = false, ...flags }) => {
+    .action(async (agent, { fabric = false, output, ...flags }) => {
       if (fabric === (agent !== undefined)) throw new KubetideError('InvalidInput', 'give either an agent or --fabric');
       if (agent === undefined) {
         const place = placeFrom(flags);
         await withWorker((kubetide) => kubetide.agents.unfollow(place));
-        return console.log(`${place.namespace}: no longer following Fabric; the agents keep their last sets`);
+        const { namespace } = place;
+        return print({ namespace }, output, () => [
+          `${namespace}: no longer following Fabric; the agents keep their last sets`,
+        ]);
       }
       const target = agentFrom(agent, flags);
       await withWorker((kubetide) => kubetide.agents.stop(target));
-      console.log(`${target.namespace}/${target.agent}: stopped; its pods stay as they are`);
+      const { namespace } = target;
+      print({ namespace, agent }, output, () => [`${namespace}/${agent}: stopped; its pods stay as they are`]);
     });
 }

@@ -1,4 +1,4 @@
-import { reconcileAgentSchema, type AgentTarget, type FollowFabricInput } from '../../../domain/agents/input.ts';
+import { reconcileAgentSchema, type AgentTarget, type FabricTarget } from '../../../domain/agents/input.ts';
 import { validate } from '../../../domain/validate.ts';
 import { namespaceFrom, whereFrom } from '../../where.ts';
 
@@ -7,7 +7,7 @@ interface Flags {
   context?: string;
 }
 
-export function placeFrom(flags: Flags): FollowFabricInput {
+export function placeFrom(flags: Flags): FabricTarget {
   return { ...whereFrom(flags), namespace: namespaceFrom(flags) };
 }
 

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import type { Kubetide } from '../../../client.ts';
 import { autoscalerNamespaceSchema, checkDocument, type CheckedDocument } from '../../../domain/autoscaler/document.ts';
 import { keyOf } from '../../../domain/autoscaler/names.ts';
-import { KubetideError, toFailure, type Failure } from '../../../domain/errors.ts';
+import { KubetideError, toFailure, unlessNotFound, type Failure } from '../../../domain/errors.ts';
 import { fields, validate } from '../../../domain/validate.ts';
 import type { Where } from '../../../domain/where.ts';
 import { withWorker } from '../../connect.ts';
@@ -12,7 +12,7 @@ import { describeAt, readDocuments, type SourceDocument } from '../../files/docu
 import { nameOfFile } from '../../files/text-file.ts';
 import { collect, examples, outputOption } from '../../options.ts';
 import { print, warn } from '../../render/output.ts';
-import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../../where.ts';
+import { namespaceFrom, namespaceOption, oneContextOption, whereFrom } from '../../where.ts';
 import { warnUnlessRunning } from './render.ts';
 
 interface Loaded extends CheckedDocument {
@@ -32,7 +32,7 @@ export function defineApply(parent: Command): void {
     .description('Create or update autoscalers')
     .requiredOption('-f, --filename <path>', 'a file, a folder, or - for standard input; may be repeated', collect)
     .addOption(namespaceOption())
-    .addOption(contextOption())
+    .addOption(oneContextOption())
     .option('--dry-run', 'say what would change, and change nothing')
     .option('--offline', 'ask no server: only check the documents')
     .addOption(outputOption())
@@ -54,7 +54,7 @@ export function defineApply(parent: Command): void {
 
       await withWorker(async (kubetide) => {
         const where = whereFrom(flags);
-        const running = await kubetide.autoscalers.status(where);
+        const running = await kubetide.autoscalers.status(where).catch(unlessNotFound);
         const results = await pLimit(AT_ONCE).map(loaded, (one) => apply(kubetide, where, one, flags.dryRun));
         show(results);
         const failed = results.filter(({ error }) => error !== undefined).length;

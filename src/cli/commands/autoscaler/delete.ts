@@ -4,7 +4,7 @@ import { KubetideError } from '../../../domain/errors.ts';
 import { withWorker } from '../../connect.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print } from '../../render/output.ts';
-import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../../where.ts';
+import { namespaceFrom, namespaceOption, oneContextOption, whereFrom } from '../../where.ts';
 
 export function defineDelete(parent: Command): void {
   parent
@@ -12,7 +12,7 @@ export function defineDelete(parent: Command): void {
     .description('Delete an autoscaler. Its target keeps the size that it has')
     .argument('<name>', "the autoscaler's name")
     .addOption(namespaceOption())
-    .addOption(contextOption())
+    .addOption(oneContextOption())
     .option('--dry-run', 'say what would be deleted, and delete nothing')
     .addOption(outputOption())
     .addHelpText('after', examples('kubetide autoscaler delete web -n shop'))

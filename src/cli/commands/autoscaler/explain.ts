@@ -1,5 +1,5 @@
 import type { Command } from '@commander-js/extra-typings';
-import type { Autoscalers } from '../../../client/autoscalers.ts';
+import type { AutoscalerExplanation as Explained } from '../../../client/autoscalers.ts';
 import type { Decision } from '../../../domain/autoscaler/decision.ts';
 import { keyOf } from '../../../domain/autoscaler/names.ts';
 import { formatDuration } from '../../../domain/duration.ts';
@@ -7,9 +7,7 @@ import { plural, printable, truncate } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print, table } from '../../render/output.ts';
-import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../../where.ts';
-
-type Explained = Awaited<ReturnType<Autoscalers['explain']>>;
+import { namespaceFrom, namespaceOption, oneContextOption, whereFrom } from '../../where.ts';
 
 export function defineExplain(parent: Command): void {
   parent
@@ -17,20 +15,16 @@ export function defineExplain(parent: Command): void {
     .description("Show an autoscaler's readings, votes and delays, and what it decides now")
     .argument('<name>', "the autoscaler's name")
     .addOption(namespaceOption())
-    .addOption(contextOption())
+    .addOption(oneContextOption())
     .addOption(outputOption())
     .addHelpText('after', examples('kubetide autoscaler explain web -n shop'))
     .action((name, flags) =>
       withWorker(async ({ autoscalers }) => {
         const explained = await autoscalers.explain({ ...whereFrom(flags), namespace: namespaceFrom(flags), name });
-        const sections = (): string[][] => [factsOf(explained), votesOf(explained), historyOf(explained)];
-        print(explained, flags.output, () =>
-          sections()
-            .filter((lines) => lines.length > 0)
-            .map((lines) => lines.join('\n'))
-            .join('\n\n')
-            .split('\n'),
-        );
+        print(explained, flags.output, () => {
+          const tables = [votesOf(explained), historyOf(explained)].filter((lines) => lines.length > 0);
+          return [...factsOf(explained), ...tables.flatMap((lines) => ['', ...lines])];
+        });
       }),
     );
 }

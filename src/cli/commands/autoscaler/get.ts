@@ -1,9 +1,10 @@
 import type { Command } from '@commander-js/extra-typings';
 import { overlay } from '../../../domain/autoscaler/any-case.ts';
+import { unlessNotFound } from '../../../domain/errors.ts';
 import { withWorker } from '../../connect.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print } from '../../render/output.ts';
-import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../../where.ts';
+import { namespaceFrom, namespaceOption, oneContextOption, whereFrom } from '../../where.ts';
 import { autoscalerTable, warnUnlessRunning } from './render.ts';
 
 export function defineGet(parent: Command): void {
@@ -12,7 +13,7 @@ export function defineGet(parent: Command): void {
     .description('Show one autoscaler. With -o, print a document that can be applied again')
     .argument('<name>', "the autoscaler's name")
     .addOption(namespaceOption())
-    .addOption(contextOption())
+    .addOption(oneContextOption())
     .addOption(outputOption())
     .addHelpText(
       'after',
@@ -23,7 +24,7 @@ export function defineGet(parent: Command): void {
         const where = whereFrom(flags);
         const [autoscaler, loop] = await Promise.all([
           autoscalers.get({ ...where, namespace: namespaceFrom(flags), name }),
-          autoscalers.status(where),
+          autoscalers.status(where).catch(unlessNotFound),
         ]);
         print(overlay(autoscaler.document, { status: autoscaler.status }), flags.output, () =>
           autoscalerTable([autoscaler], loop),

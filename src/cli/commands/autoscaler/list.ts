@@ -1,9 +1,11 @@
 import type { Command } from '@commander-js/extra-typings';
 import { keyOf } from '../../../domain/autoscaler/names.ts';
+import { unlessNotFound } from '../../../domain/errors.ts';
 import { withWorker } from '../../connect.ts';
+import { allNamespacesOption, scopeFrom } from '../../flags.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print } from '../../render/output.ts';
-import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../../where.ts';
+import { namespaceOption, oneContextOption, whereFrom } from '../../where.ts';
 import { autoscalerTable, warnUnlessRunning } from './render.ts';
 
 export function defineList(parent: Command): void {
@@ -11,14 +13,18 @@ export function defineList(parent: Command): void {
     .command('list')
     .description('List autoscalers, and why any is blocked')
     .addOption(namespaceOption())
-    .option('-A, --all-namespaces', 'every namespace')
-    .addOption(contextOption())
+    .addOption(allNamespacesOption())
+    .addOption(oneContextOption())
     .addOption(outputOption())
     .addHelpText('after', examples('kubetide autoscaler list -n shop', 'kubetide autoscaler list -A -o json'))
     .action((flags) =>
       withWorker(async ({ autoscalers }) => {
-        const [where, namespace] = [whereFrom(flags), flags.allNamespaces ? undefined : namespaceFrom(flags)];
-        const [all, loop] = await Promise.all([autoscalers.list({ ...where, namespace }), autoscalers.status(where)]);
+        const where = whereFrom(flags);
+        const namespace = scopeFrom(flags) || undefined;
+        const [all, loop] = await Promise.all([
+          autoscalers.list({ ...where, namespace }),
+          autoscalers.status(where).catch(unlessNotFound),
+        ]);
         const blocks = new Map(loop?.blocked.map(({ autoscaler, ...block }) => [autoscaler, block]));
         const data = {
           running: loop !== undefined,

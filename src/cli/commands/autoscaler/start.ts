@@ -1,17 +1,19 @@
-import { InvalidArgumentError, type Command } from '@commander-js/extra-typings';
+import type { Command } from '@commander-js/extra-typings';
+import { autoscalerWorkflowId } from '../../../domain/autoscaler/names.ts';
 import { DEFAULT_OPTIONS, type AutoscalerOptions } from '../../../domain/autoscaler/options.ts';
 import { printable } from '../../../domain/text.ts';
 import { uiLink, withWorker } from '../../connect.ts';
-import { examples, outputOption } from '../../options.ts';
+import { attributionFrom, byOption, reasonOption } from '../../flags.ts';
+import { examples, fraction, outputOption } from '../../options.ts';
 import { print } from '../../render/output.ts';
-import { contextOption, whereFrom } from '../../where.ts';
+import { oneContextOption, whereFrom } from '../../where.ts';
 
 export function defineStart(parent: Command): void {
   const help = (key: keyof AutoscalerOptions, text: string): string => `${text} (default: ${DEFAULT_OPTIONS[key]})`;
   parent
     .command('start')
     .description("Start a cluster's autoscalers, or replace the options that they run with")
-    .addOption(contextOption())
+    .addOption(oneContextOption())
     .option('--interval <duration>', help('interval', 'between passes'))
     .option('--sample-interval <duration>', help('sampleInterval', 'between samples of a metric'))
     .option('--metric-lifetime <duration>', help('metricLifetime', 'how long a reading counts'))
@@ -19,6 +21,8 @@ export function defineStart(parent: Command): void {
     .option('--tolerance <fraction>', help('tolerance', 'how far from its target a metric may be'), fraction)
     .option('--scale-up-delay <duration>', help('scaleUpDelay', 'from one scale up to the next'))
     .option('--scale-down-delay <duration>', help('scaleDownDelay', 'from any scale to a scale down'))
+    .addOption(byOption())
+    .addOption(reasonOption())
     .addOption(outputOption())
     .addHelpText(
       'after',
@@ -29,16 +33,14 @@ export function defineStart(parent: Command): void {
     )
     .action(({ context, output, ...options }) =>
       withWorker(async (kubetide) => {
-        const status = await kubetide.autoscalers.start({ ...whereFrom({ context }), ...options });
-        const { cluster = '' } = status;
-        const link = uiLink(kubetide, `autoscaler/${cluster}`);
+        const status = await kubetide.autoscalers.start({
+          ...whereFrom({ context }),
+          ...options,
+          ...attributionFrom(options),
+        });
+        const { cluster } = status;
+        const link = uiLink(kubetide, autoscalerWorkflowId(cluster));
         print(status, output, () => [`The autoscalers of ${printable(cluster)} are running.`, ...(link ? [link] : [])]);
       }),
     );
-}
-
-function fraction(text: string): number {
-  const [, digits, percent] = /^(\d*\.?\d+)\s*(%?)$/.exec(text.trim()) ?? [];
-  if (digits === undefined) throw new InvalidArgumentError('It must be a fraction such as 0.2, or 20%.');
-  return Number(digits) / (percent ? 100 : 1);
 }

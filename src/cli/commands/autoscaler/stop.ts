@@ -3,13 +3,13 @@ import { printable } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print } from '../../render/output.ts';
-import { contextOption, whereFrom } from '../../where.ts';
+import { oneContextOption, whereFrom } from '../../where.ts';
 
 export function defineStop(parent: Command): void {
   parent
     .command('stop')
     .description("Stop a cluster's autoscalers. Every size stays as it is")
-    .addOption(contextOption())
+    .addOption(oneContextOption())
     .addOption(outputOption())
     .addHelpText('after', examples('kubetide autoscaler stop --context prod'))
     .action((flags) =>

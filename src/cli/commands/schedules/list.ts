@@ -1,7 +1,6 @@
 import { Option, type Command } from '@commander-js/extra-typings';
 import { formatDuration } from '../../../domain/duration.ts';
 import { isFailure } from '../../../domain/errors.ts';
-import { SILENT } from '../../../domain/log.ts';
 import { namespaceSchema } from '../../../domain/names.ts';
 import type { ListedSchedule, ScheduleListing } from '../../../domain/schedules/listing.ts';
 import { valueOptionsSchema, type ValueOptions } from '../../../domain/schedules/options.ts';
@@ -12,8 +11,8 @@ import { withWorker } from '../../connect.ts';
 import { EXIT } from '../../exit.ts';
 import { examples, outputOption, parsedBy } from '../../options.ts';
 import { print, table, warn } from '../../render/output.ts';
-import { addValueOptions, givenValueOptions, oneContextOption } from './options.ts';
-import { withOwnCluster } from './own-cluster.ts';
+import { addValueOptions, givenValueOptions } from './options.ts';
+import { oneContextOption } from '../../where.ts';
 
 const HPAS_SHOWN = 3;
 
@@ -55,7 +54,8 @@ async function list(
     warn(error.message);
   }
   const { readListing } = await import('../../../kube/schedules/reads.ts');
-  return withOwnCluster(context, SILENT, (cluster) => {
+  const { withOwnCluster } = await import('../../own-clusters.ts');
+  return withOwnCluster(context, (cluster) => {
     warn(`reading context ${cluster.context} of your own kubeconfig instead`);
     return readListing(cluster, { namespace, options: valueOptionsSchema.parse(options) });
   });
@@ -83,7 +83,8 @@ function asText({ cluster, schedules }: ScheduleListing, now: number): string[] 
 
 function describeNext({ value, nextChange: next }: ListedSchedule, now: number): string {
   if (next === null) return '-';
-  const what = next.value === value ? (next.active ? 'active' : 'inactive') : `to ${next.value}`;
+  const state = next.active ? 'active' : 'inactive';
+  const what = next.value === value ? state : `to ${next.value}`;
   return `${what} in ${formatDuration(Date.parse(next.at) - now)} (${next.at.replace(/\.\d+/, '')})`;
 }
 

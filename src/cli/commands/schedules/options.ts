@@ -1,9 +1,9 @@
 import { Option, type CommandUnknownOpts } from '@commander-js/extra-typings';
-import { scheduleOptionsSchema, valueOptionsSchema, type ValueOptions } from '../../../domain/schedules/options.ts';
+import { valueOptionsSchema, type ValueOptions } from '../../../domain/schedules/options.ts';
 import { validate } from '../../../domain/validate.ts';
 import { parsedBy, wholeNumber } from '../../options.ts';
 
-const { defaultWindow, rampSteps, defaultTimeZone, tolerance } = scheduleOptionsSchema.shape;
+const { defaultWindow, rampSteps, defaultTimeZone } = valueOptionsSchema.shape;
 
 /** The flags that decide a schedule's value. Each is also a variable, so that all commands can be given the same. */
 export function addValueOptions(command: CommandUnknownOpts): void {
@@ -37,12 +37,4 @@ export function givenValueOptions(command: CommandUnknownOpts): Partial<ValueOpt
 
 export function valueOptionsOf(command: CommandUnknownOpts): ValueOptions {
   return valueOptionsSchema.strip().parse(command.opts());
-}
-
-export function parseTolerance(text: string): number {
-  return validate(tolerance, /^\s*\d*\.?\d+\s*$/.test(text) ? Number(text) : text);
-}
-
-export function oneContextOption(): Option<'--context <name>'> {
-  return new Option('--context <name>', "one of the worker's contexts (default: its current one)");
 }

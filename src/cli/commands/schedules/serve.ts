@@ -10,7 +10,6 @@ import type { ServiceRef } from '../../../metrics-api/registration.ts';
 import { examples, parsedBy, wholeNumber } from '../../options.ts';
 import { stopSignal } from '../../signals.ts';
 import { addValueOptions, valueOptionsOf } from './options.ts';
-import { withOwnCluster } from './own-cluster.ts';
 
 const DEFAULT_SERVICE = 'kubetide-metrics';
 const HTTPS_PORT = 443;
@@ -67,7 +66,8 @@ export function defineServe(command: Command): void {
       };
       const signal = stopSignal();
       const { serveMetrics } = await import('../../../metrics-api/serve.ts');
-      await withOwnCluster(flags.context, JSON_LOG, (cluster) => serveMetrics(cluster, settings, JSON_LOG, signal));
+      const { withOwnCluster } = await import('../../own-clusters.ts');
+      await withOwnCluster(flags.context, (cluster) => serveMetrics(cluster, settings, JSON_LOG, signal), JSON_LOG);
     });
   addValueOptions(command);
 }

@@ -3,7 +3,7 @@ import { printable } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print } from '../../render/output.ts';
-import { oneContextOption } from './options.ts';
+import { oneContextOption } from '../../where.ts';
 
 export function defineStop(command: Command): void {
   command
