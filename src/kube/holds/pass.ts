@@ -1,12 +1,13 @@
+import { needs, takingTurns } from '../../domain/holds/batch.ts';
 import type { PassReport } from '../../domain/holds/claim.ts';
 import { causeOf } from '../../domain/holds/events.ts';
-import { hasStep } from '../../domain/holds/group.ts';
 import { ownerOf } from '../../domain/holds/pass.ts';
-import { isWaiting, reportPass, unworked } from '../../domain/holds/report.ts';
+import { isWaiting, reportPass, unworked, type Worked } from '../../domain/holds/report.ts';
 import type { Call } from '../api.ts';
+import type { Cluster } from '../cluster.ts';
 import { caughtUpSource, snapshotFor, survey, type Standing } from './observe.ts';
 import { liveSource, type Source } from './source.ts';
-import { needsTidying, takingTurns, Writer } from './writer.ts';
+import { Writer } from './writer.ts';
 
 export interface PassOptions extends Call {
   signal: AbortSignal;
@@ -42,18 +43,9 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
   const { snapshot, problems, waits, ...plan } = await survey(standing, source, isRepeat);
   const tasks = plan.tasks.map((task) => unworked(task, owner));
   const ready = tasks.filter((task) => !isWaiting(task));
-  const due = takingTurns(ready.filter((task) => task.plan !== undefined && hasStep(task.plan, 'write')));
+  const due = takingTurns(ready.filter(needs('write')));
 
-  for (const { subject, gate } of dryRun ? [] : due) {
-    if (gate !== undefined)
-      cluster.events.record({
-        object: subject,
-        type: 'Warning',
-        reason: 'OrderTimedOut',
-        message: gate.note,
-        key: String(Date.now()),
-      });
-  }
+  if (!dryRun) warnOfTimedOutOrders(cluster, due);
 
   const writer = new Writer(cluster, {
     limits,
@@ -63,19 +55,11 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
     call: { dryRun, notBefore, beforeSending, priority: due.length > 32 ? 'normal' : priority },
     shouldStop: () => signal.aborted || Date.now() >= (claim.validUntil ?? Infinity),
   });
-  const progress = { done: 0, total: due.length };
-  options.report?.(progress);
-  // Failures do not count towards the batch, or they could keep the rest from ever having a turn.
-  for (let written = 0; due.length > 0 && (live || written < BATCH / 2);) {
-    const batch = due.splice(0, live ? due.length : BATCH - written);
-    await writer.write(batch, () => progress.done++);
-    written += batch.filter(({ error }) => error === undefined).length;
-  }
-  for (const task of due) task.postponed = true;
+  const { set, isFinished } = await setSizes(writer, due, options);
   await notBefore;
   // Tidying up after many batches takes as long as they did, and the last one's report should not wait for that.
-  const isTidyingLater = !live && progress.done > 0 && ready.filter(needsTidying).length > BATCH;
-  if (due.length === 0 && !isTidyingLater) await writer.tidy(ready);
+  const isTidyingLater = !live && set > 0 && ready.filter(needs('tidy')).length > BATCH;
+  if (isFinished && !isTidyingLater) await writer.tidy(ready);
 
   const isSuperseded = ({ apiVersion, kind }: { apiVersion: string; kind: string }): boolean =>
     writer.written.some((newer) => newer.apiVersion === apiVersion && newer.kind === kind);
@@ -90,4 +74,31 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
     memory: { ...memory, waits, written },
   });
   return { ...report, more: report.more || isTidyingLater };
+}
+
+/** Writes a batch, or all for a live pass, and postpones the rest. Failures take no place in the batch. */
+async function setSizes(
+  writer: Writer,
+  due: readonly Worked[],
+  { live, report }: PassOptions,
+): Promise<{ set: number; isFinished: boolean }> {
+  const progress = { done: 0, total: due.length };
+  report?.(progress);
+  const left = [...due];
+  let set = 0;
+  while (left.length > 0 && (live || set < BATCH / 2)) {
+    const batch = left.splice(0, live ? left.length : BATCH - set);
+    await writer.write(batch, () => progress.done++);
+    set += batch.filter(({ error }) => error === undefined).length;
+  }
+  for (const task of left) task.postponed = true;
+  return { set, isFinished: left.length === 0 };
+}
+
+function warnOfTimedOutOrders({ events }: Cluster, due: readonly Worked[]): void {
+  const key = String(Date.now());
+  for (const { subject: object, gate } of due) {
+    if (gate !== undefined)
+      events.record({ object, type: 'Warning', reason: 'OrderTimedOut', message: gate.note, key });
+  }
 }

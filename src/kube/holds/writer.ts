@@ -1,18 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
+import { needs, takingTurns } from '../../domain/holds/batch.ts';
 import type { PassMemory } from '../../domain/holds/claim.ts';
 import type { Progress } from '../../domain/holds/decide.ts';
 import type { HoldLimits } from '../../domain/holds/edit.ts';
 import { eventFor } from '../../domain/holds/events.ts';
-import { hasStep, type Group, type GroupPlan } from '../../domain/holds/group.ts';
+import type { Group } from '../../domain/holds/group.ts';
 import { formatLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
 import { planTask } from '../../domain/holds/pass.ts';
 import { contestedBy, type Worked } from '../../domain/holds/report.ts';
 import { changedFields, nameOf } from '../../domain/holds/scalable.ts';
 import type { Step } from '../../domain/holds/step.ts';
-import type { Call } from '../api.ts';
+import type { Call, JsonPatch } from '../api.ts';
 import { isNewer } from '../cache.ts';
 import type { Cluster } from '../cluster.ts';
 import { ApiError, hasStatus, Unreachable } from '../errors.ts';
@@ -69,7 +70,7 @@ export class Writer {
   /** Hands field ownership back, and removes what the last release leaves. It follows all sizes, being less pressing. */
   async tidy(tasks: readonly Worked[]): Promise<void> {
     if (this.#options.call.dryRun) return;
-    await pLimit(MOST_OPEN).map(takingTurns(tasks.filter(needsTidying)), (task) => this.#settle(task, 'tidy'));
+    await pLimit(MOST_OPEN).map(takingTurns(tasks.filter(needs('tidy'))), (task) => this.#settle(task, 'tidy'));
     await scrubReplicaSets(this.#cluster, this.#released.splice(0), this.#callFor('tidy'));
   }
 
@@ -145,36 +146,23 @@ export class Writer {
       task.after = { ...task.after, [field]: step.ledger.written[field] };
     }
     const event = eventFor(object, step.ledger, this.#options.cause);
-    const { apiVersion, kind } = object;
-    const key = this.#newest.get(`${apiVersion} ${kind}`)?.version ?? '';
-    if (event)
-      this.#cluster.events.record({
-        ...event,
-        object,
-        key: `${key} ${event.message}`,
-        isLogged: true,
-      });
+    if (event === undefined) return;
+    const version = this.#newest.get(`${object.apiVersion} ${object.kind}`)?.version ?? '';
+    this.#cluster.events.record({ ...event, object, key: `${version} ${event.message}`, isLogged: true });
   }
 
   async #take(object: Stored, step: Step, call: Call): Promise<Stored> {
     const { api } = this.#cluster;
+    const send = (patch: JsonPatch): Promise<unknown> => api.patch(addressOf(object), patch, call);
     if (step.type === 'tidy')
-      return this.#accept(
-        object,
-        await api.patch(addressOf(object), tidyPatch(object, step.managers, step.last), call),
-        call,
-      );
+      return this.#accept(object, await send(tidyPatch(object, step.managers, step.last)), call);
 
     const { replicas } = step.ledger.written;
-    if (object.layout.resourceVersion === undefined || replicas === object.values.replicas) {
-      return this.#accept(object, await api.patch(addressOf(object), writePatch(object, step.ledger), call), call);
-    }
+    if (object.layout.resourceVersion === undefined || replicas === object.values.replicas)
+      return this.#accept(object, await send(writePatch(object, step.ledger)), call);
+
     // Only /scale can set this size, so the ledger first says from what to what.
-    const recorded = await api.patch(
-      addressOf(object),
-      writePatch(object, { ...step.ledger, from: object.values }),
-      call,
-    );
+    const recorded = await send(writePatch(object, { ...step.ledger, from: object.values }));
     const metadata = call.dryRun ? {} : { resourceVersion: dig(recorded, 'metadata', 'resourceVersion') };
     await api.patch(addressOf(object, 'scale'), { metadata, spec: { replicas } }, call);
     return this.#accept(object, await api.get(addressOf(object), call), call);
@@ -199,7 +187,7 @@ export class Writer {
 
   /** Has the API server check each write. Nothing is stored, so the plan stands in for the result. */
   async #rehearse(task: Worked, call: Call): Promise<void> {
-    const plan: GroupPlan | undefined = task.plan;
+    const { plan } = task;
     for (const { object, step } of plan?.members ?? []) {
       if (step?.type === 'write') await this.#take(asStored(object), step, call);
     }
@@ -219,21 +207,6 @@ export class Writer {
       priority: phase === 'tidy' && call.priority !== 'urgent' ? 'background' : call.priority,
     };
   }
-}
-
-export function needsTidying({ plan, error }: Worked): boolean {
-  return error === undefined && plan !== undefined && hasStep(plan, 'tidy');
-}
-
-/** One task of each namespace after another, so that a large namespace, or one that hangs, keeps no other waiting. */
-export function takingTurns(tasks: readonly Worked[]): Worked[] {
-  const seen = new Map<string, number>();
-  const queued = tasks.map((task) => {
-    const turn = seen.get(task.subject.namespace) ?? 0;
-    seen.set(task.subject.namespace, turn + 1);
-    return { task, turn };
-  });
-  return queued.toSorted((a, b) => a.turn - b.turn).map(({ task }) => task);
 }
 
 function isResultOf(step: Step, object: Stored): boolean {

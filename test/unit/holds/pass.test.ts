@@ -1,5 +1,6 @@
 // Planning a whole pass: selection, order, and what is left alone when something cannot be read.
 import { describe, expect, test } from 'vitest';
+import { takingTurns } from '../../../src/domain/holds/batch.ts';
 import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
 import { isWaiting, reportPass, unworked } from '../../../src/domain/holds/report.ts';
 import { NO_MEMORY } from '../../../src/domain/holds/results.ts';
@@ -203,4 +204,9 @@ test('savings are pods times hours, per week', () => {
     cpu: (-1100 + 70) / 2,
     memory: (-3000 + 500) / 2,
   });
+});
+
+test('namespaces take turns, each in its own order', () => {
+  const tasks = ['a1', 'a2', 'a3', 'b1', 'c1', 'c2'].map((name) => ({ subject: { namespace: name[0]!, name } }));
+  expect(takingTurns(tasks).map(({ subject }) => subject.name)).toEqual(['a1', 'b1', 'c1', 'a2', 'c2', 'a3']);
 });
