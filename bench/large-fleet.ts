@@ -37,9 +37,11 @@ const benchmark: Benchmark = (report) =>
       await delay(morning - Date.now());
       while (busy.length < 11) busy.push(await delay(2500).then(resize));
     };
-    const length = 33 * thousand.sleep + IDLE + 20_000;
+    // Handing ownership back and the Events take about twice as long as the sizes.
+    const length = 48 * thousand.sleep + IDLE + 10_000;
     const { sleep } = await large.night([undefined], { lead: 30_000, length }, async (morning) => {
       await large.quiet();
+      if (Date.now() + IDLE + 10_000 > morning) throw new Error('the night was too short to measure the idle worker');
       await reportIdle(rig, report);
       void resizeFrom(morning);
     });
