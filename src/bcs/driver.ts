@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { AUTOSCALER_KIND } from '../domain/autoscaler/record.ts';
-import { redact } from '../domain/autoscaler/redact.ts';
+import { redact } from '../domain/redact.ts';
 import type { TargetRef } from '../domain/autoscaler/spec.ts';
 import { KubetideError } from '../domain/errors.ts';
 import type { Settings } from '../domain/settings.ts';

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { KubetideError, type FailureType } from '../domain/errors.ts';
+import { redact } from '../domain/redact.ts';
 import { truncate } from '../domain/text.ts';
 
 const statusSchema = z.object({
@@ -31,7 +32,7 @@ export class ApiError extends KubetideError {
     const text = truncate(message || reason || `HTTP ${status}`, 600);
     const refusedByWebhook = status < 500 && text.includes('admission webhook');
     const type = status === 409 ? 'Conflict' : refusedByWebhook ? 'Forbidden' : (FINAL[status] ?? 'Unavailable');
-    super(type, type === 'Unavailable' ? `cluster ${context} answered ${status}: ${text}` : text, {
+    super(type, type === 'Unavailable' ? `cluster ${context} answered ${status}: ${redact(text, 600)}` : text, {
       retryable: type === 'Unavailable' || type === 'Conflict',
     });
     this.status = status;

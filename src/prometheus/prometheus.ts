@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import * as z from 'zod';
-import { redact } from '../domain/autoscaler/redact.ts';
+import { redact } from '../domain/redact.ts';
 import { isFailure, KubetideError } from '../domain/errors.ts';
 import type { Settings } from '../domain/settings.ts';
 import { HttpClient, urlUnder, type HttpReply } from '../http/http-client.ts';

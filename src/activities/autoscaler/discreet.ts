@@ -1,4 +1,4 @@
-import { redact } from '../../domain/autoscaler/redact.ts';
+import { redact } from '../../domain/redact.ts';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
 import { activity, type Attempt } from '../attempt.ts';
 

@@ -2,7 +2,7 @@ import type { Cadvisor } from '../../bcs/cadvisor.ts';
 import { sampleTaskGroups, type Round, type TaskGroupSample } from '../../bcs/task-group-sampler.ts';
 import type { Rules } from '../../domain/autoscaler/options.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
-import { redact } from '../../domain/autoscaler/redact.ts';
+import { redact } from '../../domain/redact.ts';
 import { sourceOf, type AutoscalerSpec, type Metric } from '../../domain/autoscaler/spec.ts';
 import type { OpenTarget } from '../../domain/autoscaler/target.ts';
 import { measurePods, type PodUsage } from '../../domain/autoscaler/usage.ts';

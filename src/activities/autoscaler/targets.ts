@@ -2,7 +2,7 @@ import { setImmediate, setTimeout as delay } from 'node:timers/promises';
 import type { Block } from '../../domain/autoscaler/loop.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
-import { redact } from '../../domain/autoscaler/redact.ts';
+import { redact } from '../../domain/redact.ts';
 import type { AutoscalerSpec, TargetRef } from '../../domain/autoscaler/spec.ts';
 import { bcsTarget, workloadTarget, type Target } from '../../domain/autoscaler/target.ts';
 import { messageOf, toFailure, type FailureType } from '../../domain/errors.ts';

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { digestOf, isRoutine, type Known, type News } from '../../domain/autoscaler/loop.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
 import { newsOf } from '../../domain/autoscaler/news.ts';
-import { redact } from '../../domain/autoscaler/redact.ts';
+import { redact } from '../../domain/redact.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { recordEvent } from '../../kube/autoscaler/writes.ts';
 import type { Attempt } from '../attempt.ts';

@@ -8,7 +8,7 @@ import { Cadvisor } from '../../../src/bcs/cadvisor.ts';
 import { Driver } from '../../../src/bcs/driver.ts';
 import { sampleTaskGroups } from '../../../src/bcs/task-group-sampler.ts';
 import { taskGroupSchema } from '../../../src/domain/autoscaler/bcs.ts';
-import { redact } from '../../../src/domain/autoscaler/redact.ts';
+import { redact } from '../../../src/domain/redact.ts';
 import { averageOfTaskGroups, taskGroupUtilization } from '../../../src/domain/autoscaler/usage.ts';
 import { createCertificateAuthority, writePrivate } from '../../../src/sandbox/certificates.ts';
 import { bcsTaskGroup } from '../../support/autoscalers.ts';
