@@ -1,5 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
+// The servers are Go programs, which otherwise spend much of the tests' time collecting garbage.
+process.env.GOGC ??= '300';
+
 const setupFiles = ['test/support/isolate.ts'];
 
 export default defineConfig({
@@ -8,7 +11,16 @@ export default defineConfig({
     // More than most machines have cores: the end-to-end files mostly wait.
     maxWorkers: 4,
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], setupFiles, testTimeout: 60_000 } },
+      {
+        test: {
+          name: 'unit',
+          include: ['test/unit/**/*.test.ts'],
+          setupFiles,
+          testTimeout: 60_000,
+          isolate: false,
+          unstubEnvs: true,
+        },
+      },
       {
         test: {
           name: 'e2e',

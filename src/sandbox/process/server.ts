@@ -41,9 +41,9 @@ export async function startServer(spec: ServerSpec): Promise<Server> {
 
 /** The whole environment of a sandbox program: none of the user's settings, proxies or credentials. */
 export function isolatedEnv(home: string): Record<string, string> {
-  const { PATH = '', SystemRoot } = process.env;
+  const { PATH = '', SystemRoot, GOGC = '100' } = process.env;
   const windows = SystemRoot === undefined ? undefined : { SystemRoot, USERPROFILE: home, APPDATA: home, TEMP: home };
-  return { PATH, HOME: home, TMPDIR: home, ...windows };
+  return { PATH, GOGC, HOME: home, TMPDIR: home, ...windows };
 }
 
 interface Run {
