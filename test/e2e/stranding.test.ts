@@ -5,12 +5,12 @@ import { startTemporal } from '../../src/sandbox/temporal.ts';
 import { recordHistory } from '../support/histories.ts';
 import { open, policy, readersOf } from '../support/holds.ts';
 import { useInstall } from '../support/install.ts';
-import { deployment, statefulSet } from '../support/manifests.ts';
+import { deployment, hpa, statefulSet } from '../support/manifests.ts';
 import { admin, kubectl, newNamespace, sandbox, uniqueName } from '../support/sandbox.ts';
 import { runCli, startWorker } from '../support/worker.ts';
 
 const install = useInstall();
-const { replicas, traces, events } = readersOf(admin);
+const { replicas, bounds, traces, events } = readersOf(admin);
 
 async function asleep(client: Kubetide, seconds = 3600) {
   const namespace = await newNamespace();
@@ -48,6 +48,22 @@ describe.concurrent('the sweeper', () => {
     // Every kind is in the one reminder, not in the next half a minute later.
     await expect.poll(replicas(db), { timeout: 20_000 }).toBe(1);
     await recordHistory(install.client, 'policy-revisit', id);
+  });
+
+  test('does so too if only the HPA carries it, as when a writer died before the workload', async ({ expect }) => {
+    const namespace = await newNamespace();
+    const web = deployment({ namespace, name: 'web', replicas: 3 });
+    const scaler = hpa({ namespace, name: 'web', min: 3, max: 9 });
+    await Promise.all([admin.create(web), admin.create(scaler)]);
+    const windows = [open('busy', { min: 5 }, 20)];
+    await install.client.policies.apply(policy(namespace, [{ namespace, kind: 'Deployment' }], windows));
+    await expect.poll(traces(web)).toContain('kubetide.dev/held');
+    await install.client.workflows.terminate(`policy/${namespace}`, 'test');
+    const metadata = { labels: { 'kubetide.dev/held': null }, annotations: { 'kubetide.dev/ledger': null } };
+    await admin.patch(web, { metadata });
+    await install.client.policies.apply(policy(namespace, [{ namespace: 'elsewhere' }], windows));
+    expect(await bounds(scaler)()).toEqual([5, 9]);
+    await expect.poll(bounds(scaler), { timeout: 60_000 }).toEqual([3, 9]);
   });
 
   test('a corrupt ledger, or one of a newer format, stops no other object', async ({ expect }) => {

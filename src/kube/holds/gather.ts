@@ -83,7 +83,8 @@ class Reader {
     const found = await (scope.kinds === 'all'
       ? this.#readAll(scope, filter)
       : this.#readNamed(scope.kinds, scope, filter));
-    const needsHpas = found.some(({ shape }) => shape === 'workload');
+    // A workload may be held through its scaler alone: under KEDA, or when a writer died between the two.
+    const needsHpas = filter.heldOnly === true || found.some(({ shape }) => shape === 'workload');
     const hpas = needsHpas ? await this.#list(HPA_SCALERS, { namespace: scope.namespace }) : [];
     const isSuspected = [...found, ...hpas].some(isKedaHpa);
     const keda = needsHpas || isSuspected ? await scaledObjectKind(this.#cluster, isSuspected) : undefined;
