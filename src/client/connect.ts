@@ -3,6 +3,7 @@ import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { KubetideError, messageOf } from '../domain/errors.ts';
 import type { TemporalSettings } from '../temporal-settings.ts';
 import { grpcFailureType } from './errors.ts';
+import { retryInterceptors } from './retries.ts';
 
 // The SDK means to set this, but leaves out the option's prefix.
 const LARGE_MESSAGES = { 'grpc.max_receive_message_length': 128 * 2 ** 20 };
@@ -11,7 +12,12 @@ type Options = TemporalSettings['connection'];
 
 /** Fails at once if nothing listens there, where gRPC alone would go on trying until its timeout. */
 export async function connect(options: Options): Promise<Connection> {
-  const connection = Connection.lazy({ ...options, connectTimeout: '10s', channelArgs: LARGE_MESSAGES });
+  const connection = Connection.lazy({
+    ...options,
+    connectTimeout: '10s',
+    channelArgs: LARGE_MESSAGES,
+    interceptors: retryInterceptors(),
+  });
   const { hostname, port } = URL.parse(`tcp://${options.address}`) ?? {};
   const probe = hostname && port ? createConnection(Number(port), hostname.replace(/^\[|]$/g, '')) : undefined;
   const refused = new Promise<never>((_, reject) => {
