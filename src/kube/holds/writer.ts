@@ -127,10 +127,11 @@ export class Writer {
     return retries < MOST_RETRIES;
   }
 
-  /** Someone else got there first, so the change starts from their size. */
+  /** If someone else got there first, the change starts from their size. One that is already made stays as it was. */
   #seeChange(task: Worked, stale: Stored, fresh: Stored): void {
     for (const field of changedFields(stale.shape, stale.values, fresh.values)) {
-      if (task.before[field] === task.after[field]) task.before = { ...task.before, [field]: fresh.values[field] };
+      if (task.before[field] !== task.after[field]) continue;
+      task.before = { ...task.before, [field]: fresh.values[field] };
       task.after = { ...task.after, [field]: fresh.values[field] };
     }
   }
