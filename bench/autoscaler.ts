@@ -75,7 +75,7 @@ const benchmark: Benchmark = async (report) => {
     const bcs = { KUBETIDE_BCS_DRIVER: driver.url, KUBETIDE_BCS_CLUSTER_ID: CLUSTER_ID };
     return { KUBECONFIG: kubeconfig, KUBETIDE_CADVISOR_PORT: String(cadvisor.port), ...bcs };
   };
-  const reads = () => proxy.requests.filter(({ method, isWatch }) => method === 'GET' && !isWatch).length;
+  const reads = () => proxy.requests.filter(({ method, isWatch }) => method === 'GET' && !isWatch);
   const until = async (holds: () => unknown) => {
     while (!(await holds())) await delay(1000);
   };
@@ -91,12 +91,15 @@ const benchmark: Benchmark = async (report) => {
     await client.autoscalers.start({ interval: '3s', sampleInterval: '10s', saveInterval: '20s', scaleUpDelay: '1h' });
     const rounds = (count: number) => until(() => cadvisor.requests.count >= count * SIZES.large * TASK_GROUPS_EACH);
     await rounds(2);
-    const before = reads();
+    const before = reads().length;
     await rounds(6);
+    const paths = reads()
+      .slice(before)
+      .map(({ url }) => url.replace(/\d+|\?.*/g, ''));
     report({
       measure: 'API reads in four rounds of 10,000 samples',
-      detail: 'readings are saved meanwhile',
-      value: reads() - before,
+      detail: ['readings are saved meanwhile', ...new Set(paths)].join(', '),
+      value: paths.length,
       limit: 0,
     });
     report({

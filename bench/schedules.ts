@@ -15,6 +15,8 @@ const COUNT = 1000;
 const READS = 200;
 /** Spans the watches' renewals, and the API server's checks of an aggregated server. */
 const REST = 65_000;
+/** After new CRDs, discovery is read again until its answer has stayed the same for 15 seconds. */
+const SETTLING = 25_000;
 
 const names = Array.from({ length: COUNT }, (_, index) => `s${index}`);
 
@@ -57,13 +59,15 @@ const benchmark: Benchmark = async (report) => {
 
       const historyLength = async () =>
         (await client.workflows.temporal.workflow.getHandle('schedules/sandbox').describe()).historyLength;
+      await delay(SETTLING);
       const history = await historyLength();
       proxy.requests.length = 0;
       await delay(REST);
-      const others = proxy.requests.filter(({ isWatch }) => !isWatch).length;
+      const others = proxy.requests.filter(({ isWatch }) => !isWatch).map(({ url }) => url);
       const atRest = `in ${REST / 1000} s with ${COUNT} schedules and HPAs`;
-      const detail = `${atRest}, beside ${proxy.requests.length - others} watch renewals`;
-      report({ measure: 'schedules at rest: API requests', detail, value: others, limit: 0 });
+      const renewals = `beside ${proxy.requests.length - others.length} watch renewals`;
+      const detail = [atRest, renewals, ...new Set(others)].join(', ');
+      report({ measure: 'schedules at rest: API requests', detail, value: others.length, limit: 0 });
       const events = (await historyLength()) - history;
       report({ measure: 'schedules at rest: history events', detail: atRest, value: events, limit: 0 });
 
