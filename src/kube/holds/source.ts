@@ -50,19 +50,21 @@ export function liveSource(cluster: Cluster, call: Call): Source {
 interface Reader {
   /** Beside what a selector matches, it is given whatever has a ledger that names this workflow. */
   workflow?: string;
-  /** Whether a change to nothing but the counts of pods should wake it now. In a live cluster, most changes are such. */
+  /**
+   * Given by a reader that waits for changes, which then wakes only for objects that its filters ask for.
+   * Says whether a change to nothing but the counts of pods should wake it now. In a live cluster, most are such.
+   */
   followsPods?: () => boolean;
 }
 
-/** Reads the shared watch caches. The observer wakes only for changes to objects that the filters ask for. */
+/** Reads the shared watch caches. */
 export function cachedSource(cluster: Cluster, observer: Observer, { workflow, followsPods }: Reader = {}): Source {
   const list = async (kind: Kind, filter: Filter): Promise<Stored[]> => {
     const { namespace, name, heldOnly } = filter;
     const view = heldOnly && isNumerous(kind) ? kind.heldView : kind.view;
     const isWanted = testOf(filter, workflow);
-    const interest: Interest<Stored> = ({ before, after }) =>
-      [after, before].some((object) => object !== undefined && isWanted(object)) &&
-      (followsPods?.() !== false || !isDeepStrictEqual({ ...before, pods: undefined }, { ...after, pods: undefined }));
+    // An observer keeps interests until its reader has waited, so one that never waits must name none.
+    const interest = followsPods && interestIn(isWanted, followsPods);
     if (namespace === undefined || name === undefined)
       return (await observer.list(view, namespace, interest)).filter(isWanted);
     const object = await observer.get(view, namespace, name, interest);
@@ -72,6 +74,12 @@ export function cachedSource(cluster: Cluster, observer: Observer, { workflow, f
     list: async (kind, filter) => withSizes(cluster, await list(kind, filter), {}),
     namespaces: () => observer.listClusterScoped(NAMESPACE_VIEW),
   };
+}
+
+function interestIn(isWanted: (object: Stored) => boolean, followsPods: () => boolean): Interest<Stored> {
+  return ({ before, after }) =>
+    [after, before].some((object) => object !== undefined && isWanted(object)) &&
+    (followsPods() || !isDeepStrictEqual({ ...before, pods: undefined }, { ...after, pods: undefined }));
 }
 
 function testOf({ namespace, name, selector, heldOnly }: Filter, workflow?: string): (object: Stored) => boolean {
