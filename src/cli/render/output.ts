@@ -1,12 +1,13 @@
+import { isatty } from 'node:tty';
 import Table from 'cli-table3';
 import picocolors from 'picocolors';
 import { stringify } from 'yaml';
 import { printable } from '../../domain/text.ts';
 import type { OutputFormat } from '../options.ts';
 
-/** Colours, on a terminal only. */
+/** Colours, on a terminal only. Left to itself, or given `undefined`, the library also colours a pipe where `CI` is set. */
 export const colour: ReturnType<typeof picocolors.createColors> = picocolors.createColors(
-  process.stdout.isTTY && picocolors.isColorSupported,
+  isatty(1) && picocolors.isColorSupported,
 );
 
 /** Prints `data` in the format that `-o` asked for, or else the lines that `asText` makes. */
