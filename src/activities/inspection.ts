@@ -1,16 +1,17 @@
 import * as z from 'zod';
 import type { Failure } from '../domain/errors.ts';
 import type { Claim, TargetRule } from '../domain/holds/claim.ts';
-import { admitPolicy, placeTargets, type Placement } from '../domain/policy/placement.ts';
+import { admitPolicy, fromHome, placeTargets, type Placement } from '../domain/policy/placement.ts';
 import { parsePolicy } from '../domain/policy/schema.ts';
 import { targetSchema } from '../domain/policy/target.ts';
 import { fields, validate } from '../domain/validate.ts';
 import { activity } from './attempt.ts';
-import type { Dependencies } from './dependencies.ts';
+import { installOf, type Dependencies } from './dependencies.ts';
 
 export interface InspectionPlan {
   placements: Array<Placement & { policies?: Array<{ name: string; targets: TargetRule[] }> }>;
   holds: Claim['holds'];
+  install: string;
   problems: Failure[];
 }
 
@@ -23,15 +24,18 @@ const targets = z.array(targetSchema).max(500);
 const inputSchema = fields({
   /** Checked as `apply` would check it. */
   policy: z.unknown().optional(),
+  /** Of the running policy that this one would replace. */
+  home: z.string().optional(),
   targets: targets.optional(),
   policies: z.array(fields({ name: z.string(), targets })).optional(),
 });
 
-export function createInspectionActivities({ clusters, settings }: Dependencies): InspectionActivities {
+export function createInspectionActivities(dependencies: Dependencies): InspectionActivities {
+  const { clusters, settings } = dependencies;
   return {
     admitInspection: activity((raw) => {
       const input = validate(inputSchema, raw);
-      const directory = clusters.directory();
+      const directory = fromHome(clusters.directory(), input.home);
       const policy = input.policy === undefined ? undefined : parsePolicy(input.policy);
       if (policy !== undefined) admitPolicy(policy, settings, directory, Date.now());
 
@@ -49,6 +53,7 @@ export function createInspectionActivities({ clusters, settings }: Dependencies)
       return {
         placements: placements.map((one) => ({ ...one, policies: policiesIn(one.cluster.context) })),
         holds,
+        install: installOf(dependencies),
         problems,
       };
     }),

@@ -5,7 +5,7 @@ import { calendarAt } from '../domain/calendar/calendar.ts';
 import { checkCalendar } from '../domain/calendar/check.ts';
 import { formatInstant } from '../domain/calendar/zone.ts';
 import { shortHash } from '../domain/hash.ts';
-import { admitPolicy, placeTargets, usesGlobs } from '../domain/policy/placement.ts';
+import { admitPolicy, fromHome, placeTargets, usesGlobs } from '../domain/policy/placement.ts';
 import { parsePolicy, type Policy } from '../domain/policy/schema.ts';
 import type { Moment } from '../domain/policy/state.ts';
 import { fields, validate } from '../domain/validate.ts';
@@ -30,10 +30,9 @@ export function createPolicyActivities({ clusters, settings }: Dependencies): Po
       const { policy: manifest, by, reason } = validate(inputSchema, message);
       const policy = parsePolicy(manifest);
       checkCalendar(policy);
-      const directory = clusters.directory();
-      const home = directory.clusters.some(({ context }) => context === earlier) ? earlier : directory.current;
-      admitPolicy(policy, settings, { ...directory, current: home }, Date.now());
-      return { policy, by, reason, home };
+      const directory = fromHome(clusters.directory(), earlier);
+      admitPolicy(policy, settings, directory, Date.now());
+      return { policy, by, reason, home: directory.current };
     }),
 
     readMoment: activity(({ policy: { spec }, now, home, others }) => {

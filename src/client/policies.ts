@@ -41,10 +41,11 @@ export class Policies {
     return this.#workflows.updateWithStart(start, 'setPolicy', input);
   }
 
-  /** @internal What the policy would select, checked as `apply` would check it. Nothing is written. */
-  preview(policy: PolicyManifest): Promise<FleetInspection> {
+  /** @internal What the policy would select in place of the running one, checked as `apply` would check it. Nothing is written. */
+  preview(policy: PolicyManifest, running: PolicyStatus | undefined): Promise<FleetInspection> {
     const summary = `Preview the policy ${markdownText(policy.metadata.name)}`;
-    return this.#workflows.run({ type: 'inspectTargets', id: 'inspect', input: { policy }, summary });
+    const input = { policy, home: running?.defaultCluster };
+    return this.#workflows.run({ type: 'inspectTargets', id: 'inspect', input, summary });
   }
 
   status(name: string): Promise<PolicyStatus> {

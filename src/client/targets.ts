@@ -1,6 +1,7 @@
 import { explanationOf, foundIn, type Explanation } from '../domain/holds/explanation.ts';
 import type { FleetInspection } from '../domain/holds/inspection.ts';
 import type { PolicyTarget } from '../domain/policy/schema.ts';
+import { placedTargets } from '../domain/policy/status.ts';
 import type { Where } from '../domain/where.ts';
 import { policyId, type Policies } from './policies.ts';
 import type { Workflows } from './workflows.ts';
@@ -27,9 +28,9 @@ export function inspect(
 export async function explain(workflows: Workflows, policies: Policies, ref: TargetRef): Promise<Explanation[]> {
   const running = (await policies.list()).flatMap(({ status }) => status ?? []);
   const nearby = running
-    .map(({ name, policy }) => ({
-      name,
-      targets: policy.spec.targets.filter(({ namespace = '*' }) => namespace === '*' || namespace === ref.namespace),
+    .map((status) => ({
+      name: status.name,
+      targets: placedTargets(status).filter(({ namespace = '*' }) => namespace === '*' || namespace === ref.namespace),
     }))
     .filter(({ targets }) => targets.length > 0);
   return foundIn(await inspect(workflows, [ref], { policies: nearby })).map((target) => {

@@ -8,9 +8,9 @@ const INSPECTION_BYTES = 400_000;
 
 /** Reads what some targets select, through the worker's credentials. It is behind `plan`, `status` and `explain`. */
 export const inspectTargets = workflow(async (input: unknown): Promise<FleetInspection> => {
-  const { placements, holds, problems } = await locally('Check the request').admitInspection(input);
+  const { placements, holds, install, problems } = await locally('Check the request').admitInspection(input);
   const bytes = INSPECTION_BYTES / placements.length;
-  const inspection: FleetInspection = { at: toIso(Date.now()), clusters: [], profiles: [], problems };
+  const inspection: FleetInspection = { at: toIso(Date.now()), install, clusters: [], profiles: [], problems };
   await Promise.all(
     placements.map(async ({ cluster, targets, policies }) => {
       const { context } = cluster;

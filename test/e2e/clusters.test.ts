@@ -10,7 +10,7 @@ import { NOT_YET, open, policy, readersOf } from '../support/holds.ts';
 import { newInstall, useInstall } from '../support/install.ts';
 import { deployment, hpa } from '../support/manifests.ts';
 import { admin, newFolder, newNamespace, sandbox } from '../support/sandbox.ts';
-import { startWorker } from '../support/worker.ts';
+import { runCli, startWorker } from '../support/worker.ts';
 
 const second = await startControlPlane({ name: 'dev-us', controllers: false, kubelet: false });
 afterAll(() => second.stop());
@@ -81,7 +81,7 @@ async function startOwn(settings) {
 test('a policy takes in a context that is added to the kubeconfig, and releases a cluster that an edit drops', async () => {
   const { namespace, object } = await inBoth((namespace) => deployment({ namespace, name: 'web', replicas: 1 }));
   const path = kubeconfig(first);
-  const { client } = await startOwn({ KUBECONFIG: path });
+  const { client, env } = await startOwn({ KUBECONFIG: path });
   const night = [open('night', { atMost: 0 })];
   await client.policies.apply(policy('all', [{ clusters: ['dev-*'], namespace }], night));
   await expect.poll(eu.replicas(object)).toBe(0);
@@ -100,6 +100,21 @@ test('a policy takes in a context that is added to the kubeconfig, and releases 
   await client.policies.apply(policy('here', [{ namespace }], night));
   await expect.poll(eu.replicas(object)).toBe(0);
   expect(await us.replicas(object)()).toBe(1);
+
+  const file = join(newFolder(), 'here.json');
+  writeFileSync(file, JSON.stringify(policy('here', [{ namespace }], night)));
+  const json = async (...args) => JSON.parse((await runCli(env, [...args, '-o', 'json'])).stdout);
+  const [status, plan, explained] = await Promise.all([
+    json('status', 'here'),
+    json('plan', '-f', file),
+    client.explain({ clusters: ['dev-*'], namespace, kind: 'deploy', name: 'web' }),
+  ]);
+  expect(status).toMatchObject({ defaultCluster: 'dev-eu', targets: [{ cluster: 'dev-eu' }] });
+  expect(plan).toMatchObject({ policies: [{ targets: [{ cluster: 'dev-eu' }] }] });
+  expect(explained).toMatchObject([
+    { cluster: 'dev-eu', policies: ['here'] },
+    { cluster: 'dev-us', policies: [] },
+  ]);
 });
 
 test("a cluster's credentials need not leave its own worker", async () => {

@@ -3,8 +3,8 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { Kubetide } from '../../src/client.ts';
 import { startTemporal } from '../../src/sandbox/temporal.ts';
 import { recordHistory } from '../support/histories.ts';
-import { open, policy, readersOf } from '../support/holds.ts';
-import { useInstall } from '../support/install.ts';
+import { NOT_YET, open, policy, readersOf } from '../support/holds.ts';
+import { newInstall, useInstall } from '../support/install.ts';
 import { deployment, hpa, statefulSet } from '../support/manifests.ts';
 import { admin, kubectl, newNamespace, sandbox, uniqueName } from '../support/sandbox.ts';
 import { runCli, startWorker } from '../support/worker.ts';
@@ -66,6 +66,31 @@ describe.concurrent('the sweeper', () => {
     await expect.poll(bounds(scaler), { timeout: 60_000 }).toEqual([3, 9]);
   });
 
+  test('finds the holds in a namespace that the worker may no longer change', async ({ expect, onTestFinished }) => {
+    const env = await newInstall();
+    const [earlier, client] = await Promise.all([startWorker(env), Kubetide.connect({ env })]);
+    onTestFinished(() => Promise.all([earlier.kill(), client.close()]));
+    const team = uniqueName('team');
+    const namespace = await newNamespace({ labels: { team } });
+    const [web, db] = [
+      deployment({ namespace, name: 'web', replicas: 3 }),
+      statefulSet({ namespace, name: 'db', replicas: 2 }),
+    ];
+    await Promise.all([admin.create(web), admin.create(db)]);
+    const night = [open('night', { atMost: 0 }, 20)];
+    for (const kind of ['Deployment', 'StatefulSet'])
+      await client.policies.apply(policy(kind.toLowerCase(), [{ namespaceSelector: `team=${team}`, kind }], night));
+    const sizes = () => Promise.all([replicas(web)(), replicas(db)()]);
+    await expect.poll(sizes).toEqual([0, 0]);
+    await client.workflows.terminate('policy/statefulset', 'test');
+
+    await earlier.stop();
+    const confined = await startWorker({ ...env, KUBETIDE_ALLOWED_NAMESPACES: 'default' });
+    onTestFinished(() => confined.kill());
+    await expect.poll(sizes, { timeout: 60_000 }).toEqual([3, 2]);
+    await expect.poll(() => Promise.all([traces(web)(), traces(db)()])).toEqual([[], []]);
+  });
+
   test('a corrupt ledger, or one of a newer format, stops no other object', async ({ expect }) => {
     const namespace = await newNamespace();
     const marks = [
@@ -111,6 +136,23 @@ describe.concurrent('restore', () => {
     expect([await replicas(web)(), await traces(web)()]).toEqual([3, []]);
     expect(await install.client.policies.status(namespace)).toMatchObject({ state: 'paused' });
     expect(await install.client.changes.ended(holdId)).toMatchObject({ ended: { how: 'reverted' } });
+  });
+
+  test("pauses no policy that merely has the name of another installation's", async ({ expect, onTestFinished }) => {
+    const env = await newInstall({ KUBETIDE_INSTALL_ID: 'other' });
+    const [worker, other] = await Promise.all([startWorker(env), Kubetide.connect({ env })]);
+    onTestFinished(() => Promise.all([worker.kill(), other.close()]));
+    const { namespace, web, id } = await asleep(other);
+    await install.client.policies.apply(policy(namespace, [{ namespace }], [NOT_YET]));
+
+    const { stderr } = await install.cli('restore', '-n', namespace);
+    expect(stderr).toContain(`${id} is of installation "other"`);
+    expect(await install.client.policies.status(namespace)).toMatchObject({ state: 'running' });
+
+    // The command needs no install id of its own.
+    await expect.poll(replicas(web)).toBe(0);
+    const own = await runCli({ ...env, KUBETIDE_INSTALL_ID: '' }, ['restore', '-n', namespace]);
+    expect(own).toMatchObject({ code: 0, stderr: '', stdout: expect.stringContaining(`${id} paused`) });
   });
 
   test('needs only a kubeconfig, as does explain', async ({ expect }) => {

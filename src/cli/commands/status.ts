@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import type { Kubetide } from '../../client.ts';
 import { isFailure, toFailure } from '../../domain/errors.ts';
 import type { PolicyStatus } from '../../domain/policy/state.ts';
+import { placedTargets } from '../../domain/policy/status.ts';
 import { withWorker } from '../connect.ts';
 import { EXIT } from '../exit.ts';
 import { policyName } from '../flags.ts';
@@ -30,7 +31,7 @@ export function define(command: Command): void {
 }
 
 async function viewOf(kubetide: Kubetide, status: PolicyStatus): Promise<PolicyView> {
-  const selection = selectionOf(await kubetide.inspect(status.policy.spec.targets));
+  const selection = selectionOf(await kubetide.inspect(placedTargets(status)));
   const problems = [...status.problems, ...selection.problems];
   return { ...status, ...selection, problems: [...new Map(problems.map((one) => [one.message, one])).values()] };
 }

@@ -58,6 +58,8 @@ export interface Inspection {
 
 export interface FleetInspection {
   at: string;
+  /** The id that marks the holds of the worker's installation. */
+  install: string;
   clusters: Array<Omit<Inspection, 'profiles'> & { cluster: string }>;
   /** Of all clusters together. */
   profiles: Profile[];

@@ -42,6 +42,11 @@ export function placeTargets(
   return { placements: [...placements.values()], problems: problems.slice(0, 20) };
 }
 
+/** The clusters as an edit of a policy sees them: its home stays the current context, for as long as that exists. */
+export function fromHome(directory: Directory, home: string | undefined): Directory {
+  return directory.clusters.some(({ context }) => context === home) ? { ...directory, current: home } : directory;
+}
+
 /** Whether a context that comes or goes can change where the policy applies. */
 export function usesGlobs(targets: readonly PolicyTarget[]): boolean {
   return targets.some(({ clusters }) => clusters?.some(isGlob));

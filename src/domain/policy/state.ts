@@ -44,6 +44,8 @@ export interface PolicyStatus {
   name: string;
   state: 'running' | 'paused' | 'removing';
   policy: Policy;
+  /** The context of the targets that name no cluster. */
+  defaultCluster?: string;
   applied: Act;
   paused?: Act;
   open: Array<{ name: string; until: string; ask: WindowAsk }>;

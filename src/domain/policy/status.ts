@@ -1,5 +1,6 @@
 import type { TargetResult } from '../holds/claim.ts';
 import { mostTelling, toIso } from '../holds/results.ts';
+import type { PolicyTarget } from './schema.ts';
 import {
   nextEdge,
   windowsInForce,
@@ -23,7 +24,7 @@ export function policyStatus(
   progress: ReadonlyArray<ClusterStatus & { targets: TargetResult[] }>,
   now: number,
 ): PolicyStatus {
-  const { policy, applied, paused } = state;
+  const { policy, home, applied, paused } = state;
   const open = windowsInForce(state, moment, now);
   const edge = nextEdge(state, moment, now);
   const afterwards =
@@ -37,6 +38,7 @@ export function policyStatus(
     name: policy.metadata.name,
     state: stateOf(state),
     policy,
+    defaultCluster: home,
     applied,
     paused: paused && { at: paused.at, by: paused.by, reason: paused.reason },
     open: open.map(({ name, ask, until }) => ({ name, ask, until: toIso(until) })),
@@ -52,6 +54,15 @@ export function policyStatus(
     attention: mostTelling(notable, ATTENTION_BYTES),
     problems: moment.problems,
   };
+}
+
+/** A running policy's targets, each with its cluster named. */
+export function placedTargets({ policy, defaultCluster }: PolicyStatus): PolicyTarget[] {
+  return policy.spec.targets.map((target) =>
+    (target.cluster ?? target.clientset ?? target.clusters) === undefined
+      ? { ...target, clientset: defaultCluster }
+      : target,
+  );
 }
 
 function stateOf({ paused, removing }: PolicyState): PolicyStatus['state'] {

@@ -8,8 +8,9 @@ import type { View } from '../cache.ts';
 import type { Cluster } from '../cluster.ts';
 import type { Observer } from '../observer.ts';
 import { CRDS } from '../resource.ts';
+import { DroppedNamespaces } from './dropped-namespaces.ts';
 import { findHeld, type Held } from './held.ts';
-import { cachedSource } from './source.ts';
+import { cachedSource, type Source } from './source.ts';
 import { dig } from './stored.ts';
 
 /** What the sweeper needs of Temporal. */
@@ -50,12 +51,14 @@ export function awaitStrays(
   onSurvey: (held: Held) => void,
 ): Promise<Strays> {
   const reminded = new Map<string, number>();
+  const dropped = new DroppedNamespaces(cluster, owners.install);
   return cluster.observe(signal, async (observer) => {
     const source = cachedSource(cluster, observer, { followsPods: () => false });
     for (let kinds = ''; ;) {
       kinds = await followKinds(cluster, observer, kinds);
+      const elsewhere = await dropped.list(signal);
       const started = performance.now();
-      const held = await findHeld(cluster, source, { kinds: 'all' });
+      const held = await findAllHeld(cluster, source, elsewhere);
       const rest = Math.min(RECHECK, 250 + 20 * (performance.now() - started));
       onSurvey(held);
       const { strays, recheckAt } = await judge(held.groups, owners, reminded);
@@ -73,13 +76,22 @@ export function awaitStrays(
 
 /** The same, for now only. */
 export async function findStrays(cluster: Cluster, owners: Owners, signal: AbortSignal): Promise<Strays> {
+  const elsewhere = await new DroppedNamespaces(cluster, owners.install).list(signal);
   const held = await cluster.observe(signal, (observer) =>
-    findHeld(cluster, cachedSource(cluster, observer), { kinds: 'all' }),
+    findAllHeld(cluster, cachedSource(cluster, observer), elsewhere),
   );
   // The watch, perhaps on another worker, has given their writers time.
   for (const member of held.groups.flatMap(membersOf))
     leftOverSince.set(member, leftOverSince.get(member) ?? Date.now() - TIDY_TIME.own);
   return (await judge(held.groups, { ...owners, remind: () => Promise.resolve(false) }, new Map())).strays;
+}
+
+/** In the namespaces that the worker may use, and in these others. */
+async function findAllHeld(cluster: Cluster, source: Source, others: readonly string[]): Promise<Held> {
+  const found = await Promise.all(
+    [undefined, ...others].map((namespace) => findHeld(cluster, source, { namespace, kinds: 'all' })),
+  );
+  return { groups: found.flatMap(({ groups }) => groups), problems: found.flatMap(({ problems }) => problems) };
 }
 
 async function judge(
