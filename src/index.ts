@@ -25,3 +25,19 @@ export type { HistoryQuery } from './client/history.ts';
 export type { TargetRef } from './client/targets.ts';
 export type { HistoryEntry } from './domain/history.ts';
 export type { Explanation } from './domain/holds/explanation.ts';
+
+export type { InstancesInput } from './client/agents.ts';
+export type { InstancesResult } from './domain/agents/change.ts';
+export type { FabricStatus } from './domain/agents/fabric.ts';
+export type { AgentRef, FollowFabricInput } from './domain/agents/input.ts';
+export type { AgentOverview, AgentStatus } from './domain/agents/status.ts';
+
+export type { ScheduleListing } from './domain/schedules/listing.ts';
+export type { SchedulesStatus } from './domain/schedules/status.ts';
+export type { ListSchedulesInput } from './workflows/list-schedules.ts';
+export type { ScalingSchedulesInput } from './workflows/scaling-schedules.ts';
+
+export type { AutoscalerExplanation, AutoscalerRef } from './client/autoscalers.ts';
+export type { LoopStatus as AutoscalerLoopStatus } from './domain/autoscaler/loop.ts';
+export type { Autoscaler } from './domain/autoscaler/record.ts';
+export type { AutoscalerInput } from './workflows/autoscaler.ts';

@@ -4,7 +4,7 @@ import { idsIn } from '../domain/agents/adopt.ts';
 import { withHashes, type Ids } from '../domain/agents/ids.ts';
 import { reconcileAgentSchema } from '../domain/agents/input.ts';
 import type { Memory } from '../domain/agents/memory.ts';
-import type { AgentRef } from '../domain/agents/names.ts';
+import type { AgentName } from '../domain/agents/names.ts';
 import { fingerprintOf, hasWork, planFor } from '../domain/agents/plan.ts';
 import { digestOf, reportOf, type Report } from '../domain/agents/report.ts';
 import { KubetideError, toFailure, type Failure } from '../domain/errors.ts';
@@ -18,13 +18,13 @@ import { activity, type Attempt } from './attempt.ts';
 import type { Dependencies } from './dependencies.ts';
 import { ownWorkflow, retryAnyway } from './long-running.ts';
 
-export interface ResolvedAgent extends AgentRef {
+export interface ResolvedAgent extends AgentName {
   cluster: ClusterRef;
   /** The worker's cap on the size of a set. */
   cap: number;
 }
 
-export interface AgentTask extends AgentRef {
+export interface AgentTask extends AgentName {
   context: string;
   ids: Ids;
   /** Tells this request for a pass from later ones of the same run. */
@@ -56,7 +56,7 @@ type Watched = (Sighting & { hasDrifted: boolean }) | { blind: Failure };
 export interface AgentActivities {
   /** Checks the input of `reconcileAgent`. */
   resolveAgent: (input: unknown) => Promise<ResolvedAgent>;
-  readInstances: (agent: AgentRef & { context: string }) => Promise<Ids>;
+  readInstances: (agent: AgentName & { context: string }) => Promise<Ids>;
   /**
    * Makes the cluster agree with the set. It fails, to be retried, for anything but a final refusal. An attempt that
    * comes late does nothing if the workflow has a newer set by then.

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { parseChange, type InstancesMessage, type InstancesResult, type Verb } from '../domain/agents/change.ts';
 import { followFabricSchema, reconcileAgentSchema } from '../domain/agents/input.ts';
-import type { AgentTarget, FabricTarget, FollowFabricInput } from '../domain/agents/input.ts';
+import type { AgentRef, FabricTarget, FollowFabricInput } from '../domain/agents/input.ts';
 import { agentSummary, agentWorkflowId, fabricWorkflowId } from '../domain/agents/names.ts';
 import type { FabricStatus } from '../domain/agents/fabric.ts';
 import type { AgentOverview, AgentStatus } from '../domain/agents/status.ts';
@@ -13,7 +13,7 @@ import { validate } from '../domain/validate.ts';
 import { whereOf, type Where } from '../domain/where.ts';
 import type { Start, Workflows } from './workflows.ts';
 
-export interface InstancesRequest extends AgentTarget, InstancesMessage {}
+export interface InstancesInput extends AgentRef, InstancesMessage {}
 
 export interface AgentList {
   agents: AgentOverview[];
@@ -35,27 +35,27 @@ export class Agents {
   }
 
   /** Replaces the set, and waits until the cluster agrees. */
-  set(request: InstancesRequest): Promise<InstancesResult> {
+  set(request: InstancesInput): Promise<InstancesResult> {
     return this.#update('set', request);
   }
 
   /** An agent that has no workflow starts from the set that the cluster has. So it does for `remove`. */
-  add(request: InstancesRequest): Promise<InstancesResult> {
+  add(request: InstancesInput): Promise<InstancesResult> {
     return this.#update('add', request);
   }
 
-  remove(request: InstancesRequest): Promise<InstancesResult> {
+  remove(request: InstancesInput): Promise<InstancesResult> {
     return this.#update('remove', request);
   }
 
   /** Replaces the set without waiting. Use it for changes that come faster than a cluster can follow. */
-  async signal(request: InstancesRequest): Promise<void> {
+  async signal(request: Omit<InstancesInput, 'timeout'>): Promise<void> {
     const { start, message } = await this.#prepare('set', request);
     await this.#workflows.signalWithStart(start, 'setInstances', message);
   }
 
   /** With every id, however many pages that takes. */
-  async status(target: AgentTarget): Promise<AgentStatus> {
+  async status(target: AgentRef): Promise<AgentStatus> {
     const id = await this.#agentId(target);
     let status = await this.#workflows.status<AgentStatus>(id);
     while (status.next !== undefined) {
@@ -66,7 +66,7 @@ export class Agents {
   }
 
   /** The status without the ids. */
-  async overview(target: AgentTarget): Promise<AgentOverview> {
+  async overview(target: AgentRef): Promise<AgentOverview> {
     return this.#overview(await this.#agentId(target));
   }
 
@@ -94,7 +94,7 @@ export class Agents {
   }
 
   /** Ends the agent's workflow. Its pods stay as they are. */
-  async stop(target: AgentTarget): Promise<void> {
+  async stop(target: AgentRef): Promise<void> {
     await this.#workflows.stop(await this.#agentId(target));
   }
 
@@ -119,12 +119,12 @@ export class Agents {
     await this.#workflows.stop(idIn(await this.#contextOf(where, idIn)));
   }
 
-  async #update(verb: Verb, request: InstancesRequest): Promise<InstancesResult> {
+  async #update(verb: Verb, request: InstancesInput): Promise<InstancesResult> {
     const { start, message } = await this.#prepare(verb, request);
     return this.#workflows.updateWithStart(start, `${verb}Instances`, message);
   }
 
-  async #prepare(verb: Verb, request: InstancesRequest): Promise<{ start: Start; message: InstancesMessage }> {
+  async #prepare(verb: Verb, request: InstancesInput): Promise<{ start: Start; message: InstancesMessage }> {
     const { instances, by, reason, timeout, ...target } = request;
     const message = { instances: parseChange(verb, { instances, by, reason, timeout }).ids, by, reason, timeout };
     const agent = await this.#resolve(target);
@@ -139,12 +139,12 @@ export class Agents {
     return overview;
   }
 
-  async #agentId(target: AgentTarget): Promise<string> {
+  async #agentId(target: AgentRef): Promise<string> {
     const agent = await this.#resolve(target);
     return agentWorkflowId(agent.cluster, agent);
   }
 
-  async #resolve(target: AgentTarget): Promise<{ cluster: string; namespace: string; agent: string }> {
+  async #resolve(target: AgentRef): Promise<{ cluster: string; namespace: string; agent: string }> {
     const { namespace, agent, ...where } = validate(reconcileAgentSchema, target);
     const cluster = await this.#contextOf(where, (context) => agentWorkflowId(context, { namespace, agent }));
     return { cluster, namespace, agent };

@@ -17,7 +17,7 @@ import type { Operation, RequestOf, ResultOf } from '../workflows/autoscaler-sto
 import type { AutoscalerInput } from '../workflows/autoscaler.ts';
 import type { Workflows } from './workflows.ts';
 
-type Named = Where & AutoscalerName;
+export interface AutoscalerRef extends Where, AutoscalerName {}
 
 export interface AutoscalerExplanation extends Explanation {
   /** What the loop remembers of this autoscaler. Absent if the loop is not running. */
@@ -61,7 +61,7 @@ export class Autoscalers {
   }
 
   /** What a pass would decide now, under the options of the running loop, or else the defaults. */
-  async explain(query: Named): Promise<AutoscalerExplanation> {
+  async explain(query: AutoscalerRef): Promise<AutoscalerExplanation> {
     const status = await this.status(query).catch(unlessNotFound);
     const explanation = await this.#run('explainAutoscaler', { ...query, options: status?.options });
     const isIts = ({ autoscaler }: { autoscaler: string }): boolean => autoscaler === keyOf(query);
@@ -76,11 +76,11 @@ export class Autoscalers {
     return allPages((after) => this.#run('listAutoscalers', { ...query, after }));
   }
 
-  exists(query: Named): Promise<boolean> {
+  exists(query: AutoscalerRef): Promise<boolean> {
     return this.#run('autoscalerExists', query);
   }
 
-  get(query: Named): Promise<Autoscaler> {
+  get(query: AutoscalerRef): Promise<Autoscaler> {
     return this.#run('getAutoscaler', query);
   }
 
@@ -98,19 +98,19 @@ export class Autoscalers {
     return this.#run('updateAutoscaler', change);
   }
 
-  delete(query: Named): Promise<{ deleted: boolean }> {
+  delete(query: AutoscalerRef): Promise<{ deleted: boolean }> {
     return this.#run('deleteAutoscaler', query);
   }
 
-  fetchDeployment(query: Named): Promise<BcsDeployment> {
+  fetchDeployment(query: AutoscalerRef): Promise<BcsDeployment> {
     return this.#run('fetchBcsDeployment', query);
   }
 
-  fetchApplication(query: Named): Promise<BcsApplication> {
+  fetchApplication(query: AutoscalerRef): Promise<BcsApplication> {
     return this.#run('fetchBcsApplication', query);
   }
 
-  listTaskGroups(query: Named & { of: 'deployment' | 'application' }): Promise<BcsTaskGroup[]> {
+  listTaskGroups(query: AutoscalerRef & { of: 'deployment' | 'application' }): Promise<BcsTaskGroup[]> {
     return allPages((after) => this.#run('listBcsTaskGroups', { ...query, after }));
   }
 

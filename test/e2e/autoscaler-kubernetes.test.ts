@@ -144,7 +144,10 @@ describe.concurrent('a Kubernetes target', () => {
     await store(db, { metrics: [resourceMetric('cpu', 50), memory] });
     await eventually(async () => (await explain(db)).decision, {
       action: 'stay',
-      votes: [{ reading: { value: 50, pods: 2 } }, { reason: '64Mi against a target of 64Mi, within tolerance' }],
+      votes: [
+        { reading: { value: 50, pods: 2, at: expect.stringMatching(/^\d{4}-.*Z$/) } },
+        { reason: '64Mi against a target of 64Mi, within tolerance' },
+      ],
     });
     await setReady('True');
     await expectReplicas(db, 6);

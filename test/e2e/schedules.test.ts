@@ -247,7 +247,7 @@ test('a kind that cannot be read is reported, and the other goes on', async () =
   await expect.poll(problems).toContain('clusterscalingschedules.zalando.org');
   const namespaced = await admin.create(schedule(await newNamespace(), 'lunch', [entry(5)]));
   await expect.poll(() => isActive(namespaced)).toBe(true);
-  expect((await install.client.schedules.status()).overview.isPartial).toBe(true);
+  expect((await install.client.schedules.status()).overview.partial).toBe(true);
   expect((await install.client.schedules.list()).unread).toHaveLength(1);
   proxy.fault = undefined;
   await expect.poll(problems).not.toContain('clusterscalingschedules.zalando.org');

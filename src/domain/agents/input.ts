@@ -4,11 +4,11 @@ import { labelValueSchema, namespaceSchema } from '../names.ts';
 import { fields } from '../validate.ts';
 import { whereFields, type Where } from '../where.ts';
 import { MAX_NOTE_LENGTH } from './change.ts';
-import type { AgentRef } from './names.ts';
+import type { AgentName } from './names.ts';
 
-export interface AgentTarget extends Where, AgentRef {}
+export interface AgentRef extends Where, AgentName {}
 
-export interface ReconcileAgentInput extends AgentTarget, Attribution {
+export interface ReconcileAgentInput extends AgentRef, Attribution {
   /** Without it, the workflow takes over the set that the cluster has. */
   instances?: readonly string[];
 }

@@ -6,16 +6,16 @@ export const INSTANCE_LABEL = 'perper.obecto.com/instance';
 /** A pod's label holds only the hash of its id. */
 export const ID_ANNOTATION = 'kubetide.dev/instance-id';
 
-export interface AgentRef {
+export interface AgentName {
   namespace: string;
   agent: string;
 }
 
-export function agentWorkflowId(context: string, { namespace, agent }: AgentRef): string {
+export function agentWorkflowId(context: string, { namespace, agent }: AgentName): string {
   return `agent/${context}/${namespace}/${agent}`;
 }
 
-export function agentSummary({ namespace, agent }: AgentRef): string {
+export function agentSummary({ namespace, agent }: AgentName): string {
   return `One pod for each instance of ${markdownText(`${namespace}/${agent}`)}`;
 }
 

@@ -5,9 +5,9 @@ import type { AgentPod, Found, KudoInstance, Parameters, PodTemplate } from './f
 import { capRefusal, type Wanted } from './ids.ts';
 import { holdsExactly, parametersFor, readList, respelt } from './kudo.ts';
 import { keyOf, replacementTime, type Memory } from './memory.ts';
-import { AGENT_LABEL, type AgentRef } from './names.ts';
+import { AGENT_LABEL, type AgentName } from './names.ts';
 
-export interface Situation extends AgentRef {
+export interface Situation extends AgentName {
   wanted: Wanted;
   found: Found;
   memory: Memory;

@@ -1,6 +1,6 @@
 import type { Failure } from '../errors.ts';
 import { hashOf, jsonBytes, MAX_SET_BYTES, type Ids } from './ids.ts';
-import type { AgentRef } from './names.ts';
+import type { AgentName } from './names.ts';
 import type { BackEnd, PodStatus, Report } from './report.ts';
 
 export interface InstanceStatus extends Omit<PodStatus, 'state'> {
@@ -22,7 +22,7 @@ export interface Warning extends Failure {
   at: string;
 }
 
-export interface AgentOverview extends AgentRef {
+export interface AgentOverview extends AgentName {
   cluster: string;
   /** `waiting`: for an Instance or a template. `blocked`: until that object or the set changes. */
   state: 'reconciling' | 'agreed' | 'waiting' | 'retrying' | 'blocked';

@@ -26,7 +26,7 @@ export interface Vote {
   /** `abstain` is for want of data, and `pending` for a first reading that is on its way. */
   vote: 'up' | 'down' | 'steady' | 'abstain' | 'pending';
   reason: string;
-  reading?: Reading;
+  reading?: Omit<Reading, 'at'> & { at: string };
   /** The size that would put the metric on target. */
   want?: number;
 }
@@ -47,7 +47,7 @@ export function voteOf(metric: Metric, measurement: Measurement | undefined, bal
     metric: metric.name,
     vote,
     reason,
-    reading,
+    reading: reading && { ...reading, at: new Date(reading.at).toISOString() },
     want,
   });
   const source = sourceOf(metric, ballot.spec.scaleTargetRef);

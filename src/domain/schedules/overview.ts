@@ -26,7 +26,7 @@ export function overviewOf(look: Look): SchedulesOverview {
     schedules: snapshot.schedules.length,
     active: plan.active,
     hpas: snapshot.hpas.length,
-    isPartial: snapshot.unread.some(({ isMissing }) => !isMissing),
+    partial: snapshot.unread.some(({ isMissing }) => !isMissing),
     problemCount: problems.length,
     problems: problems.slice(0, MOST_NOTES),
     next: firstSwitch(look),

@@ -14,7 +14,7 @@ export interface SchedulesOverview {
   active: number;
   hpas: number;
   /** Set while a collection cannot be read, so that the counts may be too low. */
-  isPartial: boolean;
+  partial: boolean;
   problemCount: number;
   /** The first few. */
   problems: ScheduleNote[];
@@ -56,9 +56,9 @@ export function withReport(
   return { ...status, overview, changes: latest.slice(0, CHANGES_KEPT) };
 }
 
-export function describeOverview({ schedules, active, hpas, isPartial }: SchedulesOverview): string {
+export function describeOverview({ schedules, active, hpas, partial }: SchedulesOverview): string {
   const counts = `${plural(schedules, 'schedule')}, ${active} active, used by ${plural(hpas, 'HPA')}`;
-  return isPartial ? `${counts}, as far as the cluster can be read` : counts;
+  return partial ? `${counts}, as far as the cluster can be read` : counts;
 }
 
 export function describeOptions({ defaultWindow, rampSteps, defaultTimeZone, tolerance }: ScheduleOptions): string {

@@ -1,5 +1,5 @@
 import type { Found } from '../../domain/agents/found.ts';
-import { AGENT_LABEL, type AgentRef } from '../../domain/agents/names.ts';
+import { AGENT_LABEL, type AgentName } from '../../domain/agents/names.ts';
 import type { Api, Call } from '../api.ts';
 import type { View } from '../cache.ts';
 import { hasStatus } from '../errors.ts';
@@ -9,7 +9,7 @@ import { AGENT_PODS, KUDO_INSTANCES, POD_TEMPLATES, type Labelled } from './view
 type Lister = <T>(view: View<Labelled<T>>) => Promise<Array<Labelled<T>>>;
 
 /** Asks the API server. What deletes pods never relies on a cache, which may lag. */
-export function findNow(api: Api, { namespace, agent }: AgentRef, call: Call): Promise<Found> {
+export function findNow(api: Api, { namespace, agent }: AgentName, call: Call): Promise<Found> {
   return find(agent, async ({ resource, labelSelector: labelled, project }) => {
     const labelSelector = `${labelled},${AGENT_LABEL}=${agent}`;
     return (await api.list({ resource, namespace }, project, { ...call, labelSelector })).items;
@@ -17,7 +17,7 @@ export function findNow(api: Api, { namespace, agent }: AgentRef, call: Call): P
 }
 
 /** Reads the shared watches. */
-export function findWatched(observer: Observer, { namespace, agent }: AgentRef): Promise<Found> {
+export function findWatched(observer: Observer, { namespace, agent }: AgentName): Promise<Found> {
   return find(agent, (view) => observer.list(view, namespace));
 }
 

@@ -1,7 +1,7 @@
 import { Option, type Command } from '@commander-js/extra-typings';
 import type { Kubetide } from '../../../client.ts';
 import { parseChange, type InstancesResult, type Verb } from '../../../domain/agents/change.ts';
-import type { AgentTarget } from '../../../domain/agents/input.ts';
+import type { AgentRef } from '../../../domain/agents/input.ts';
 import { KubetideError } from '../../../domain/errors.ts';
 import { plural, printable } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';
@@ -62,7 +62,7 @@ export function defineChanges(parent: Command): void {
   }
 }
 
-async function explainingDelay<T>(kubetide: Kubetide, target: AgentTarget, change: Promise<T>): Promise<T> {
+async function explainingDelay<T>(kubetide: Kubetide, target: AgentRef, change: Promise<T>): Promise<T> {
   let told: string | undefined;
   const explain = async (): Promise<void> => {
     const { state, problem } = await kubetide.agents.overview(target);

@@ -1,4 +1,4 @@
-import { reconcileAgentSchema, type AgentTarget, type FabricTarget } from '../../../domain/agents/input.ts';
+import { reconcileAgentSchema, type AgentRef, type FabricTarget } from '../../../domain/agents/input.ts';
 import { validate } from '../../../domain/validate.ts';
 import { namespaceFrom, whereFrom } from '../../where.ts';
 
@@ -12,6 +12,6 @@ export function placeFrom(flags: Flags): FabricTarget {
 }
 
 /** Checked here, so that a bad name is refused before anything connects. */
-export function agentFrom(agent: string, flags: Flags): AgentTarget {
+export function agentFrom(agent: string, flags: Flags): AgentRef {
   return validate(reconcileAgentSchema, { ...placeFrom(flags), agent });
 }

@@ -65,7 +65,7 @@ function votesOf({ at, decision: { votes } }: Explained): string[] {
   const rows = votes.map(({ metric, vote, reason, reading }) => [
     truncate(metric, 40),
     vote,
-    reading === undefined ? '-' : formatDuration(Date.parse(at) - reading.at),
+    reading === undefined ? '-' : formatDuration(Date.parse(at) - Date.parse(reading.at)),
     reason,
   ]);
   return rows.length === 0 ? [] : table(['METRIC', 'VOTE', 'AGE', 'READING'], rows);

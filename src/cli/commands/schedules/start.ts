@@ -31,7 +31,7 @@ export function defineStart(command: Command): void {
         `Following ${printable(cluster)}: ${overview ? describeOverview(overview) : 'it has not answered yet'}.`,
         `Defaults: ${printable(describeOptions(options))}.`,
       ]);
-      if (overview?.isPartial ?? true) process.exitCode = EXIT.partlyDone;
+      if (overview?.partial ?? true) process.exitCode = EXIT.partlyDone;
     });
   addValueOptions(command);
 }
