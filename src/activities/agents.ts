@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
+import * as z from 'zod';
 import { idsIn } from '../domain/agents/adopt.ts';
 import { withHashes, type Ids } from '../domain/agents/ids.ts';
 import { reconcileAgentSchema } from '../domain/agents/input.ts';
@@ -70,6 +71,11 @@ export interface AgentActivities {
 const SETTLE = 200;
 const LATE = 2000;
 
+const retriedSchema: z.ZodType<Memory> = z.object({
+  replaced: z.record(z.string(), z.number()),
+  plans: z.record(z.string(), z.object({ run: z.string(), reruns: z.number() })),
+});
+
 export function createAgentActivities({ clusters, settings, log }: Dependencies): AgentActivities {
   const cap = settings.maxAgentInstances;
 
@@ -79,7 +85,7 @@ export function createAgentActivities({ clusters, settings, log }: Dependencies)
     const wanted = withHashes(ids);
     const warnings: Failure[] = [];
     // A second round makes the successors of the pods that the first has taken away.
-    let { memory } = task;
+    let memory = retriedSchema.safeParse(Context.current().info.heartbeatDetails).data ?? task.memory;
     for (let round = 1; ; round++) {
       const before = {
         ...task,
@@ -92,7 +98,11 @@ export function createAgentActivities({ clusters, settings, log }: Dependencies)
       const plan = planFor(before);
       const { situation, failures, ...done } = await execute(cluster, before, plan, attempt);
       const passing = failures.find(({ retryable }) => retryable);
-      if (passing !== undefined) throw passing;
+      if (passing !== undefined) {
+        // The next attempt takes it from there, or one pod that cannot be written would stop every back-off growing.
+        Context.current().heartbeat(situation.memory);
+        throw passing;
+      }
       if (hasWork(plan)) {
         const subject = { cluster: context, agent: `${task.namespace}/${task.agent}`, instances: ids.length };
         if (failures[0]) log.warn('An agent cannot have its pods', { ...subject, cause: failures[0].message });

@@ -7,7 +7,7 @@ import type { FabricNews } from '../domain/agents/fabric.ts';
 import { SECOND } from '../domain/duration.ts';
 import { KubetideError } from '../domain/errors.ts';
 import type { FabricRecord } from '../kube/agents/fabric-record.ts';
-import { findWatched } from '../kube/agents/reads.ts';
+import { findCached } from '../kube/agents/reads.ts';
 import type { Observer } from '../kube/observer.ts';
 
 /** The workflows of a namespace's agents. Each call fails with a `KubetideError`. */
@@ -127,7 +127,7 @@ export class Follower {
     for (const agent of record.agents) {
       if (this.#registry.has(agent) || this.#unsent.has(agent) || this.#registry.hasChanged(agent)) continue;
       // The agent's own workflow reports a cluster that cannot be read.
-      const found = await findWatched(observer, { namespace, agent }).catch(() => undefined);
+      const found = await findCached(observer, { namespace, agent }).catch(() => undefined);
       if (found !== undefined && isAtZero(found)) ended.push(agent);
     }
     await record.remove(ended);

@@ -3,7 +3,7 @@ import type { Attribution } from '../domain/attribution.ts';
 import { detailsOf, followSummary } from '../domain/schedules/details.ts';
 import type { ScheduleOptions } from '../domain/schedules/options.ts';
 import { withReport, type SchedulesReport, type SchedulesStatus } from '../domain/schedules/status.ts';
-import type { Where } from '../domain/where.ts';
+import type { ClusterRef, Where } from '../domain/where.ts';
 import { locally, persistently } from './support/calls.ts';
 import { stopIfCancelled } from './support/cancellation.ts';
 import { workflow } from './support/failures.ts';
@@ -12,7 +12,11 @@ import { onStatus, onUpdate, shouldContinueAsNew } from './support/messages.ts';
 
 export type ScalingSchedulesInput = Where & Partial<ScheduleOptions> & Attribution;
 
-type Carried = Pick<SchedulesStatus, 'configured' | 'overview' | 'changes'>;
+/** A later run does not check its input again: a worker that lacks the context for a moment must not end the loop. */
+interface Carried {
+  cluster: ClusterRef;
+  status: SchedulesStatus;
+}
 
 /** How long `configure` waits for a look at the cluster before it answers without one. */
 const FIRST_LOOK = '20s';
@@ -28,13 +32,10 @@ export const scalingSchedules = workflow(async (input: ScalingSchedulesInput, ca
     status = next;
     setCurrentDetails(detailsOf(status));
   };
-  const started = locally('Check the input')
-    .checkSchedulesInput(input)
-    .then(({ cluster, options, who }) => {
-      const configured = { ...who, at: new Date().toISOString() };
-      show({ cluster: cluster.context, options, configured, changes: [], ...carried });
-      return cluster;
-    });
+  const started = Promise.resolve(carried ?? begin(input)).then((start) => {
+    show(start.status);
+    return start.cluster;
+  });
 
   onUpdate('configure', {
     description: 'Replaces the options, and answers with the status under the new ones',
@@ -66,6 +67,11 @@ export const scalingSchedules = workflow(async (input: ScalingSchedulesInput, ca
     last = report;
   }
   await stopIfCancelled();
-  const { options, configured, overview, changes } = status;
-  return continueAsNew<typeof scalingSchedules>({ clientset: context, ...options }, { configured, overview, changes });
+  return continueAsNew<typeof scalingSchedules>({ clientset: context, ...status.options }, { cluster, status });
 });
+
+async function begin(input: ScalingSchedulesInput): Promise<Carried> {
+  const { cluster, options, who } = await locally('Check the input').checkSchedulesInput(input);
+  const configured = { ...who, at: new Date().toISOString() };
+  return { cluster, status: { cluster: cluster.context, options, configured, changes: [] } };
+}

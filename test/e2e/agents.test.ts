@@ -1,6 +1,10 @@
 // Agents with a PodTemplate, on a cluster without KUDO.
 import { setTimeout as delay } from 'node:timers/promises';
 import { afterAll, describe, test } from 'vitest';
+import { SILENT } from '../../src/domain/log.ts';
+import { settingsSchema } from '../../src/domain/settings.ts';
+import { findCached, findWatched } from '../../src/kube/agents/reads.ts';
+import { Clusters } from '../../src/kube/clusters.ts';
 import { writePrivate } from '../../src/sandbox/certificates.ts';
 import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import { AGENT, agentId, agentPod, handleOf, hashesOf, INSTANCE, podHashes, podsOf } from '../support/agents.ts';
@@ -132,6 +136,41 @@ describe.concurrent('an agent with a PodTemplate', () => {
         { id: 'fails', state: 'crashLoop', reason: 'OOMKilled', restarts: 2 },
         { id: 'restarts', state: 'crashLoop', reason: 'CrashLoopBackOff', restarts: 7 },
       ]);
+  });
+
+  test('counts a replacement that was made while another write kept failing', async ({ expect }) => {
+    const { namespace, set, status, handle, podOf } = await newAgent();
+    await set('fails', 'stuck');
+    await expect.poll(async () => (await status()).counts).toEqual({ running: 2 });
+    faults.set(podOf('stuck'), 500);
+    await install.client.agents.set({ namespace, agent, instances: ['fails'], timeout: '0s' });
+    await untilRetrying(install.client, handle.workflowId, /500/);
+    await expect.poll(async () => (await status()).problem).toBeDefined();
+
+    const { metadata } = await admin.patch(podOf('fails'), { status: { phase: 'Failed' } }, { subresource: 'status' });
+    await expect.poll(() => uidOf(podOf('fails'))).not.toBeOneOf([metadata.uid, undefined]);
+    faults.delete(podOf('stuck'));
+    await expect.poll(async () => (await status()).instances).toMatchObject([{ id: 'fails', restarts: 1 }]);
+  });
+
+  test("is not woken by another agent's pods", async ({ expect, onTestFinished }) => {
+    const { namespace, target } = await newAgent();
+    const clusters = new Clusters(settingsSchema.parse({}), SILENT, install.env);
+    onTestFinished(() => clusters.close());
+    const cluster = clusters.get(sandbox.cluster.name);
+    const { signal } = new AbortController();
+    await cluster.observe(signal, async (observer) => {
+      await findWatched(observer, target);
+      let isAwake = false;
+      void observer.nextChange().then(() => (isAwake = true));
+      await admin.create(agentPod(namespace, 'other', sha1('a')));
+      const othersPods = () =>
+        cluster.observe(signal, async (reader) => (await findCached(reader, { namespace, agent: 'other' })).pods);
+      await expect.poll(othersPods).toHaveLength(1);
+      expect(isAwake).toBe(false);
+      await admin.create(agentPod(namespace, agent, sha1('a')));
+      await expect.poll(() => isAwake).toBe(true);
+    });
   });
 
   test('waits for a terminating pod to go before it makes the next', async ({ expect }) => {

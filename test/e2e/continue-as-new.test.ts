@@ -1,6 +1,8 @@
 // On a Temporal that suggests continuing as new after a few dozen events, so that every workflow does so again and again.
+import { ApplicationFailure } from '@temporalio/common';
 import { afterAll, describe, test } from 'vitest';
 import { DEFAULT_OPTIONS, rulesOf } from '../../src/domain/autoscaler/options.ts';
+import { scheduleOptionsSchema } from '../../src/domain/schedules/options.ts';
 import { startTemporal } from '../../src/sandbox/temporal.ts';
 import { recordHistory } from '../support/histories.ts';
 import { open, policy, readersOf } from '../support/holds.ts';
@@ -112,6 +114,32 @@ describe.concurrent('continuing as new', () => {
       }
       await expect.poll(() => streams).toBeGreaterThan(1);
       expect(await handle.query('status')).toMatchObject({ agents });
+      await handle.terminate();
+    });
+  });
+
+  test('the schedules go on, although the worker has lost their context since they began', async ({ expect }) => {
+    let [checks, reports] = [0, 0];
+    const activities = {
+      async checkSchedulesInput() {
+        if (++checks > 1) throw ApplicationFailure.nonRetryable('cluster "one" not found', 'NotFound');
+        return { cluster: { context: 'one' }, options: scheduleOptionsSchema.parse({}), who: { by: 'ops' } };
+      },
+      async followSchedules() {
+        await heartbeatUntil(() => reports < 12);
+        const overview = { schedules: ++reports, active: 0, hpas: 0, isPartial: false, problemCount: 0, problems: [] };
+        return { overview, digest: String(reports), changeCount: 0, changes: [] };
+      },
+    };
+    await withScriptedWorker(temporal.address, activities, async (taskQueue) => {
+      const { workflow } = install.client.workflows.temporal;
+      const handle = await workflow.start('scalingSchedules', { workflowId: taskQueue, taskQueue });
+      await expect
+        .poll(() => handle.query('status'))
+        .toMatchObject({ configured: { by: 'ops' }, overview: { schedules: 12 } });
+      const first = await workflow.getHandle(taskQueue, handle.firstExecutionRunId).fetchHistory();
+      const { newExecutionRunId } = first.events.at(-1).workflowExecutionContinuedAsNewEventAttributes;
+      await recordHistory(install.client, 'scaling-schedules-continued', taskQueue, newExecutionRunId);
       await handle.terminate();
     });
   });

@@ -1,17 +1,16 @@
-import { DAY } from '../duration.ts';
 import { fitting } from '../holds/results.ts';
 import { Evaluator, type Evaluation } from './evaluator.ts';
 import type { ValueOptions } from './options.ts';
 import type { ScheduleNote } from './status.ts';
 import { describeObject, pathName, type ScheduleRef } from './schedule.ts';
 import type { Snapshot } from './plan.ts';
-import { changesOf, repeats } from './value.ts';
+import { nextChangeOf } from './value.ts';
 
 export interface ListedSchedule extends ScheduleRef {
   /** Null, never 0, if there is an `error`. */
   value: number | null;
   active: boolean | null;
-  /** Null if there is none, or none within a year for a schedule that repeats. */
+  /** Null if none is in sight. */
   nextChange: { at: string; value: number; active: boolean } | null;
   /** `namespace/name` of each HPA that uses it. */
   hpas: string[];
@@ -28,7 +27,6 @@ export interface ScheduleListing {
   truncated: boolean;
 }
 
-const HORIZON = 366 * DAY;
 /** Characters of JSON, well inside Temporal's limit on a payload. */
 const MAX_SIZE = 1_500_000;
 
@@ -59,7 +57,7 @@ function rowOf({ kind, namespace, name }: ScheduleRef, evaluation: Evaluation, n
   const row = { kind, namespace, name, value: null, active: null, nextChange: null, hpas: [] };
   if (evaluation.error !== undefined) return { ...row, error: evaluation.error };
   const { schedule, reading, warning } = evaluation;
-  const [, next] = changesOf(schedule, now, repeats(schedule) ? now + HORIZON : Infinity);
+  const next = nextChangeOf(schedule, now);
   const nextChange = next ? { ...next, at: new Date(next.at).toISOString() } : null;
   return { ...row, value: reading.value, active: reading.active, nextChange, warning };
 }

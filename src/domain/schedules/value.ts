@@ -45,14 +45,34 @@ export function* changesOf(schedule: Schedule, from: number, to: number): Genera
 /** When the schedule next becomes active or inactive. */
 export function nextSwitchOf(schedule: Schedule, now: number): ScheduleChange | undefined {
   const { active } = readingAt(schedule, now);
-  // What repeats does so every week.
-  const horizon = repeats(schedule) ? now + 8 * DAY : Infinity;
-  for (const change of changesOf(schedule, now, horizon)) if (change.active !== active) return change;
-  return undefined;
+  return firstChange(schedule, now, (change) => change.active !== active);
 }
 
-export function repeats({ entries }: Schedule): boolean {
-  return entries.some(({ type }) => type === 'Repeating');
+/** When the schedule next has another value, or becomes active or inactive. */
+export function nextChangeOf(schedule: Schedule, now: number): ScheduleChange | undefined {
+  const { value, active } = readingAt(schedule, now);
+  return firstChange(schedule, now, (change) => change.value !== value || change.active !== active);
+}
+
+/**
+ * What repeats does so every week, so it is enough to search the days after now, and after each edge of a one-time
+ * entry. A gap that only a change of the clocks opens is seen once it is that close.
+ */
+function firstChange(
+  schedule: Schedule,
+  now: number,
+  counts: (change: ScheduleChange) => boolean,
+): ScheduleChange | undefined {
+  const { entries, window } = schedule;
+  const edges = entries.flatMap((entry) => (entry.type === 'OneTime' ? [entry.start - window, entry.end] : []));
+  let searched = now;
+  for (const from of [now, ...edges.toSorted((a, b) => a - b)]) {
+    const to = from + window + 8 * DAY;
+    if (to <= searched) continue;
+    for (const change of changesOf(schedule, Math.max(from, searched), to)) if (counts(change)) return change;
+    searched = to;
+  }
+  return undefined;
 }
 
 function readingOf(schedule: Schedule, occurrences: readonly Occurrence[], at: number): Reading {

@@ -16,14 +16,23 @@ export function findNow(api: Api, { namespace, agent }: AgentName, call: Call): 
   });
 }
 
-/** Reads the shared watches. */
-export function findWatched(observer: Observer, { namespace, agent }: AgentName): Promise<Found> {
+/** Reads the shared watches, for a reader that does not wait for changes. */
+export function findCached(observer: Observer, { namespace, agent }: AgentName): Promise<Found> {
   return find(agent, (view) => observer.list(view, namespace));
+}
+
+/** The same for one that does, and then wakes only for this agent's objects. A namespace may have thousands of agents. */
+export function findWatched(observer: Observer, { namespace, agent }: AgentName): Promise<Found> {
+  return find(agent, (view) =>
+    observer.list(view, namespace, ({ before, after }) => before?.agent === agent || after?.agent === agent),
+  );
 }
 
 async function find(agent: string, list: Lister): Promise<Found> {
   const own = async <T>(view: View<Labelled<T>>): Promise<T[]> =>
-    (await list(view)).flatMap((one) => (one.agent === agent && one.value !== undefined ? [one.value] : []));
+    (await list(view))
+      .filter((one) => one.agent === agent)
+      .flatMap(({ value }) => (value === undefined ? [] : [value]));
   // A cluster may have no KUDO, and a worker may have rights for only one of the two back ends.
   const refusals: unknown[] = [];
   const unlessAbsent = (error: unknown): [] => {

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { Evaluator } from '../../../src/domain/schedules/evaluator.ts';
 import { scheduleOptionsSchema, valueOptionsSchema } from '../../../src/domain/schedules/options.ts';
 import { parseSchedule } from '../../../src/domain/schedules/parse.ts';
-import { changesOf, readingAt } from '../../../src/domain/schedules/value.ts';
+import { changesOf, nextChangeOf, readingAt } from '../../../src/domain/schedules/value.ts';
 import { describeProblem, validate } from '../../../src/domain/validate.ts';
 
 const [MINUTE, DAY] = [60_000, 86_400_000];
@@ -236,6 +236,22 @@ describe('any schedule', () => {
       }
     });
     fc.assert(property, { seed: 1, numRuns: 30 });
+  });
+
+  test('finds the same next change as a walk through every week', () => {
+    const always = mondays({ days: WEEK, startTime: '00:00' }, { value: 250, durationMinutes: 1440 });
+    const oneTime = fc
+      .record({ day: fc.integer({ min: -20, max: 40 }), days: fc.nat(30), value: fc.nat(500) })
+      .map(({ day, days, value }) =>
+        once({ value, date: new Date(FROM + day * DAY).toISOString(), durationMinutes: days * 1440 }),
+      );
+    const others = fc.array(fc.oneof(fc.constant(always), oneTime), { maxLength: 4 });
+    const property = fc.property(specsIn('UTC'), fc.nat(1), others, (spec, repeating, more) => {
+      const schedule = scheduleOf({ ...spec, schedules: [...spec.schedules.slice(0, repeating), ...more] });
+      const [, next] = changesOf(schedule, FROM, FROM + 90 * DAY);
+      expect(nextChangeOf(schedule, FROM)).toEqual(next);
+    });
+    fc.assert(property, { seed: 1, numRuns: 200 });
   });
 });
 
