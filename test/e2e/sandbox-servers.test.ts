@@ -1,16 +1,14 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { createServer as createTlsServer } from 'node:https';
 import { dirname } from 'node:path';
-import { json } from 'node:stream/consumers';
 import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
 import { test } from 'vitest';
-import { createCertificateAuthority } from '../../src/sandbox/certificates.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
 import { startPrometheus } from '../../src/sandbox/prometheus.ts';
 import { startTemporal } from '../../src/sandbox/temporal.ts';
 import { admin, newNamespace, uniqueName } from '../support/sandbox.ts';
+import { onlyNamespace, startWebhook } from '../support/webhook.ts';
 
 async function listen(server, onTestFinished) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -75,29 +73,14 @@ test.concurrent('Prometheus scrapes its targets', async ({ expect, onTestFinishe
 });
 
 test.concurrent('the API server calls an admission webhook on loopback', async ({ expect, onTestFinished }) => {
-  const ca = await createCertificateAuthority('webhook-ca');
-  const webhook = createTlsServer(await ca.issueServer(), async (incoming, outgoing) => {
-    const { apiVersion, kind, request } = await json(incoming);
-    const response = { uid: request.uid, allowed: false, status: { message: 'frozen today' } };
-    outgoing.setHeader('content-type', 'application/json').end(JSON.stringify({ apiVersion, kind, response }));
+  const namespace = await newNamespace();
+  const remove = await startWebhook({
+    name: 'freeze.example.com',
+    namespaceLabels: onlyNamespace(namespace),
+    rule: { apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'], operations: ['CREATE'] },
+    review: () => ({ message: 'frozen today' }),
   });
-  const [namespace, address] = [await newNamespace(), await listen(webhook, onTestFinished)];
-  const configuration = await admin.create({
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind: 'ValidatingWebhookConfiguration',
-    metadata: { name: namespace },
-    webhooks: [
-      {
-        name: 'freeze.example.com',
-        admissionReviewVersions: ['v1'],
-        sideEffects: 'None',
-        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
-        rules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['configmaps'] }],
-        clientConfig: { url: `https://${address}`, caBundle: btoa(ca.caPem) },
-      },
-    ],
-  });
-  onTestFinished(() => admin.delete(configuration));
+  onTestFinished(remove);
   const create = () =>
     admin.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: uniqueName('a') } });
   await expect.poll(() => create().catch(String)).toContain('frozen today');

@@ -1,16 +1,12 @@
 // A stand-in for KUDO: its Instance kind, a real admission webhook on loopback that gives its answers, and a plan
 // that a test runs by hand. The webhook sees only the namespaces that `newNamespace` makes.
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
-import { json } from 'node:stream/consumers';
 import { isDeepStrictEqual } from 'node:util';
 import { parse } from 'yaml';
-import { createCertificateAuthority } from '../../src/sandbox/certificates.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { AGENT, agentPod } from './agents.ts';
 import { admin, installCrd, newNamespace, uniqueName } from './sandbox.ts';
+import { startWebhook, type Verdict } from './webhook.ts';
 
 const KIND = { apiVersion: 'kudo.dev/v1beta1', kind: 'Instance' };
 
@@ -39,7 +35,7 @@ export interface Instance {
   spec: { parameters?: Record<string, string>; planExecution?: { planName?: string; uid?: string } };
 }
 
-/** KUDO puts its text in `reason`. `unreachable` drops the connection, which the API server reports as a 500. */
+/** KUDO puts its text in `reason`. */
 export type Answer = { code: number; reason: string } | 'unreachable';
 
 export const instanceAt = (namespace: string, name: string) => ({ ...KIND, metadata: { namespace, name } });
@@ -49,7 +45,7 @@ export async function startKudo() {
   const answers = new Map<string, () => Answer | undefined>();
   const attempts = new Map<string, number>();
 
-  function review(old: Instance, { spec, metadata }: Instance): Answer | object[] {
+  function review(old: Instance, { spec, metadata }: Instance): Verdict {
     if (isDeepStrictEqual(old.spec.parameters, spec.parameters)) return [];
     const key = `${metadata.namespace}/${metadata.name}`;
     attempts.set(key, (attempts.get(key) ?? 0) + 1);
@@ -63,39 +59,12 @@ export async function startKudo() {
     return answers.get(key)?.() ?? [{ op: 'add', path: '/spec/planExecution', value }];
   }
 
-  const ca = await createCertificateAuthority(name);
-  const server = createServer(await ca.issueServer(), async (incoming, outgoing) => {
-    const { request, ...envelope } = (await json(incoming)) as {
-      request: { uid: string; object: Instance; oldObject: Instance };
-    };
-    const answer = review(request.oldObject, request.object);
-    if (answer === 'unreachable') return void outgoing.destroy();
-    const verdict = Array.isArray(answer)
-      ? { allowed: true, patchType: 'JSONPatch', patch: btoa(JSON.stringify(answer)) }
-      : { allowed: false, status: answer };
-    outgoing.setHeader('Content-Type', 'application/json');
-    outgoing.end(JSON.stringify({ ...envelope, response: { uid: request.uid, ...verdict } }));
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-
   await installCrd(CRD);
-  const configuration = await admin.create({
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind: 'MutatingWebhookConfiguration',
-    metadata: { name },
-    webhooks: [
-      {
-        name: 'instance-admission.kudo.dev',
-        clientConfig: { url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`, caBundle: btoa(ca.caPem) },
-        namespaceSelector: { matchLabels: { kudo: name } },
-        rules: [
-          { apiGroups: ['kudo.dev'], apiVersions: ['v1beta1'], resources: ['instances'], operations: ['UPDATE'] },
-        ],
-        failurePolicy: 'Fail',
-        sideEffects: 'None',
-        admissionReviewVersions: ['v1'],
-      },
-    ],
+  const close = await startWebhook<Instance>({
+    name: 'instance-admission.kudo.dev',
+    namespaceLabels: { kudo: name },
+    rule: { apiGroups: ['kudo.dev'], apiVersions: ['v1beta1'], resources: ['instances'], operations: ['UPDATE'] },
+    review: ({ oldObject, object }) => review(oldObject, object),
   });
 
   const kudo = {
@@ -130,10 +99,7 @@ export async function startKudo() {
       await admin.patch(instanceAt(namespace, instance), { spec: { planExecution: { planName: '' } } });
     },
 
-    async close() {
-      await admin.delete(configuration);
-      server.close().closeAllConnections();
-    },
+    close,
   };
 
   const probe = await kudo.create(await kudo.newNamespace(), 'probe', 'probe');
