@@ -159,6 +159,38 @@ describe.concurrent('resizeHpa', () => {
   });
 });
 
+describe.concurrent('a selector skips what an operator controls, unless `allow` names that hazard', () => {
+  test.for([
+    ['resizeHpa', (where) => hpa({ ...where, min: 1, max: 10 }), { min: 2 }, 'minReplicas'],
+    ['scaleTarget', (where) => deployment({ ...where, replicas: 1 }), { kind: 'deploy', replicas: 2 }, 'replicas'],
+  ])('%s', async ([type, manifestOf, input, field], { expect }) => {
+    const namespace = await newNamespace();
+    const operator = await admin.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: 'main' } });
+    const owner = { apiVersion: 'v1', kind: 'ConfigMap', name: 'main', uid: operator.metadata.uid, controller: true };
+    const labels = { tier: 'web' };
+    const objects = [
+      await admin.create(manifestOf({ namespace, name: 'free', labels })),
+      await admin.create(manifestOf({ namespace, name: 'owned', labels, ownerReferences: [owner] })),
+    ];
+    const sizes = () => Promise.all(objects.map(async (object) => (await admin.get(object)).spec[field]));
+    const change = (more) => install.client.changes[type]({ namespace, selector: 'tier=web', ...input, ...more });
+
+    await expect(change({ allow: ['everything'] })).rejects.toMatchObject({ type: 'InvalidInput' });
+    expect(await sizes()).toEqual([1, 1]);
+
+    const skipped = { name: 'owned', outcome: 'skipped', note: expect.stringContaining('allow: [owned]') };
+    for (const allow of [undefined, ['system-namespaces', 'volume-loss']]) {
+      expect((await change({ allow })).targets).toContainEqual(expect.objectContaining(skipped));
+      expect(await sizes()).toEqual([2, 1]);
+    }
+
+    const { holdId, counts } = await change({ allow: ['owned'], for: '1h' });
+    expect([counts.skipped, await sizes()]).toEqual([0, [2, 2]]);
+    await install.client.changes.revert(holdId);
+    expect([await sizes(), await traces(objects[1])()]).toEqual([[2, 1], []]);
+  });
+});
+
 describe.concurrent('scaleTarget', () => {
   test('re-asserts against drift correction, and gives way to a new size', async ({ expect }) => {
     const { web, scaleTo } = await aDeployment();
