@@ -68,7 +68,7 @@ function planOf(
 ): Pick<KudoInstance, 'plan' | 'run'> {
   const [latest] = Object.entries(plans)
     .filter(([, { status }]) => status !== 'NEVER_RUN')
-    .toSorted(([, a], [, b]) => (b.lastUpdatedTimestamp ?? '').localeCompare(a.lastUpdatedTimestamp ?? ''));
+    .toSorted(([, a], [, b]) => (b.lastUpdatedTimestamp ?? '').localeCompare(a.lastUpdatedTimestamp ?? '', 'en'));
   const name = scheduled.planName || latest?.[0];
   if (name === undefined) return { run: '' };
   const known = plans[name];

@@ -64,5 +64,5 @@ export async function readCluster({ api, discovery }: Cluster, namespace: string
   };
   const served = (await discovery.all()).filter((resource) => RESOURCES.has(qualifiedName(resource)));
   const objects = (await Promise.all([NAMESPACES, ...served].map(read))).flat();
-  return { objects, omissions: omissions.toSorted((a, b) => a.object.localeCompare(b.object)) };
+  return { objects, omissions: omissions.toSorted((a, b) => a.object.localeCompare(b.object, 'en')) };
 }
