@@ -1,6 +1,7 @@
 import { sha1 } from '@noble/hashes/legacy.js';
 import { bytesToHex } from '@noble/hashes/utils.js';
 import { KubetideError } from '../errors.ts';
+import { jsonBytes } from '../text.ts';
 
 export const MAX_INSTANCES = 10_000;
 /** Of a set as JSON: a quarter of Temporal's largest payload, and with its hashes well inside etcd's largest object. */
@@ -59,8 +60,4 @@ export function capRefusal(size: number, present: number, cap: number): Kubetide
   if (size <= Math.max(cap, present)) return undefined;
   const message = `instances: ${size} ids are above the worker's cap of ${cap} (--max-agent-instances)`;
   return new KubetideError('LimitExceeded', message);
-}
-
-export function jsonBytes(value: unknown): number {
-  return new TextEncoder().encode(JSON.stringify(value)).length;
 }

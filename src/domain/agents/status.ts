@@ -1,5 +1,6 @@
 import type { Failure } from '../errors.ts';
-import { hashOf, jsonBytes, MAX_SET_BYTES, type Ids } from './ids.ts';
+import { jsonBytes } from '../text.ts';
+import { hashOf, MAX_SET_BYTES, type Ids } from './ids.ts';
 import type { AgentName } from './names.ts';
 import type { BackEnd, PodStatus, Report } from './report.ts';
 

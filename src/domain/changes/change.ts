@@ -103,15 +103,34 @@ export function failureOfAll({ targets, counts }: Tally, description: string): F
 
 type Named = Pick<TargetResult, 'namespace' | 'kind' | 'name'>;
 
-/** Marks the targets whose pods were not Ready in time. A failure to find out marks them all. */
-export function withUnready(tally: Tally, unready: ReadonlyArray<Named & { message: string }> | Failure): Tally {
+type Unready = Named & { message: string };
+
+/** What a target may have come to before the wait for its pods. */
+const AWAITED: readonly Outcome[] = ['changed', 'waiting', 'unchanged'];
+
+/** Marks the targets whose pods were not Ready in time. A failure to find out marks all that are listed. */
+export function withUnready(cluster: string, tally: Tally, unready: readonly Unready[] | Failure): Tally {
   const messages = new Map('message' in unready ? [] : unready.map((target) => [keyOf(target), target.message]));
-  return revise(tally, (target) => {
-    if (!['changed', 'unchanged', 'waiting'].includes(target.outcome)) return target;
+  return revise('message' in unready ? tally : listing(cluster, tally, unready), (target) => {
+    if (!AWAITED.includes(target.outcome)) return target;
     const message = 'message' in unready ? unready.message : messages.get(keyOf(target));
     if (message !== undefined) return { ...target, outcome: 'notReady', error: { type: 'Unavailable', message } };
     return target.outcome === 'waiting' ? { ...target, outcome: 'changed', after: {}, note: undefined } : target;
   });
+}
+
+/** Lists these too, if the list was cut before them. Their sizes are lost, so each takes an outcome that is only counted. */
+function listing(cluster: string, tally: Tally, wanted: readonly Named[]): Tally {
+  const keys = new Set(tally.targets.map(keyOf));
+  const targets = [...tally.targets];
+  const listed = countOutcomes(targets);
+  for (const { namespace, kind, name } of wanted.filter((target) => !keys.has(keyOf(target)))) {
+    const outcome = AWAITED.find((one) => listed[one] < tally.counts[one]);
+    if (outcome === undefined) break;
+    listed[outcome]++;
+    targets.push({ cluster, namespace, kind, name, outcome, before: {}, after: {} });
+  }
+  return { ...tally, targets };
 }
 
 /** The first pass's results, with those replaced that have since come to one of these outcomes. */

@@ -1,5 +1,6 @@
 import { describeAsk } from '../calendar/asked.ts';
 import type { Failure } from '../errors.ts';
+import { jsonBytes } from '../text.ts';
 import type { Claim, Counts, Outcome, PassMemory, PassReport, Sizes, TargetResult, TargetRule } from './claim.ts';
 import type { Values } from './scalable.ts';
 
@@ -62,7 +63,7 @@ export function mostTelling<Result extends { outcome: Outcome }>(results: readon
 /** The first items, as many as fit in `bytes` of JSON. */
 export function fitting<Item>(items: readonly Item[], bytes: number): Item[] {
   let used = 0;
-  const overflow = items.findIndex((item) => (used += JSON.stringify(item).length) > bytes);
+  const overflow = items.findIndex((item) => (used += jsonBytes(item)) > bytes);
   return items.slice(0, overflow < 0 ? undefined : overflow);
 }
 
@@ -107,6 +108,11 @@ export function describeClaim({ mode, holds, policy }: Claim): string {
 }
 
 export const NO_MEMORY: PassMemory = { scopes: [], waits: {}, written: [] };
+
+/** For continue-as-new, where the memories of all clusters share one payload. A wait that is dropped begins again. */
+export function shareOf(memory: PassMemory, clusters: number): PassMemory {
+  return { ...memory, waits: Object.fromEntries(fitting(Object.entries(memory.waits), RESULT_BYTES / clusters)) };
+}
 
 /** The report of a pass that could not run at all. */
 export function blindReport(failure: Failure, memory: PassMemory): PassReport {

@@ -31,5 +31,5 @@ export async function awaitPods(cluster: ClusterRef, tally: Tally, waiting: Wait
   const { awaitReady } = promptly(cluster, `Wait for Ready pods in ${context}`, { startToCloseTimeout: wait + MINUTE });
   const deadline = Date.now() + wait;
   const unready = await unless(isCalledOff, () => awaitReady({ context, claim, memory, deadline })).catch(failureOf);
-  return unready === undefined ? tally : withUnready(tally, unready);
+  return unready === undefined ? tally : withUnready(context, tally, unready);
 }

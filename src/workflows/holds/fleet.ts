@@ -1,7 +1,7 @@
 import { condition } from '@temporalio/workflow';
 import type { Failure } from '../../domain/errors.ts';
 import type { Claim, Counts, PassMemory, PassReport, Scope, TargetResult } from '../../domain/holds/claim.ts';
-import { addCounts, countOutcomes, NO_MEMORY } from '../../domain/holds/results.ts';
+import { addCounts, countOutcomes, NO_MEMORY, shareOf } from '../../domain/holds/results.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { Keeper } from './keeper.ts';
 
@@ -94,6 +94,9 @@ export class Fleet {
   async handOver(): Promise<CarriedCluster[]> {
     for (const { keeper } of this.#keepers.values()) keeper.stop();
     await condition(() => this.isFinished);
-    return [...this.#keepers.values()].map(({ keeper }) => ({ cluster: keeper.cluster, memory: keeper.legacy }));
+    return [...this.#keepers.values()].map(({ keeper }) => ({
+      cluster: keeper.cluster,
+      memory: shareOf(keeper.legacy, this.#keepers.size),
+    }));
   }
 }

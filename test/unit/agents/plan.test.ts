@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { idsIn } from '../../../src/domain/agents/adopt.ts';
 import type { AgentPod, Found, KudoInstance, PodTemplate } from '../../../src/domain/agents/found.ts';
-import { hashOf, jsonBytes, toIds, withHashes } from '../../../src/domain/agents/ids.ts';
+import { hashOf, toIds, withHashes } from '../../../src/domain/agents/ids.ts';
 import { parametersFor } from '../../../src/domain/agents/kudo.ts';
 import { afterReplacing, afterWriting, emptyMemory, replacementTime } from '../../../src/domain/agents/memory.ts';
 import { nextPass, restedPace, type Cause } from '../../../src/domain/agents/pace.ts';
@@ -9,6 +9,7 @@ import { hasWork, isFulfilled, planFor, type Situation } from '../../../src/doma
 import { reportOf } from '../../../src/domain/agents/report.ts';
 import { pageOf } from '../../../src/domain/agents/status.ts';
 import { MINUTE, SECOND } from '../../../src/domain/duration.ts';
+import { jsonBytes } from '../../../src/domain/text.ts';
 
 const template: PodTemplate = {
   kind: 'PodTemplate',

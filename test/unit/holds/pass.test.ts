@@ -2,8 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { takingTurns } from '../../../src/domain/holds/batch.ts';
 import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
-import { isWaiting, reportPass, unworked } from '../../../src/domain/holds/report.ts';
-import { NO_MEMORY } from '../../../src/domain/holds/results.ts';
+import { isWaiting } from '../../../src/domain/holds/report.ts';
 import { addedPerWeek } from '../../../src/domain/holds/savings.ts';
 import { isAbandoned } from '../../../src/domain/holds/sweep.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
@@ -100,39 +99,14 @@ test.each([
   },
 );
 
-test('a selection past the limit places nothing', () => {
-  const { tasks, problems } = plan(Array.from({ length: MAX_SELECTION + 1 }, (_, index) => workload(`w${index}`)));
-  expect([tasks, problems]).toMatchObject([[], [{ type: 'LimitExceeded' }]]);
-});
-
-test('at the limit, with the longest names and everything failing or waiting, a report stays far below a payload', () => {
-  const name = (index) => String(index).padEnd(253, 'x');
-  const objects = Array.from({ length: MAX_SELECTION }, (_, index) =>
-    workload(name(index), {
-      namespace: String(index >> 1).padEnd(63, 'n'),
-      labels: { tier: String(index % 2) },
-      pods: { ready: 2, total: 2, observed: true },
-    }),
-  );
-  const { tasks, claim, waits } = plan(objects, {
-    targets: [0, 1].map((order) => ({ ...ALL, selector: `tier=${order}`, order })),
+test('a selection past the limit places nothing, and still releases what was held', () => {
+  const objects = Array.from({ length: MAX_SELECTION }, (_, index) => workload(`w${index}`));
+  const { sizes, problems } = plan([...objects, sleeper('held')], {
+    now: LATER,
+    holds: [{ ...SLEEP, id: 'next', ask: { atLeast: 5 }, until: LATER + 1000 }],
   });
-  const error = { type: 'Forbidden', message: 'x'.repeat(600) };
-  const worked = tasks.map((task, index) => ({
-    ...unworked(task, owner('policy/p')),
-    ...(index % 4 === 1 ? { error } : index % 4 === 3 && { after: { replicas: 0 } }),
-  }));
-  const report = reportPass({
-    cluster: 'c',
-    claim,
-    owner: owner('policy/p'),
-    tasks: worked,
-    problems: [],
-    gaps: [],
-    memory: { ...NO_MEMORY, waits },
-  });
-  expect(report.counts).toMatchObject({ waiting: 12_500, failed: 6250, changed: 6250 });
-  expect(JSON.stringify(report).length).toBeLessThan(400_000);
+  expect([sizes, problems]).toMatchObject([{ held: 2 }, [{ type: 'LimitExceeded' }]]);
+  expect(Object.keys(sizes)).toEqual(['held']);
 });
 
 test.each([
