@@ -3,7 +3,7 @@ import { KubetideError } from '../errors.ts';
 import { toIso } from '../holds/results.ts';
 import type { PolicyWindow } from '../policy/schema.ts';
 import { rulesOf, type Rules, type Scopes } from './downscaler-rules.ts';
-import type { Dialect, Times } from './downscaler-spans.ts';
+import type { Dialect, Reading, Times } from './downscaler-spans.ts';
 import { refuse } from './source.ts';
 import { weekOf, whenOf, type Week } from './week.ts';
 
@@ -21,7 +21,8 @@ export interface CalendarOptions {
 }
 
 export function downtimeOf(scopes: Scopes, { downscaler, defaultTimeZone, now }: CalendarOptions): Downtime {
-  const read = (dialect: Dialect): Rules | KubetideError => caught(() => rulesOf(scopes, dialect, defaultTimeZone));
+  const read = (dialect: Dialect): Rules | KubetideError =>
+    caught(() => rulesInOneZone(scopes, { dialect, defaultTimeZone, now }));
   const readings = (downscaler === undefined ? (['py', 'go'] as const) : [downscaler]).map(read);
   const accepted = readings.flatMap((rules) => (rules instanceof KubetideError ? [] : [rules]));
   const calendars = accepted.map((rules) => caught(() => calendarOf(rules, now)));
@@ -30,6 +31,18 @@ export function downtimeOf(scopes: Scopes, { downscaler, defaultTimeZone, now }:
   const [calendar] = calendars;
   if (calendar === undefined || calendar instanceof KubetideError) throw calendar ?? readings[0];
   return calendar;
+}
+
+/** Spans of further zones are moved into the first one's, unless the workload is spared at all times anyway. */
+function rulesInOneZone(scopes: Scopes, reading: Reading): Rules {
+  const rules = rulesOf(scopes, reading);
+  const [home, other] = zonesOf(rules);
+  const isAlwaysSpared = rules.spared.some(({ week, zones }) => zones.length === 0 && !week.includes(false));
+  return other === undefined || isAlwaysSpared ? rules : rulesOf(scopes, { ...reading, home });
+}
+
+function zonesOf({ up, down, spared }: Rules): string[] {
+  return [...new Set([up, ...down, ...spared].flatMap(({ zones }) => zones))];
 }
 
 function caught<T>(work: () => T): T | KubetideError {
@@ -62,8 +75,7 @@ function calendarOf(rules: Rules, now: number): Downtime {
       week[0] ? { name: `downtime-${number}`, from, until } : { name: `uptime-${number}`, from, until, awake: true },
     );
   }
-  const [timeZone = 'UTC', other] = usual.includes(true) ? new Set(all.flatMap(({ zones }) => zones)) : [];
-  if (other !== undefined) refuse(`its spans are in ${timeZone} and in ${other}, and a policy has one time zone`);
+  const [timeZone = 'UTC'] = usual.includes(true) ? zonesOf(rules) : [];
   return { timeZone, windows };
 }
 

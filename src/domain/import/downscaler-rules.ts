@@ -1,6 +1,6 @@
 // Which annotations count for a workload, and how. The two downscalers differ in this.
 import { KubetideError } from '../errors.ts';
-import { ALWAYS, NEVER, parseTimes, timesUntil, type Dialect, type Times } from './downscaler-spans.ts';
+import { ALWAYS, NEVER, parseTimes, timesUntil, type Reading, type Times } from './downscaler-spans.ts';
 import { refuse } from './source.ts';
 import { latch } from './week.ts';
 
@@ -22,18 +22,18 @@ type Reader = (scope: Scope | undefined, key: string, fallback?: Times) => Times
 const CLOCKS = ['uptime', 'downtime'];
 const PERIODS = ['downscale-period', 'upscale-period'];
 
-export function rulesOf(scopes: Scopes, dialect: Dialect, defaultZone: string | undefined): Rules {
+export function rulesOf(scopes: Scopes, reading: Reading): Rules {
   const read: Reader = (scope, key, fallback = NEVER) => {
     const text = scope?.[key];
     if (text === undefined) return fallback;
     try {
-      return key === 'exclude-until' ? timesUntil(text) : parseTimes(text, dialect, defaultZone);
+      return key === 'exclude-until' ? timesUntil(text) : parseTimes(text, reading);
     } catch (error) {
       if (!(error instanceof KubetideError)) throw error;
       return refuse(`downscaler/${key}: ${error.message}`);
     }
   };
-  const rules = dialect === 'py' ? pythonRules(scopes, read) : goRules(scopes, read);
+  const rules = reading.dialect === 'py' ? pythonRules(scopes, read) : goRules(scopes, read);
   return { ...rules, spared: [...rules.spared, ...scopes.map((scope) => read(scope, 'exclude-until'))] };
 }
 

@@ -1,9 +1,19 @@
 import { findZone, parseInstant } from '../calendar/zone.ts';
+import { rezone } from './rezone.ts';
 import { refuse } from './source.ts';
 import { DAY_MINUTES, DAY_NAMES, weekOf, type Week } from './week.ts';
 
 /** py-kube-downscaler, which reads annotations as the original kube-downscaler did, or GoKubeDownscaler. */
 export type Dialect = 'py' | 'go';
+
+/** How to read spans. */
+export interface Reading {
+  dialect: Dialect;
+  defaultTimeZone?: string;
+  /** The zone into which every weekly span is moved. Without one, each stays in its own. */
+  home?: string;
+  now: number;
+}
 
 /** The times that an annotation names: those that recur, and those that come once. */
 export interface Times {
@@ -20,8 +30,8 @@ const INSTANT = String.raw`\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)`;
 const BETWEEN = new RegExp(`^(${INSTANT}) *- *(${INSTANT})$`);
 const OPEN_ENDED = new RegExp(`^(from|until)[ -]*(${INSTANT})$`, 'i');
 
-export function parseTimes(text: string, dialect: Dialect, defaultZone: string | undefined): Times {
-  const parts = text.split(',').map((part) => parseSpan(part.trim(), dialect, defaultZone));
+export function parseTimes(text: string, reading: Reading): Times {
+  const parts = text.split(',').map((part) => parseSpan(part.trim(), reading));
   return {
     week: weekOf((minute) => parts.some(({ week }) => week[minute])),
     zones: parts.flatMap(({ zones }) => zones),
@@ -34,18 +44,19 @@ export function timesUntil(text: string): Times {
   return between(-Infinity, parseInstant(text, 'UTC'));
 }
 
-function parseSpan(text: string, dialect: Dialect, defaultZone: string | undefined): Times {
+function parseSpan(text: string, reading: Reading): Times {
   if (/^(always|true)$/i.test(text)) return ALWAYS;
   if (/^(never|false)$/i.test(text)) return NEVER;
   const [, from, until] = BETWEEN.exec(text) ?? [];
   if (from !== undefined && until !== undefined) return between(parseInstant(from, 'UTC'), parseInstant(until, 'UTC'));
   const [, direction = '', edge] = OPEN_ENDED.exec(text) ?? [];
-  if (edge === undefined) return parseWeekly(text, dialect, defaultZone);
+  if (edge === undefined) return parseWeekly(text, reading);
   return direction.toLowerCase() === 'from' ? between(parseInstant(edge, 'UTC'), Infinity) : timesUntil(edge);
 }
 
-function parseWeekly(text: string, dialect: Dialect, defaultZone: string | undefined): Times {
-  const [, firstDay, lastDay, startHour, startMinute, endHour, endMinute, zone = defaultZone] = WEEKLY.exec(text) ?? [];
+function parseWeekly(text: string, { dialect, defaultTimeZone, home, now }: Reading): Times {
+  const [, firstDay, lastDay, startHour, startMinute, endHour, endMinute, zone = defaultTimeZone] =
+    WEEKLY.exec(text) ?? [];
   const dayOf = (name = ''): number => DAY_NAMES.findIndex((day) => day.toLowerCase() === name.toLowerCase());
   const [first, last] = [dayOf(firstDay), dayOf(lastDay)];
   const [start, end] = [Number(startHour) * 60 + Number(startMinute), Number(endHour) * 60 + Number(endMinute)];
@@ -59,7 +70,12 @@ function parseWeekly(text: string, dialect: Dialect, defaultZone: string | undef
     // An end before the start: Python never matches it, and Go takes both ends of the same day.
     return start > end && dialect === 'go' ? time >= start || time < end : time >= start && time < end;
   });
-  return { week, zones: [findZone(zone)], once: [] };
+  const own = findZone(zone);
+  if (home === undefined || home === own) return { week, zones: [own], once: [] };
+  const moved = rezone(week, own, home, now);
+  if (moved === undefined)
+    refuse(`${JSON.stringify(text)} moves against ${home} when the clocks change, and a policy has one time zone`);
+  return { week: moved, zones: [home], once: [] };
 }
 
 function between(from: number, until: number): Times {

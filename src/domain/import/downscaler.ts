@@ -9,6 +9,7 @@ import { isOwned, namespaceOf, refuse, targetOf, type Findings, type SourceObjec
 export interface DownscalerOptions extends CalendarOptions {
   defaultUptime?: string;
   defaultDowntime?: string;
+  downtimeReplicas?: number;
   /** The kinds that follow their namespace and the defaults. */
   kinds: readonly string[];
 }
@@ -57,7 +58,7 @@ export function importDownscaler(objects: SourceObject[], options: DownscalerOpt
       calendars.set(key, calendar);
       if (calendar.windows.length === 0) return false;
       if (![...DOWNSCALER_KINDS.values()].includes(kind)) refuse(`a policy cannot scale a ${kind}`);
-      const ask = askOf(kind, scopesOf(own));
+      const ask = askOf(kind, replicasIn(scopesOf(own)) ?? String(options.downtimeReplicas ?? 0));
       if (kind === 'ScaledObject' && ask.atMost !== 0)
         findings.omit(origin, `it was paused at ${ask.atMost} in downtime; the policy makes that its maximum`);
       const windows = calendar.windows.map((window) => (window.awake ? window : { ...window, ...ask }));
@@ -112,8 +113,14 @@ function hasOwnRules(object: SourceObject): boolean {
   return Object.keys(scopeOf(object)).some((key) => READ.includes(key));
 }
 
-function askOf(kind: string, scopes: Scopes): Pick<PolicyWindow, 'atMost' | 'min'> {
-  const text = scopes.map((scope) => scope['downtime-replicas'] ?? scope['downscale-replicas']).find(Boolean) ?? '0';
+/** The size in downtime, from the nearest scope that gives one. */
+function replicasIn(scopes: readonly Scope[]): string | undefined {
+  return scopes.map((scope) => scope['downtime-replicas'] ?? scope['downscale-replicas']).find(Boolean);
+}
+
+function askOf(kind: string, text: string): Pick<PolicyWindow, 'atMost' | 'min'> {
+  if (text.endsWith('%'))
+    refuse('the downscalers scale only PodDisruptionBudgets to a percentage, so no policy scales this down either');
   if (!/^\d{1,9}$/.test(text)) refuse(`its replicas in downtime, ${JSON.stringify(text)}, are not a whole number`);
   if (kind !== 'HorizontalPodAutoscaler') return { atMost: kind === 'CronJob' ? 0 : Number(text) };
   return Number(text) > 0 ? { min: Number(text) } : refuse('an HPA needs downscaler/downtime-replicas of 1 or more');
@@ -121,11 +128,7 @@ function askOf(kind: string, scopes: Scopes): Pick<PolicyWindow, 'atMost' | 'min
 
 /** Policies see that an object is scaled down by its own annotations and its namespace's. */
 function canBeAdopted(object: SourceObject, home: SourceObject | undefined): boolean {
-  const scopes = [scopeOf(object), home ? scopeOf(home) : {}];
-  const down = [
-    0,
-    Number(scopes.map((scope) => scope['downtime-replicas'] ?? scope['downscale-replicas']).find(Boolean)),
-  ];
+  const down = [0, Number(replicasIn([scopeOf(object), home ? scopeOf(home) : {}]))];
   if (object.kind !== 'ScaledObject') return down.includes(specSchema.parse(object.spec).replicas ?? 0);
   const paused = Number(object.metadata.annotations['autoscaling.keda.sh/paused-replicas']);
   return scopeOf(object)[ORIGINAL] === '-1' && down.includes(paused);

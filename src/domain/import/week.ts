@@ -1,5 +1,6 @@
 // Other scalers' calendars meet in one form: for each minute of the local week, whether something holds.
 import type { CronRule } from '../calendar/cron.ts';
+import type { WallTime } from '../calendar/wall-time.ts';
 import { DAY, MINUTE } from '../duration.ts';
 import type { PolicyWindow } from '../policy/schema.ts';
 
@@ -8,11 +9,15 @@ export type Week = readonly boolean[];
 
 export const DAY_NAMES = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 export const DAY_MINUTES = 1440;
-const WEEK_MINUTES = 7 * DAY_MINUTES;
+export const WEEK_MINUTES = 7 * DAY_MINUTES;
 const A_MONDAY = Date.UTC(2024, 0, 1);
 
 export function weekOf(holdsAt: (minute: number) => boolean | undefined): Week {
   return Array.from({ length: WEEK_MINUTES }, (_, minute) => holdsAt(minute) === true);
+}
+
+export function minuteOfWeek(wall: WallTime): number {
+  return Math.floor((wall - A_MONDAY) / MINUTE) % WEEK_MINUTES;
 }
 
 /** The minutes in which a rule fires. It must not depend on the day of the month or the month. */

@@ -56,6 +56,21 @@ describe('kube-downscaler', () => {
     ]);
   });
 
+  test("the downscaler's own size in downtime counts where no annotation gives one", () => {
+    const objects = [web({ uptime }), annotated('StatefulSet', 'db', { uptime, 'downtime-replicas': '0' })];
+    const { specs } = imported(objects, { downtimeReplicas: 1 });
+    expect(specs).toMatchObject([{ windows: [{ atMost: 1 }] }, { windows: [{ atMost: 0 }] }]);
+  });
+
+  test('a span of a further zone is written in the first, and is no obstacle to an exclusion', () => {
+    const coasts = 'Mon-Fri 08:00-18:00 America/New_York,Mon-Fri 08:00-18:00 America/Los_Angeles';
+    expect(imported([web({ uptime: coasts })]).specs).toMatchObject([
+      { timeZone: 'America/New_York', windows: [{ outside: 'Mon-Fri 08:00-21:00' }] },
+    ]);
+    const excluded = web({ uptime: `${uptime},Sat-Sat 08:00-12:00 Asia/Tokyo`, exclude: 'true' });
+    expect(imported([excluded], { downscaler: 'go' })).toMatchObject({ specs: [], omitted: [] });
+  });
+
   test('more targets than a policy holds are split', () => {
     const { names, specs } = imported(
       Array.from({ length: 501 }, (_, n) => annotated('Deployment', `w${n}`, { uptime })),
@@ -135,9 +150,13 @@ test.each([
   [web({ uptime: 'Mon-Fri 08:00-18:00 Europe/Berln' }), 'not a time zone'],
   [web({ downtime: 'Mon-Fri 20:00-06:00 UTC' }), 'pass --downscaler py or go'],
   [web({ uptime: `${uptime},Sat-Sat 08:00-12:00 Asia/Tokyo` }), 'a policy has one time zone'],
+  [web({ uptime: 'Mon-Sun 00:00-12:00 Europe/Berlin,Mon-Sun 12:00-24:00 Asia/Tokyo' }), 'one time zone'],
+  [web({ uptime: `${uptime},Mon-Fri 08:00-18:00 America/New_York` }), 'one time zone'],
+  [web({ uptime: 'Mon-Fri 08:00-18:00 America/New_York,Sun-Sun 00:30-08:00 America/Los_Angeles' }), 'one time zone'],
   [web({ downtime: 'always' }), 'stay down for good'],
   [web({ 'downscale-period': 'Mon-Fri 20:00-21:00 UTC' }), 'stay down for good'],
-  [web({ uptime, 'downtime-replicas': '50%' }), 'not a whole number'],
+  [web({ uptime, 'downtime-replicas': '50%' }), 'only PodDisruptionBudgets'],
+  [web({ uptime, 'downtime-replicas': 'two' }), 'not a whole number'],
   [web({ uptme: uptime }), 'Did you mean "uptime"?'],
   [web({ 'original-replicas': '3' }), 'no policy will bring it back'],
   [annotated('DaemonSet', 'web', { uptime }), 'cannot scale a DaemonSet'],

@@ -9,12 +9,8 @@ const STEP = 30 * 60_000;
 const RUNS = { seed: 7, numRuns: 30 };
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 
-const format = new Intl.DateTimeFormat('en-GB', {
-  timeZone: ZONE,
-  weekday: 'short',
-  hour: '2-digit',
-  minute: '2-digit',
-});
+const FORMAT = { weekday: 'short', hour: '2-digit', minute: '2-digit' } as const;
+const format = new Intl.DateTimeFormat('en-GB', { ...FORMAT, timeZone: ZONE });
 const SAMPLES = Array.from({ length: 14 * 48 }, (_, index) => {
   const at = NOW + index * STEP;
   const [, day, time] = /(\w+),? (.*)/.exec(format.format(at))!;
@@ -72,6 +68,20 @@ test.each(['py', 'go'] as const)(
     fc.assert(property, RUNS);
   },
 );
+
+test.each([
+  ['Europe/Berlin', 'Europe/London'],
+  ['America/Los_Angeles', 'America/New_York'],
+  ['Asia/Kolkata', 'UTC'],
+  ['UTC', 'Asia/Tokyo'],
+])('uptime in both %s and %s ends and begins by the clocks of each', (...zones) => {
+  const year = Array.from({ length: 3600 }, (_, index) => NOW + index * 5 * STEP);
+  const clocks = zones.map((timeZone) => new Intl.DateTimeFormat('en-GB', { ...FORMAT, timeZone }));
+  const isUp = (at: number) => clocks.some((clock) => /^(Mon|Tue|Fri),? (0[4-9]|1[0-7])/.test(clock.format(at)));
+  const uptime = zones.map((zone) => `Mon-Tue 04:00-18:00 ${zone},Fri-Fri 04:00-18:00 ${zone}`).join();
+  const { specs } = imported([annotated('Deployment', 'web', { uptime })]);
+  expect(heldAt(specs[0], year)).toEqual(year.map((at) => !isUp(at)));
+});
 
 test('a workload stays as the last period left it', () => {
   const property = fc.property(spans, spans, (down, up) => {

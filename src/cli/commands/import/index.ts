@@ -7,7 +7,7 @@ import { namespaceSchema } from '../../../domain/names.ts';
 import { validate } from '../../../domain/validate.ts';
 import { EXIT } from '../../exit.ts';
 import { allNamespacesOption, scopeFrom } from '../../flags.ts';
-import { collect, examples, outputOption, parsedBy } from '../../options.ts';
+import { collect, examples, outputOption, parsedBy, wholeNumber } from '../../options.ts';
 import { withOwnClusters } from '../../own-clusters.ts';
 import { print, warn } from '../../render/output.ts';
 import { readCluster, readFiles } from './read.ts';
@@ -31,6 +31,7 @@ export function define(command: Command): void {
     .option('--include-resources <kinds>', 'what follows its namespace (default: deployments)', parsedBy(kindsOf))
     .option('--default-uptime <spans>', 'its DEFAULT_UPTIME')
     .option('--default-downtime <spans>', 'its DEFAULT_DOWNTIME')
+    .option('--downtime-replicas <count>', 'its DOWNTIME_REPLICAS (default: 0)', wholeNumber)
     .option('--default-time-zone <zone>', 'its DEFAULT_TIMEZONE', parsedBy(findZone))
     .addHelpText(
       'after',
