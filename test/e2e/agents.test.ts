@@ -293,7 +293,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
       cli('list'),
       install.cli('agents', 'set', 'typo', 'a', '--timeout', '3s', '-n', elsewhere),
     ]);
-    expect(status.stdout).toMatch(/1 added and 0 removed at \S+ by ops: signed up/);
+    expect(status.stdout).toMatch(/1 added and 0 removed by ops at \w{3} \d{4}-.*\): signed up/);
     expect(status.stdout).toMatch(new RegExp(`Smith & Söhne +running +0 +tenant-${sha1('Smith & Söhne')}`));
     expect(status.stdout).toContain('red\\u001b[31m');
     expect(list.stdout).toMatch(new RegExp(`^CONTEXT.*\\n\\S+ +${namespace} +tenant +4 +agreed[^\\n]*\\n$`));

@@ -207,7 +207,7 @@ describe.concurrent('a running controller', () => {
 
     const { code, stdout } = await install.cli('schedules', 'list', '-n', namespace);
     expect(code).toBe(0);
-    expect(stdout).toMatch(/good +30 +true +to 0 in (1h|5\dm).* web\n/);
+    expect(stdout).toMatch(/good +30 +true +to 0 at \w{3} \d{4}-.* \(in (1h|5\dm).* web\n/);
     expect(stdout).toMatch(/no-date +error /);
     expect(stdout).toContain(`ScalingSchedule ${namespace}/typo: does not exist`);
     for (const [, cause] of mistakes) expect(stdout).toContain(cause);

@@ -4,6 +4,7 @@ import { plural, printable } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print, table } from '../../render/output.ts';
+import { when } from '../../render/time.ts';
 import { namespaceOption, oneContextOption } from '../../where.ts';
 import { agentFrom } from './target.ts';
 
@@ -31,7 +32,7 @@ function linesOf(status: AgentStatus): string[] {
     ...backEnds.map((backEnd) => `From:     ${describeBackEnd(backEnd)}`),
     `Pods:     ${describeCounts(counts)}`,
     ...(lastChange ? [`Changed:  ${describeChange(lastChange)}`] : []),
-    ...warnings.map(({ at, message }) => `Warning:  ${at} ${message}`),
+    ...warnings.map(({ at, message }) => `Warning:  ${when(at)}: ${message}`),
   ];
   const rows = status.instances.map((one) => [
     one.id,
@@ -47,5 +48,5 @@ function linesOf(status: AgentStatus): string[] {
 }
 
 function describeChange({ added, removed, at, by, reason }: LastChange): string {
-  return `${added} added and ${removed} removed at ${at}${by ? ` by ${by}` : ''}${reason ? `: ${reason}` : ''}`;
+  return `${added} added and ${removed} removed${by ? ` by ${by}` : ''} at ${when(at)}${reason ? `: ${reason}` : ''}`;
 }

@@ -7,6 +7,7 @@ import { plural, printable, truncate } from '../../../domain/text.ts';
 import { withWorker } from '../../connect.ts';
 import { examples, outputOption } from '../../options.ts';
 import { print, table } from '../../render/output.ts';
+import { localTime, localZone } from '../../render/time.ts';
 import { namespaceFrom, namespaceOption, oneContextOption, whereFrom } from '../../where.ts';
 
 export function defineExplain(parent: Command): void {
@@ -34,7 +35,7 @@ function factsOf({ at, autoscaler, target, decision, tolerance, delays, loop }: 
   const from = (time: string): string => formatDuration(Math.abs(Date.parse(time) - Date.parse(at)));
   const held = target !== undefined && target.live !== target.size ? `, held at ${target.live}` : '';
   const waits = Object.entries(delays).flatMap(([way, end]) =>
-    end ? [`no scale ${way} for ${from(end)} (until ${end})`] : [],
+    end ? [`no scale ${way} for ${from(end)} (until ${localTime(end)} ${localZone()})`] : [],
   );
   const direction = status.LastScaleOPeratorType === 'scaleUp' ? 'up' : 'down';
   const facts = {
@@ -73,7 +74,7 @@ function votesOf({ at, decision: { votes } }: Explained): string[] {
 
 function historyOf({ loop }: Explained): string[] {
   const rows = (loop?.recent ?? []).map((one) => [
-    one.at,
+    localTime(one.at),
     `${one.from} to ${one.to}`,
     one.outcome,
     one.outcome === 'scaled' ? one.reason : one.cause,

@@ -1,7 +1,7 @@
 import type { LoopStatus } from '../../../domain/autoscaler/loop.ts';
 import { keyOf } from '../../../domain/autoscaler/names.ts';
 import type { Autoscaler } from '../../../domain/autoscaler/record.ts';
-import { currentValue, savedEntry } from '../../../domain/autoscaler/status.ts';
+import { currentValue, savedEntry, type AutoscalerStatus } from '../../../domain/autoscaler/status.ts';
 import { formatAmount } from '../../../domain/autoscaler/votes.ts';
 import { printable, truncate } from '../../../domain/text.ts';
 import { table, warn } from '../../render/output.ts';
@@ -20,8 +20,8 @@ export function autoscalerTable(autoscalers: readonly Autoscaler[], loop: LoopSt
     const block = problem === undefined ? blocks.get(keyOf(autoscaler)) : { code: 'Invalid', reason: problem };
     if (block?.reason) reasons.push(printable(`${keyOf(autoscaler)}: ${block.reason}`));
     const target = spec === undefined ? '-' : `${spec.scaleTargetRef.kind}/${spec.scaleTargetRef.name}`;
-    const size = status.TargetRefStatus === 'none' ? '-' : status.CurrentInstance;
-    const state = block?.code ?? (loop === undefined ? 'Stopped' : 'Active');
+    const size = isSeen(status) ? status.CurrentInstance : '-';
+    const state = block?.code ?? unblockedState(status, loop);
     return [
       namespace,
       name,
@@ -35,6 +35,16 @@ export function autoscalerTable(autoscalers: readonly Autoscaler[], loop: LoopSt
   });
   const head = ['NAMESPACE', 'NAME', 'TARGET', 'METRICS', 'MIN', 'MAX', 'SIZE', 'STATE'];
   return [...table(head, rows), ...(reasons.length === 0 ? [] : ['', ...reasons])];
+}
+
+/** Whether a pass has found the target. */
+function isSeen({ TargetRefStatus }: AutoscalerStatus): boolean {
+  return TargetRefStatus !== 'none';
+}
+
+function unblockedState(status: AutoscalerStatus, loop: LoopStatus | undefined): string {
+  if (loop === undefined) return 'Stopped';
+  return isSeen(status) ? 'Active' : 'Pending';
 }
 
 /** The saved readings, each over its target. */

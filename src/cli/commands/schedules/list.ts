@@ -1,5 +1,4 @@
 import { Option, type Command } from '@commander-js/extra-typings';
-import { formatDuration } from '../../../domain/duration.ts';
 import { isFailure } from '../../../domain/errors.ts';
 import { namespaceSchema } from '../../../domain/names.ts';
 import type { ListedSchedule, ScheduleListing } from '../../../domain/schedules/listing.ts';
@@ -11,6 +10,7 @@ import { withWorker } from '../../connect.ts';
 import { EXIT } from '../../exit.ts';
 import { examples, outputOption, parsedBy } from '../../options.ts';
 import { print, table, warn } from '../../render/output.ts';
+import { when } from '../../render/time.ts';
 import { addValueOptions, givenValueOptions } from './options.ts';
 import { oneContextOption } from '../../where.ts';
 
@@ -31,7 +31,7 @@ export function defineList(command: Command): void {
       const listing = await list(context, namespace, givenValueOptions(command));
       for (const { subject, message } of listing.unread) warn(`${subject}: ${message}`);
       if (listing.truncated) warn('there are more schedules than one answer holds: list one namespace with -n');
-      print(listing, output, () => asText(listing, Date.now()));
+      print(listing, output, () => asText(listing));
       if (listing.unread.length > 0 || listing.truncated) process.exitCode = EXIT.partlyDone;
     });
   addValueOptions(command);
@@ -61,14 +61,14 @@ async function list(
   });
 }
 
-function asText({ cluster, schedules }: ScheduleListing, now: number): string[] {
+function asText({ cluster, schedules }: ScheduleListing): string[] {
   if (schedules.length === 0) return [`No schedules in ${printable(cluster)}.`];
   const rows = schedules.map((schedule) => [
     schedule.namespace ?? '(cluster)',
     schedule.name,
     schedule.value ?? 'error',
     schedule.active === null ? '-' : String(schedule.active),
-    describeNext(schedule, now),
+    describeNext(schedule),
     describeHpas(schedule),
   ]);
   const notes = schedules.flatMap(({ error, warning, ...schedule }) => [
@@ -81,11 +81,11 @@ function asText({ cluster, schedules }: ScheduleListing, now: number): string[] 
   ];
 }
 
-function describeNext({ value, nextChange: next }: ListedSchedule, now: number): string {
+function describeNext({ value, nextChange: next }: ListedSchedule): string {
   if (next === null) return '-';
   const state = next.active ? 'active' : 'inactive';
   const what = next.value === value ? state : `to ${next.value}`;
-  return `${what} in ${formatDuration(Date.parse(next.at) - now)} (${next.at.replace(/\.\d+/, '')})`;
+  return `${what} at ${when(next.at)}`;
 }
 
 function describeHpas({ hpas, namespace }: ListedSchedule): string {

@@ -1,0 +1,16 @@
+import { expect, test } from 'vitest';
+import { autoscalerTable } from '../../../src/cli/commands/autoscaler/render.ts';
+import type { LoopStatus } from '../../../src/domain/autoscaler/loop.ts';
+import type { Autoscaler } from '../../../src/domain/autoscaler/record.ts';
+import { INITIAL_STATUS } from '../../../src/domain/autoscaler/status.ts';
+
+test.each([
+  ['none', [], 'Pending'],
+  ['Running', [], 'Active'],
+  ['none', [{ autoscaler: 'shop/web', code: 'NoTarget' }], 'NoTarget'],
+  ['Running', undefined, 'Stopped'],
+])('a target whose status is %s, with the blocks %o, is listed as %s', (TargetRefStatus, blocked, state) => {
+  const autoscaler = { namespace: 'shop', name: 'web', status: { ...INITIAL_STATUS, TargetRefStatus } } as Autoscaler;
+  const [, row] = autoscalerTable([autoscaler], blocked && ({ blocked } as LoopStatus));
+  expect(row?.split(/ +/).at(-1)).toBe(state);
+});
