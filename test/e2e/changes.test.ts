@@ -163,7 +163,7 @@ describe.concurrent('a selector skips what an operator controls, unless `allow` 
   test.for([
     ['resizeHpa', (where) => hpa({ ...where, min: 1, max: 10 }), { min: 2 }, 'minReplicas'],
     ['scaleTarget', (where) => deployment({ ...where, replicas: 1 }), { kind: 'deploy', replicas: 2 }, 'replicas'],
-  ])('%s', async ([type, manifestOf, input, field], { expect }) => {
+  ] as const)('%s', async ([type, manifestOf, input, field], { expect }) => {
     const namespace = await newNamespace();
     const operator = await admin.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: 'main' } });
     const owner = { apiVersion: 'v1', kind: 'ConfigMap', name: 'main', uid: operator.metadata.uid, controller: true };
