@@ -7,8 +7,9 @@ interface Entry {
   meta?: Record<string, unknown>;
 }
 
-/** What Temporal warns of when a watch is cancelled, its workflow ends, or the worker stops. */
-const EXPECTED = /the worker gave this attempt up|Activity not found on completion|Task not found when completing/;
+/** What Temporal warns of when a watch is cancelled, its workflow ends, or the worker stops or serves one cluster. */
+const EXPECTED =
+  /the worker gave this attempt up|Activity not found on completion|Task not found when completing|No workflows registered/;
 
 /** Temporal's fields that say nothing new, or differ between repeats of one failure. */
 const DROPPED = new Set(['taskToken', 'activityId', 'durationMs', 'isLocal', 'sdkComponent', 'taskQueue']);

@@ -39,6 +39,8 @@ describe('the log', () => {
     const drained = warning({ error: new Error('the worker gave this attempt up') });
     expect(lines.lineFor(drained, 0)).toBeUndefined();
     expect(newLines(true).lineFor(drained, 0)).toBeDefined();
+    const serving = { level: 'WARN', message: 'No workflows registered, not polling for workflow tasks' };
+    expect(lines.lineFor(serving, 0)).toBeUndefined();
   });
 
   test('of a large pass is bounded, and failures are not crowded out', () => {
