@@ -11,11 +11,18 @@ const TIMEOUT = 10_000;
 /** Prometheus runs 20 queries at once by default, and others need some of them. */
 const AT_ONCE = 10;
 
+/** The engine's notes on how a query is written. Any other warning may be about a store that did not answer. */
+const QUERY_NOTE = /^PromQL (info|warning): /;
+const PARTIAL = 'Prometheus answered from only part of its data';
+
 const sampleSchema = z.tuple([z.number(), z.string()]);
 const replySchema = z.discriminatedUnion('status', [
   z.object({ status: z.literal('error'), errorType: z.string(), error: z.string() }),
   z.object({
     status: z.literal('success'),
+    warnings: z.array(z.string()).nullish(),
+    // VictoriaMetrics says it this way.
+    isPartial: z.boolean().nullish(),
     data: z.discriminatedUnion('resultType', [
       z.object({ resultType: z.literal('scalar'), result: sampleSchema }),
       z.object({ resultType: z.literal('vector'), result: z.array(z.object({ value: sampleSchema.optional() })) }),
@@ -23,6 +30,14 @@ const replySchema = z.discriminatedUnion('status', [
     ]),
   }),
 ]);
+
+type Success = Extract<z.output<typeof replySchema>, { status: 'success' }>;
+
+export interface Answer {
+  value: number;
+  /** Set if data may be missing from it. The text is fixed, since a warning's own names addresses. */
+  problem?: string;
+}
 
 /** Instant queries against the HTTP API of Prometheus, or of anything that speaks it. */
 export class Prometheus {
@@ -36,7 +51,7 @@ export class Prometheus {
   }
 
   /** The one number that `query` gives now. `InvalidInput` is the query's fault; `Unavailable` is not. */
-  async value(query: string): Promise<number> {
+  async ask(query: string): Promise<Answer> {
     const { status, json } = await this.#limit(() => this.#send(query));
     const reply = replySchema.safeParse(json).data;
     if (reply === undefined)
@@ -47,14 +62,11 @@ export class Prometheus {
       if (reply.errorType === 'execution') throw badQuery('cannot be evaluated');
       throw new KubetideError('Unavailable', `Prometheus answered HTTP ${status}: ${redact(reply.errorType)}`);
     }
-    const { data } = reply;
-    if (data.resultType === 'scalar') return numberIn(data.result[1]);
-    if (data.resultType !== 'vector') throw badQuery(`gives a ${data.resultType}, not one number`);
-    const [only, ...others] = data.result;
-    if (only === undefined) throw badQuery('gives no series');
-    if (others.length > 0) throw severalSeries();
-    if (only.value === undefined) throw badQuery('gives a histogram, not one number');
-    return numberIn(only.value[1]);
+    const text = onlySampleIn(reply.data);
+    if (!isPartial(reply)) return { value: numberIn(text) };
+    // No series, or 0/0, is then not the query's fault.
+    if (!isReading(text)) throw new KubetideError('Unavailable', PARTIAL);
+    return { value: Number(text), problem: PARTIAL };
   }
 
   async #send(query: string): Promise<HttpReply> {
@@ -68,11 +80,29 @@ export class Prometheus {
   }
 }
 
-function numberIn(text: string): number {
-  const value = Number(text);
-  if (text === '' || !Number.isFinite(value)) throw badQuery(`gives ${redact(text)}`);
-  if (value < 0) throw badQuery('gives a negative number');
-  return value;
+function isPartial(reply: Success): boolean {
+  return reply.isPartial === true || (reply.warnings ?? []).some((warning) => !QUERY_NOTE.test(warning));
+}
+
+/** Undefined if there is no series. */
+function onlySampleIn(data: Success['data']): string | undefined {
+  if (data.resultType === 'scalar') return data.result[1];
+  if (data.resultType !== 'vector') throw badQuery(`gives a ${data.resultType}, not one number`);
+  const [only, ...others] = data.result;
+  if (only === undefined) return undefined;
+  if (others.length > 0) throw severalSeries();
+  if (only.value === undefined) throw badQuery('gives a histogram, not one number');
+  return only.value[1];
+}
+
+function isReading(text = ''): boolean {
+  return text !== '' && Number.isFinite(Number(text)) && Number(text) >= 0;
+}
+
+function numberIn(text: string | undefined): number {
+  if (isReading(text)) return Number(text);
+  if (text === undefined) throw badQuery('gives no series');
+  throw badQuery(Number(text) < 0 ? 'gives a negative number' : `gives ${redact(text)}`);
 }
 
 function severalSeries(): KubetideError {

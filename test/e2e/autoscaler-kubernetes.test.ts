@@ -13,6 +13,7 @@ import {
 } from '../support/autoscaler-cluster.ts';
 import { autoscaler, queryMetric, resourceMetric } from '../support/autoscalers.ts';
 import { serve } from '../support/bcs.ts';
+import { recordHistory } from '../support/histories.ts';
 import { useInstall } from '../support/install.ts';
 import { deployment, hpa, scalableCrd, statefulSet } from '../support/manifests.ts';
 import { admin, installCrd, newFolder, newServiceAccount, uniqueName } from '../support/sandbox.ts';
@@ -101,7 +102,8 @@ describe.concurrent('a Kubernetes target', () => {
       LastScaleOPeratorType: 'scaleDown',
       CurrentInstance: 2,
     });
-    const { text } = await loopHistory(install.client);
+    const { handle, text } = await loopHistory(install.client);
+    await recordHistory(install.client, 'autoscaler-scaling', handle.workflowId);
     expect(text).toContain('load: 55 against a target of 10 each, which needs 6');
     expect(text).not.toContain('127.0.0.1');
 
@@ -222,14 +224,14 @@ describe('Prometheus', () => {
     ['vector(-1)', 'the query gives a negative number'],
     ['vector(1)[1m:10s]', 'the query gives a matrix, not one number'],
   ])('%s is a bad query', async (query, message) => {
-    await expect(new Prometheus({ prometheusUrl: prometheus.url }).value(query)).rejects.toMatchObject({
+    await expect(new Prometheus({ prometheusUrl: prometheus.url }).ask(query)).rejects.toMatchObject({
       type: 'InvalidInput',
       message,
     });
   });
 
   test('takes a query as it is written', async () => {
-    expect(await new Prometheus({ prometheusUrl: prometheus.url }).value('1 + 2 # &query=4')).toBe(3);
+    expect(await new Prometheus({ prometheusUrl: prometheus.url }).ask('1 + 2 # &query=4')).toEqual({ value: 3 });
   });
 
   test("gets the worker's token, and a refusal is not the query's fault", async () => {
@@ -238,7 +240,7 @@ describe('Prometheus', () => {
       ({ headers }, response) => void (tokens.push(headers.authorization), response.writeHead(403).end()),
     );
     const prometheusTokenFile = writePrivate(newFolder(), 'token', 'secret\n');
-    const asked = new Prometheus({ prometheusUrl: gateway.url, prometheusTokenFile }).value('1').finally(gateway.close);
+    const asked = new Prometheus({ prometheusUrl: gateway.url, prometheusTokenFile }).ask('1').finally(gateway.close);
     await expect(asked).rejects.toMatchObject({
       type: 'Unavailable',
       message: 'Prometheus answered HTTP 403 without a result',

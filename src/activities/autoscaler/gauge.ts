@@ -108,8 +108,8 @@ export class Gauge {
     return async (metric) => {
       switch (sourceOf(metric, this.#spec.scaleTargetRef)) {
         case 'prometheus': {
-          const value = await sampling.prometheus.value(metric.query ?? '');
-          return { reading: { value, at: Date.now() } };
+          const { value, problem } = await sampling.prometheus.ask(metric.query ?? '');
+          return { reading: { value, at: Date.now() }, problem };
         }
         case 'pods':
           return measurePods(metric, await (pods ??= this.#samplePods(sampling)), Date.now());
