@@ -42,16 +42,19 @@ export async function sampleTaskGroups(
   };
   const utilizations = (await Promise.all(running.map(sampleOne))).filter((one) => one !== undefined);
   const at = Date.now();
-  const unsampled = running.length - utilizations.length || undefined;
 
   const measure = (resource: string): Measurement | undefined => {
-    const value = averageOfTaskGroups(utilizations.map(({ cpu, memory }) => (resource === 'cpu' ? cpu : memory)));
-    if (value !== undefined) return { reading: { value, at, unsampled } };
+    const values = utilizations.flatMap(({ cpu, memory }) => (resource === 'cpu' ? cpu : memory) ?? []);
+    const value = averageOfTaskGroups(values);
+    if (value !== undefined) return { reading: { value, at, taskGroups: values.length } };
     if (running.length === 0) return { problem: 'no task group is Running' };
     if (problems.length === running.length)
       return { problem: `no task group can be sampled: ${problems.toSorted()[0]}` };
     if (!previous?.size) return undefined;
-    return { problem: utilizations.length === 0 ? 'cAdvisor has no new samples' : 'every task group reads 0' };
+    if (utilizations.length === 0) return { problem: 'cAdvisor has no new samples' };
+    return {
+      problem: values.length === 0 ? `no task group's LaunchResource has ${resource}` : 'every task group reads 0',
+    };
   };
   return { round, measure };
 }

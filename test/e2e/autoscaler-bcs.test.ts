@@ -1,5 +1,7 @@
+import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { createCertificateAuthority, writePrivate } from '../../src/sandbox/certificates.ts';
+import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import {
   blockOf,
   createNamespaces,
@@ -49,12 +51,14 @@ const driver = await startDriver(
 );
 afterAll(() => [proxy, cadvisor, driver].forEach((server) => server.close()));
 
+const kubeconfig = kubeconfigThrough(proxy);
+
 useBcsCrds();
 const install = useInstall(async () => {
   const [folder, client] = [newFolder(), await authority.issueClient('kubetide')];
   await createNamespaces(namespace, `autoscaler-${namespace}`);
   return {
-    KUBECONFIG: kubeconfigThrough(proxy),
+    KUBECONFIG: kubeconfig,
     KUBETIDE_ALLOWED_NAMESPACES: namespace,
     KUBETIDE_CADVISOR_PORT: String(cadvisor.port),
     KUBETIDE_BCS_DRIVER: driver.url,
@@ -97,6 +101,10 @@ describe.concurrent('a BCS target', () => {
     expect(up).toMatchObject({ LastScaleOPeratorType: 'scaleUp', DesiredInstance: 4 });
     await expectBlock(web, 'Delayed', 'scaling up is delayed until');
 
+    for (const index of [2, 3]) await admin.create(bcsTaskGroup(web, index));
+    await eventually(() => install.client.autoscalers.explain(web), {
+      decision: { votes: [{ reading: { taskGroups: 4 } }] },
+    });
     loads.set('web', { cpu: 20 });
     await expectBlock(web, 'Delayed', 'scaling down is delayed until');
     await eventually(() => storedStatus(web), {
@@ -289,5 +297,15 @@ describe('the loop', () => {
       configured: { by: 'alice' },
     });
     await eventually(() => scalesOf(busy), [4, 6]);
+  });
+
+  test("leaves BCS targets alone while the driver could be another context's", async () => {
+    const alone = readFileSync(kubeconfig);
+    const own = { ...sandbox.cluster, server: proxy.server };
+    writeFileSync(kubeconfig, kubeconfigFor(own, { ...own, name: 'other' }));
+    await expectBlock(busy, 'Refused', 'BCS driver may belong to another context');
+    await edit(busy, { maxInstance: 7 });
+    writeFileSync(kubeconfig, alone);
+    await eventually(() => scalesOf(busy), [4, 6, 7]);
   });
 });

@@ -1,6 +1,7 @@
 import { Cadvisor } from '../../bcs/cadvisor.ts';
 import { Driver } from '../../bcs/driver.ts';
 import { attributionFields, type Attribution } from '../../domain/attribution.ts';
+import { driverRefusal } from '../../domain/autoscaler/bcs.ts';
 import type { Known, News, ScaleOrder, ScaleOutcome } from '../../domain/autoscaler/loop.ts';
 import {
   checkTiming,
@@ -12,7 +13,7 @@ import {
 } from '../../domain/autoscaler/options.ts';
 import type { AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { MINUTE } from '../../domain/duration.ts';
-import { messageOf } from '../../domain/errors.ts';
+import { KubetideError, messageOf } from '../../domain/errors.ts';
 import { checkNamespace, checkReplicas } from '../../domain/limits.ts';
 import { fields, validate } from '../../domain/validate.ts';
 import { resolveOneCluster, whereFields, type ClusterRef } from '../../domain/where.ts';
@@ -64,11 +65,13 @@ export function createAutoscalerActivities(dependencies: Dependencies): Autoscal
     monitors.set(context, monitor);
     return monitor;
   };
+  const bcsRefusalOf = (context: string): string | undefined => driverRefusal(settings, clusters.directory(), context);
   const samplingOf = (cluster: Cluster, observer: Observer, rules: Rules, signal: AbortSignal): Sampling => ({
     ...sources,
     cluster,
     observer,
     limits: settings,
+    bcsRefusal: bcsRefusalOf(cluster.context),
     taskGroups: indexTaskGroups(observer),
     rules,
     signal,
@@ -107,7 +110,10 @@ export function createAutoscalerActivities(dependencies: Dependencies): Autoscal
     scaleAutoscalerTarget: discreetActivity(async ({ context, order }, attempt) => {
       checkNamespace(settings, order.namespace);
       checkReplicas(settings, 'to', order.to);
-      return scaleTarget(clusters.get(context), driver, order, attempt);
+      const cluster = clusters.get(context);
+      const refusal = order.target.apiVersion === undefined ? bcsRefusalOf(context) : undefined;
+      if (refusal !== undefined) throw new KubetideError('Forbidden', refusal);
+      return scaleTarget(cluster, driver, order, attempt);
     }),
 
     recordAutoscalerScale: discreetActivity(async ({ context, order }, attempt) =>

@@ -17,6 +17,8 @@ export interface Scene {
   cluster: Cluster;
   observer: Observer;
   limits: Limits;
+  /** Why this worker must leave the cluster's BCS targets alone. */
+  bcsRefusal?: string;
 }
 
 export interface Resolved {
@@ -82,6 +84,8 @@ const CODES: Partial<Record<FailureType, Block['code']>> = { NotFound: 'NoTarget
 async function resolve(scene: Scene, { namespace, spec, problem = '', deleting }: AutoscalerRecord): Promise<Target> {
   if (deleting) return closed('Refused', 'it is being deleted');
   if (spec === undefined) return closed('Invalid', problem);
+  const isBcs = spec.scaleTargetRef.apiVersion === undefined;
+  if (isBcs && scene.bcsRefusal !== undefined) return closed('Refused', scene.bcsRefusal);
   try {
     checkLimits(scene.limits, namespace, spec);
   } catch (error) {

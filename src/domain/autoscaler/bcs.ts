@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import type { Settings } from '../settings.ts';
+import type { Directory } from '../where.ts';
 import { anyCase } from './any-case.ts';
 
 export interface BcsDeployment {
@@ -32,6 +34,21 @@ export interface BcsTaskGroup {
 /** With the address of its Mesos agent, which stays in the worker. */
 export interface PlacedTaskGroup extends BcsTaskGroup {
   agent: string;
+}
+
+/**
+ * Why the worker's driver may not scale the BCS targets of `context`. Nothing says which cluster a driver belongs to,
+ * so that must be the only one that the worker serves itself.
+ */
+export function driverRefusal(
+  { bcsDriver, serveCluster }: Pick<Settings, 'bcsDriver' | 'serveCluster'>,
+  { clusters }: Directory,
+  context: string,
+): string | undefined {
+  if (bcsDriver === undefined || serveCluster === context) return undefined;
+  const [only, ...others] = clusters.filter(({ taskQueue }) => taskQueue === undefined);
+  if (only?.context === context && others.length === 0) return undefined;
+  return "the worker's BCS driver may belong to another context: give the worker only one, with --contexts or --serve-cluster";
 }
 
 const metadata = z.object({ namespace: z.string(), name: z.string() });

@@ -10,8 +10,8 @@ export interface ContainerSample {
   memoryBytes: number;
 }
 
-/** Percentages of what a task group was launched with. */
-export type Utilization = Record<'cpu' | 'memory', number>;
+/** Percentages of what a task group was launched with. A resource that it does not state has none. */
+export type Utilization = Partial<Record<'cpu' | 'memory', number>>;
 
 /** Undefined unless every container has two samples, the second later and from the same run. */
 export function taskGroupUtilization(
@@ -25,7 +25,10 @@ export function taskGroupUtilization(
     cores += (after.cpuNanoseconds - before.cpuNanoseconds) / ((after.at - before.at) * 1e6);
     mebibytes += Math.floor(after.memoryBytes / 2 ** 20);
   }
-  return { cpu: cpus > 0 ? (cores / cpus) * 100 : 0, memory: memoryMiB > 0 ? (mebibytes / memoryMiB) * 100 : 0 };
+  return {
+    cpu: cpus > 0 ? (cores / cpus) * 100 : undefined,
+    memory: memoryMiB > 0 ? (mebibytes / memoryMiB) * 100 : undefined,
+  };
 }
 
 /** The mean of the values that are not zero, to two decimals. */

@@ -7,15 +7,15 @@ export interface Reading {
   at: number;
   /** How many pods it covers, where that may be fewer than all. */
   pods?: number;
-  /** How many of a BCS application's Running task groups gave nothing. */
-  unsampled?: number;
+  /** How many of a BCS application's task groups it covers. */
+  taskGroups?: number;
 }
 
 /** What is known of one metric. */
 export interface Measurement {
   /** The latest, which may be from an earlier sample. */
   reading?: Reading;
-  /** Why the latest sample gave nothing. */
+  /** Why the latest sample gave nothing, or may be too low. The reading can then only vote up. */
   problem?: string;
   /** The problem is the query's own, and not an outage. */
   badQuery?: boolean;
@@ -67,7 +67,7 @@ export function voteOf(metric: Metric, measurement: Measurement | undefined, bal
 
 function demandOf(
   metric: Metric,
-  { value, pods, unsampled = 0 }: Reading,
+  { value, pods, taskGroups }: Reading,
   { size, live }: OpenTarget,
 ): { ratio: number; want: number } {
   const quotient = Math.min(float32(float32(value) / float32(metric.target.value)), 2 ** 31);
@@ -75,7 +75,7 @@ function demandOf(
   const scaled = (count: number): number => Math.ceil(float32(count * quotient));
   if (quotient >= 1) return { ratio: quotient, want: scaled(pods ?? live) };
   // What was not measured may be busy, so a scale down keeps it.
-  const measured = pods ?? Math.max(0, live - unsampled);
+  const measured = pods ?? Math.min(live, taskGroups ?? live);
   return { ratio: quotient, want: scaled(measured) + Math.max(0, live - measured) };
 }
 

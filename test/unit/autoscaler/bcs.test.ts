@@ -3,15 +3,22 @@ import { createPrivateKey } from 'node:crypto';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { Context } from '@temporalio/activity';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { createAutoscalerActivities } from '../../../src/activities/autoscaler/index.ts';
 import { Cadvisor } from '../../../src/bcs/cadvisor.ts';
 import { Driver } from '../../../src/bcs/driver.ts';
 import { sampleTaskGroups } from '../../../src/bcs/task-group-sampler.ts';
-import { taskGroupSchema } from '../../../src/domain/autoscaler/bcs.ts';
+import { driverRefusal, taskGroupSchema } from '../../../src/domain/autoscaler/bcs.ts';
+import { decide } from '../../../src/domain/autoscaler/decision.ts';
+import { rulesOf } from '../../../src/domain/autoscaler/options.ts';
+import { specSchema } from '../../../src/domain/autoscaler/spec.ts';
+import { INITIAL_STATUS } from '../../../src/domain/autoscaler/status.ts';
+import { settingsSchema } from '../../../src/domain/settings.ts';
 import { redact } from '../../../src/domain/redact.ts';
 import { averageOfTaskGroups, taskGroupUtilization } from '../../../src/domain/autoscaler/usage.ts';
 import { createCertificateAuthority, writePrivate } from '../../../src/sandbox/certificates.ts';
-import { bcsTaskGroup } from '../../support/autoscalers.ts';
+import { autoscaler, bcsTaskGroup } from '../../support/autoscalers.ts';
 import { CLUSTER_ID, serve, startCadvisor, startDriver, type Load } from '../../support/bcs.ts';
 
 const WEB = { kind: 'deployment', name: 'web' };
@@ -75,6 +82,38 @@ describe('the driver', () => {
   });
 });
 
+describe("the driver's cluster", () => {
+  const bcsDriver = 'http://driver.invalid';
+  const [a, b] = ['a', 'b'].map((name) => ({ context: name, name }));
+  const remote = (cluster) => ({ ...cluster, taskQueue: 'other' });
+
+  test.each([
+    ['the only context', { bcsDriver }, [a], true],
+    ['one of two', { bcsDriver }, [a, b], false],
+    ['the only one that no other worker serves', { bcsDriver }, [a, remote(b)], true],
+    ['one that another worker serves', { bcsDriver }, [remote(a), b], false],
+    ['the one that the worker serves for others', { bcsDriver, serveCluster: 'a' }, [remote(a)], true],
+    ['one of two, without a driver to mistake', {}, [a, b], true],
+  ])('%s', (_name, settings, clusters, isAllowed) =>
+    expect(driverRefusal(settings, { clusters }, 'a') === undefined).toBe(isAllowed),
+  );
+
+  test('is checked again when a decision is carried out', async () => {
+    const current = vi.spyOn(Context, 'current');
+    current.mockReturnValue({ info: {}, cancellationSignal: new AbortController().signal });
+    onTestFinished(() => current.mockRestore());
+    const { scaleAutoscalerTarget } = createAutoscalerActivities({
+      settings: settingsSchema.parse({ bcsDriver, bcsClusterId: CLUSTER_ID }),
+      clusters: { directory: () => ({ clusters: [a, b] }), get: (context) => ({ context }) },
+    });
+    const order = { namespace: 'shop', name: 'web', target: WEB, from: 2, to: 3 };
+    await expect(scaleAutoscalerTarget({ context: 'b', order })).rejects.toMatchObject({
+      type: 'Forbidden',
+      message: expect.stringContaining('--contexts'),
+    });
+  });
+});
+
 describe('utilization', () => {
   const sample = (seconds: number, cpuSeconds: number, mebibytes = 0) => ({
     at: seconds * 1000,
@@ -131,7 +170,26 @@ describe('cAdvisor', () => {
     ]);
     expect(first.measure('cpu')).toBeUndefined();
     expect([second.measure('cpu')?.reading?.value, second.measure('memory')?.reading?.value]).toEqual([60, 37.5]);
-    expect(second.measure('cpu')?.reading?.unsampled).toBe(1);
+    expect(second.measure('cpu')?.reading?.taskGroups).toBe(2);
+  });
+
+  test.each([
+    ['are Lost', (index) => [groupOf(index, 'Lost')]],
+    ['are not in the cache', () => []],
+    ['have no container', (index) => [{ ...groupOf(index), containers: [] }]],
+    ['have no LaunchResource', (index) => [{ ...groupOf(index), cpus: 0 }]],
+  ])('a scale down keeps the instances whose task groups %s', async (_name, unmeasured) => {
+    const groups = [groupOf(0), groupOf(1), ...[2, 3, 4, 5, 6, 7, 8, 9].flatMap(unmeasured)];
+    const { second } = await twoRounds(groups, Array(10).fill({ cpu: 10 }));
+    const decision = decide({
+      spec: specSchema(true).parse(autoscaler({ namespace: 'shop', name: 'web' }).spec),
+      status: INITIAL_STATUS,
+      target: { id: 'web', status: 'Abnormal', size: 10, live: 10 },
+      measurements: [second.measure('cpu')],
+      rules: rulesOf({}),
+      now: Date.now(),
+    });
+    expect(decision).toMatchObject({ from: 10, to: 9 });
   });
 
   test.each([
@@ -139,6 +197,7 @@ describe('cAdvisor', () => {
     [[groupOf(0)], [], 'no task group can be sampled: cAdvisor answered HTTP 500'],
     [[groupOf(0)], [{ cpu: 5, memory: 5, frozen: true }], 'cAdvisor has no new samples'],
     [[groupOf(0)], [{ cpu: 0 }], 'every task group reads 0'],
+    [[{ ...groupOf(0), memoryMiB: 0 }], [{ memory: 5 }], "no task group's LaunchResource has memory"],
     [
       [{ ...groupOf(0), agent: '127.0.0.1/x' }],
       [{}],
