@@ -38,6 +38,8 @@ export class Monitor {
 
   async pass(sampling: Sampling): Promise<Decided[]> {
     const { cluster, observer, rules, signal } = sampling;
+    // A save that ends during this pass outdates the copy that is listed here, and a write from that would conflict.
+    const wasSaving = new Set(this.#saving);
     const records = await listRecords(cluster, observer);
     const targets = await resolveTargets(sampling, records, TARGET_PATIENCE);
     signal.throwIfAborted();
@@ -50,7 +52,7 @@ export class Monitor {
       if (gauge !== undefined) gauges.set(record.uid, gauge);
       if (gauge?.isDue(rules, now)) this.#start(gauge.sample(sampling, this.#samples));
       const measurements = gauge?.measurements ?? [];
-      this.#save(sampling, resolved, measurements, now);
+      if (!wasSaving.has(record.uid)) this.#save(sampling, resolved, measurements, now);
       decisions.set(record, decide({ spec: record.spec, status: record.status, target, measurements, rules, now }));
     }
     this.#gauges = gauges;

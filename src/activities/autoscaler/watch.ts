@@ -1,13 +1,20 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { digestOf, isRoutine, type Known, type News } from '../../domain/autoscaler/loop.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
-import { newsOf } from '../../domain/autoscaler/news.ts';
+import { awaitsOutcome, newsOf, type Decided } from '../../domain/autoscaler/news.ts';
+import { MINUTE } from '../../domain/duration.ts';
 import { redact } from '../../domain/redact.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { recordEvent } from '../../kube/autoscaler/writes.ts';
 import type { Attempt } from '../attempt.ts';
 import type { Sampling } from './gauge.ts';
 import type { Monitor } from './monitor.ts';
+
+/**
+ * A watch is not told when a scale succeeds: it sees the record's stamp change. A status that is reset brings the old
+ * stamp back, so one that is still seen after this long ends the watch, and the next is told how the scale went.
+ */
+const OUTCOME_PATIENCE = MINUTE;
 
 /** Makes a pass every interval, until one finds something that the workflow does not know. */
 export async function watchForNews(
@@ -16,16 +23,23 @@ export async function watchForNews(
   known: Known,
   attempt: Attempt,
 ): Promise<News> {
+  const patientUntil = Date.now() + OUTCOME_PATIENCE;
   for (;;) {
     const started = Date.now();
     const sampling = nextPass();
-    const news = await pass(monitor, sampling, known, attempt);
+    const { news, decided } = await pass(monitor, sampling, known, attempt);
     if (news.orders.length > 0 || news.changes.length > 0 || news.problem !== known.problem) return news;
+    if (started > patientUntil && awaitsOutcome(decided, known)) return news;
     await delay(Math.max(0, started + sampling.rules.interval - Date.now()), undefined, { signal: attempt.signal });
   }
 }
 
-async function pass(monitor: Monitor, sampling: Sampling, known: Known, attempt: Attempt): Promise<News> {
+async function pass(
+  monitor: Monitor,
+  sampling: Sampling,
+  known: Known,
+  attempt: Attempt,
+): Promise<{ news: News; decided: Decided[] }> {
   try {
     const decided = await monitor.pass(sampling);
     attempt.report({ autoscalers: decided.length, lastPass: new Date().toISOString() });
@@ -42,9 +56,9 @@ async function pass(monitor: Monitor, sampling: Sampling, known: Known, attempt:
         key: digestOf(block),
       });
     }
-    return news;
+    return { news, decided };
   } catch (error) {
     if (!(error instanceof KubetideError)) throw error;
-    return { orders: [], changes: [], problem: redact(error.message) };
+    return { news: { orders: [], changes: [], problem: redact(error.message) }, decided: [] };
   }
 }

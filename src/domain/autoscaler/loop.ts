@@ -40,7 +40,7 @@ export interface ScaleOrder {
 export interface Known {
   /** A digest of each block. */
   blocks: Record<string, string>;
-  /** Autoscalers to leave alone while their stamp is the same, until a time or else for good. */
+  /** Autoscalers to leave alone while their stamp is the same, until a time or else until their scale ends. */
   rests: Record<string, { stamp: string; until?: number }>;
   problem?: string;
 }

@@ -41,3 +41,11 @@ export function newsOf(decided: readonly Decided[], known: Known, now: number): 
   for (const autoscaler of unseen) changes.push({ autoscaler });
   return { orders: orders.slice(0, MOST_ORDERS), changes: changes.slice(0, MOST_CHANGES) };
 }
+
+/** Whether an autoscaler is being left alone for a scale whose end the watch has not been told of. */
+export function awaitsOutcome(decided: readonly Decided[], { rests }: Known): boolean {
+  return decided.some(({ record }) => {
+    const rest = rests[keyOf(record)];
+    return rest?.stamp === record.stamp && rest.until === undefined;
+  });
+}

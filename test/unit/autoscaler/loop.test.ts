@@ -1,7 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Monitor } from '../../../src/activities/autoscaler/monitor.ts';
 import { turns } from '../../../src/activities/autoscaler/turns.ts';
+import { watchForNews } from '../../../src/activities/autoscaler/watch.ts';
 import type { Decision } from '../../../src/domain/autoscaler/decision.ts';
 import { detailsOf, watchSummary } from '../../../src/domain/autoscaler/details.ts';
 import { knownOf, noteNews, noteOutcome, statusOf, type LoopState } from '../../../src/domain/autoscaler/loop.ts';
@@ -57,6 +58,33 @@ test('a decision is not made again while it is carried out, or while a cache lag
   expect(pass(SCALE, 1e9 + 30_000)).toEqual(NOTHING);
 });
 
+test.each([
+  ['after its new stamp was seen', 3],
+  ['before any pass saw its new stamp', 0],
+])('an autoscaler whose status is reset %s is decided again', async (_name, passesUntilReset) => {
+  vi.useFakeTimers({ toFake: ['Date'], now: 0 });
+  onTestFinished(() => vi.useRealTimers());
+  const { state, pass } = newLoop();
+  const [order] = pass(SCALE).orders;
+  const toldMeanwhile = structuredClone(knownOf(state));
+  noteOutcome(state, order!, { outcome: 'scaled' }, 10_000, 0);
+
+  let passes = 0;
+  const monitor = {
+    async pass() {
+      if (++passes > 10) throw new Error('it is still left alone');
+      vi.setSystemTime(passes * 30_000);
+      if (passes > passesUntilReset) return [{ record: recordOf(), decision: SCALE }];
+      return [{ record: { ...recordOf(), stamp: 'scaled' }, decision: { action: 'stay', reason: '', votes: [] } }];
+    },
+  };
+  const watch = (known) =>
+    watchForNews(monitor, () => ({ rules: { interval: 0 } }), known, { report: () => undefined });
+  expect(await watch(toldMeanwhile)).toEqual(NOTHING);
+  expect(passes).toBe(4);
+  expect((await watch(knownOf(state))).orders).toHaveLength(1);
+});
+
 test('a failing scale is tried ever less often, and at once after an edit', () => {
   const { state, pass } = newLoop();
   const tried: number[] = [];
@@ -110,6 +138,31 @@ test('a target whose read hangs sits the pass out, and the others are decided', 
     signal: new AbortController().signal,
   });
   expect(decided.map(({ decision }) => decision)).toMatchObject([{ action: 'wait' }, { code: 'NoTarget' }]);
+});
+
+test('a save that ends during a pass is not repeated from the older copy', async () => {
+  let answer;
+  const reply = new Promise((resolve) => (answer = resolve));
+  const patch = vi.fn(() => reply);
+  const monitor = new Monitor(SILENT);
+  const passReading = (duringRead = async () => undefined) =>
+    monitor.pass({
+      cluster: { scopes: () => [undefined], api: { patch }, caches: { remember: () => undefined } },
+      observer: {
+        list: async () => [recordOf()],
+        get: () => duringRead().then(() => ({ name: 'web', status: 'Operating' })),
+      },
+      limits: settingsSchema.parse({}),
+      rules: rulesOf({}),
+      signal: new AbortController().signal,
+    });
+  await passReading();
+  await passReading(async () => {
+    answer(wrapped(recordOf().document, { uid: 'web', resourceVersion: '2', creationTimestamp: '' }));
+    await monitor.settled();
+  });
+  await monitor.settled();
+  expect(patch).toHaveBeenCalledTimes(1);
 });
 
 test('chores take turns, and those that hang let the next begin', async () => {
