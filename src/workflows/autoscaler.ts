@@ -1,10 +1,9 @@
 import { continueAsNew } from '@temporalio/workflow';
 import type { Attribution } from '../domain/attribution.ts';
-import type { LoopState } from '../domain/autoscaler/loop.ts';
 import type { AutoscalerOptions } from '../domain/autoscaler/options.ts';
 import { KubetideError } from '../domain/errors.ts';
 import type { Where } from '../domain/where.ts';
-import { Loop } from './autoscaler/loop.ts';
+import { Loop, type Carried } from './autoscaler/loop.ts';
 import { locally } from './support/calls.ts';
 import { stopIfCancelled } from './support/cancellation.ts';
 import { workflow } from './support/failures.ts';
@@ -13,10 +12,8 @@ import { onStatus, onUpdate } from './support/messages.ts';
 export type AutoscalerInput = Where & AutoscalerOptions & Attribution;
 
 /** Runs every autoscaler of one cluster, until it is cancelled. */
-export const autoscaler = workflow(async (input: AutoscalerInput = {}, carried?: LoopState): Promise<never> => {
-  const started = locally('Check the input')
-    .checkAutoscalerInput(input)
-    .then((setup) => new Loop(setup, carried));
+export const autoscaler = workflow(async (input: AutoscalerInput = {}, carried?: Carried): Promise<never> => {
+  const started = begin(input, carried);
 
   onUpdate('configure', {
     description: 'Replaces the options. One that is left out has its default.',
@@ -42,5 +39,11 @@ export const autoscaler = workflow(async (input: AutoscalerInput = {}, carried?:
   }
   await stopIfCancelled();
   const { cluster, options } = loop.status();
-  return continueAsNew<typeof autoscaler>({ clientset: cluster, ...options }, loop.state);
+  return continueAsNew<typeof autoscaler>({ clientset: cluster, ...options }, loop.carried());
 });
+
+/** A continued run is not checked again: a worker that lacks the context just then would end it for good. */
+async function begin(input: AutoscalerInput, carried?: Carried): Promise<Loop> {
+  if (carried !== undefined) return new Loop(carried.setup, carried.state);
+  return new Loop(await locally('Check the input').checkAutoscalerInput(input));
+}

@@ -1,4 +1,5 @@
 // On a Temporal that suggests continuing as new after a few dozen events, so that every workflow does so again and again.
+import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import { afterAll, describe, test } from 'vitest';
 import { DEFAULT_OPTIONS, rulesOf } from '../../src/domain/autoscaler/options.ts';
@@ -27,6 +28,9 @@ async function acrossRuns(name, id, step) {
   for (let count = 1; runs.size < 3; count++) runs.add(await step(count).then(runId));
   await recordHistory(install.client, name, id, [...runs][1]);
 }
+
+const AUTOSCALER_SETUP = { cluster: { context: 'one' }, options: DEFAULT_OPTIONS, rules: rulesOf({}) };
+const orderFor = (name) => ({ namespace: 'shop', name, from: 1, to: 2, reason: 'busy', seen: { stamp: '' } });
 
 describe.concurrent('continuing as new', () => {
   test('a policy follows each edit, and still finds what its old targets held', async ({ expect }) => {
@@ -67,11 +71,10 @@ describe.concurrent('continuing as new', () => {
     const scaled = new Set();
     let isStuck = true;
     const activities = {
-      checkAutoscalerInput: async () => ({ cluster: { context: 'one' }, options: DEFAULT_OPTIONS, rules: rulesOf({}) }),
+      checkAutoscalerInput: async () => AUTOSCALER_SETUP,
       async watchAutoscalers() {
         await heartbeatUntil(() => toScale.length > 0);
-        const order = { namespace: 'shop', name: toScale.shift(), from: 1, to: 2, reason: 'busy', seen: { stamp: '' } };
-        return { orders: [order], changes: [] };
+        return { orders: [orderFor(toScale.shift())], changes: [] };
       },
       async scaleAutoscalerTarget({ order: { name } }) {
         await heartbeatUntil(() => name !== 'stuck' || !isStuck);
@@ -91,6 +94,65 @@ describe.concurrent('continuing as new', () => {
       isStuck = false;
       await expect.poll(async () => (await handle.describe()).status.name).toBe('CANCELLED');
       expect([scaled.has('stuck'), (await handle.describe()).runId]).toEqual([true, handle.firstExecutionRunId]);
+      await recordHistory(install.client, 'autoscaler-stopped', taskQueue);
+    });
+  });
+
+  test('the autoscaler renews although slow scales always overlap, and counts each', async ({ expect }) => {
+    const [ordered, counted] = [[], []];
+    const runs = new Set();
+    const activities = {
+      checkAutoscalerInput: async () => AUTOSCALER_SETUP,
+      async watchAutoscalers() {
+        runs.add(Context.current().info.workflowExecution.runId);
+        await heartbeatUntil(() => runs.size === 1);
+        const names = Array.from({ length: 10 + ordered.length }, (_, index) => `web-${ordered.length + index}`);
+        ordered.push(...names);
+        return { orders: names.map(orderFor), changes: [] };
+      },
+      // Longer than a run waits for its scales before it watches again.
+      scaleAutoscalerTarget: () =>
+        Context.current()
+          .sleep(6000)
+          .then(() => ({ outcome: 'scaled' })),
+      recordAutoscalerScale: async ({ order }) => void counted.push(order.name),
+    };
+    await withScriptedWorker(temporal.address, activities, async (taskQueue) => {
+      const { workflow } = install.client.workflows.temporal;
+      const handle = await workflow.start('autoscaler', { workflowId: taskQueue, taskQueue });
+      await expect.poll(() => runs.size).toBe(2);
+      expect(new Set(counted)).toEqual(new Set(ordered));
+      await recordHistory(install.client, 'autoscaler-overlong', taskQueue, handle.firstExecutionRunId);
+      await handle.terminate();
+    });
+  });
+
+  test('the autoscaler keeps its options and decisions, on a worker that has lost its context', async ({ expect }) => {
+    let wanted = 0;
+    let hasContext = true;
+    const activities = {
+      async checkAutoscalerInput({ tolerance }) {
+        if (!hasContext) throw ApplicationFailure.nonRetryable('cluster "one" not found', 'NotFound');
+        return { ...AUTOSCALER_SETUP, options: { ...DEFAULT_OPTIONS, tolerance } };
+      },
+      async watchAutoscalers({ known }) {
+        await heartbeatUntil(() => Object.keys(known.rests).length < wanted);
+        return { orders: [orderFor(`web-${wanted}`)], changes: [] };
+      },
+      scaleAutoscalerTarget: async () => ({ outcome: 'scaled' }),
+      recordAutoscalerScale: async () => undefined,
+    };
+    await withScriptedWorker(temporal.address, activities, async (taskQueue) => {
+      const { workflow } = install.client.workflows.temporal;
+      const handle = await workflow.start('autoscaler', { workflowId: taskQueue, taskQueue });
+      await handle.executeUpdate('configure', { args: [{ tolerance: 0.5 }] });
+      hasContext = false;
+      await acrossRuns('autoscaler-continued', taskQueue, async (count) => {
+        wanted = count;
+        await expect.poll(async () => (await handle.query('status')).recent).toHaveLength(count);
+      });
+      expect(await handle.query('status')).toMatchObject({ cluster: 'one', options: { tolerance: 0.5 } });
+      await handle.terminate();
     });
   });
 

@@ -1,4 +1,10 @@
-import { allHandlersFinished, CancellationScope, condition, setCurrentDetails } from '@temporalio/workflow';
+import {
+  allHandlersFinished,
+  CancellationScope,
+  condition,
+  setCurrentDetails,
+  workflowInfo,
+} from '@temporalio/workflow';
 import type { LoopSetup } from '../../activities/autoscaler/index.ts';
 import { detailsOf, scaleSummary, watchSummary } from '../../domain/autoscaler/details.ts';
 import { knownOf, noteNews, noteOutcome, statusOf } from '../../domain/autoscaler/loop.ts';
@@ -14,30 +20,43 @@ import { shouldContinueAsNew } from '../support/messages.ts';
 /** A run continues as new between scales. One that takes longer than this must not keep it from watching the others. */
 const SCALE_PATIENCE = '5s';
 
+/** What one run passes on to the next. */
+export interface Carried {
+  setup: LoopSetup;
+  state: LoopState;
+}
+
 /** One run of a cluster's autoscalers: it watches for decisions, and carries them out side by side. */
 export class Loop {
-  readonly state: LoopState;
+  readonly #state: LoopState;
   #setup: LoopSetup;
   #scaling = 0;
   #lastNews?: News;
   /** Set when the running watch was told something that no longer holds. */
   #isOutdated = false;
+  /** Twice the history that the run had when it was first due to continue as new. */
+  #longestHistory?: { events: number; bytes: number };
 
   constructor(setup: LoopSetup, carried?: LoopState) {
     const configured = { ...setup.who, at: new Date().toISOString() };
-    this.state = { blocks: {}, rests: {}, recent: [], configured, ...carried };
+    this.#state = { blocks: {}, rests: {}, recent: [], configured, ...carried };
     this.#setup = setup;
     this.#show();
   }
 
   status(): LoopStatus {
-    return statusOf(this.state, this.#setup.cluster.context, this.#setup.options);
+    return statusOf(this.#state, this.#setup.cluster.context, this.#setup.options);
+  }
+
+  carried(): Carried {
+    return { setup: this.#setup, state: this.#state };
   }
 
   configure(setup: LoopSetup): void {
-    this.#isOutdated ||= JSON.stringify(setup.rules) !== JSON.stringify(this.#setup.rules);
+    const watched = ({ cluster, rules }: LoopSetup): string => JSON.stringify([cluster, rules]);
+    this.#isOutdated ||= watched(setup) !== watched(this.#setup);
     this.#setup = setup;
-    this.state.configured = { ...setup.who, at: new Date().toISOString() };
+    this.#state.configured = { ...setup.who, at: new Date().toISOString() };
     this.#show();
   }
 
@@ -48,18 +67,23 @@ export class Loop {
     this.#isOutdated = false;
     const news = await unless(
       () => this.#isOutdated || (shouldContinueAsNew() && this.#isIdle()),
-      () => watchAutoscalers({ context: cluster.context, rules, known: knownOf(this.state) }),
+      () => watchAutoscalers({ context: cluster.context, rules, known: knownOf(this.#state) }),
     );
     this.#lastNews = news;
     if (news === undefined) return;
-    noteNews(this.state, news, Date.now());
+    noteNews(this.#state, news, Date.now());
     this.#show();
     for (const order of news.orders) void this.#carryOut(order);
   }
 
+  /** Slow scales can overlap for ever, so a run whose history is overlong starts no more, and `finish` waits for them. */
   async isReadyToRenew(): Promise<boolean> {
     if (!shouldContinueAsNew()) return false;
-    return this.#isIdle() || condition(() => this.#isIdle(), SCALE_PATIENCE, { summary: 'Let the scales finish' });
+    const { historyLength, historySize } = workflowInfo();
+    this.#longestHistory ??= { events: 2 * historyLength, bytes: 2 * historySize };
+    const isOverlong = historyLength > this.#longestHistory.events || historySize > this.#longestHistory.bytes;
+    if (isOverlong || this.#isIdle()) return true;
+    return condition(() => this.#isIdle(), SCALE_PATIENCE, { summary: 'Let the scales finish' });
   }
 
   /** A scale that has begun is counted, even if the loop is being stopped. */
@@ -70,7 +94,7 @@ export class Loop {
   async #carryOut(order: ScaleOrder): Promise<void> {
     this.#scaling++;
     const result = await CancellationScope.nonCancellable(() => scale(this.#setup.cluster, order));
-    noteOutcome(this.state, order, result, this.#setup.rules.interval, Date.now());
+    noteOutcome(this.#state, order, result, this.#setup.rules.interval, Date.now());
     this.#show();
     this.#isOutdated ||= result.outcome !== 'scaled';
     this.#scaling--;
