@@ -154,10 +154,14 @@ export class Api {
     const { signal, priority = 'normal', namespace = '' } = request;
     if (signal !== undefined) setMaxListeners(0, signal);
     const outgoing = prepare(request);
+    const check = (): void => {
+      signal?.throwIfAborted();
+      request.beforeSending?.();
+    };
     if (request.notBefore !== undefined) await request.notBefore;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#throttle.run(priority, namespace, () => this.#send(outgoing, read, request.beforeSending));
+        return await this.#throttle.run(priority, namespace, () => this.#send(outgoing, read), check);
       } catch (error) {
         if (hasStatus(error, 401) && attempt === 1) this.#transport.forgetCredentials();
         else if (!hasStatus(error, 429) || attempt === MOST_ATTEMPTS) throw error;
@@ -165,14 +169,8 @@ export class Api {
     }
   }
 
-  async #send<T>(
-    outgoing: HttpRequest,
-    read: (response: IncomingMessage) => Promise<T>,
-    beforeSending?: () => void,
-  ): Promise<T> {
+  async #send<T>(outgoing: HttpRequest, read: (response: IncomingMessage) => Promise<T>): Promise<T> {
     const { signal } = outgoing;
-    signal?.throwIfAborted();
-    beforeSending?.();
     try {
       const response = await this.#transport.send(outgoing);
       const status = response.statusCode ?? 0;

@@ -11,7 +11,8 @@ const PATIENCE = 20_000;
 /** Making way leaves this many places to all that is not urgent, for about as long as a resize takes. */
 const MAKING_WAY = { concurrency: 1, time: 150 };
 
-type Waiter = () => void;
+/** Told that its turn has come. False if it no longer wants it. */
+type Waiter = () => boolean;
 
 /** Decides when each request to one cluster may go: by priority, then one namespace after another. */
 export class Throttle {
@@ -37,8 +38,9 @@ export class Throttle {
     this.#interval = requestsPerSecond > 0 ? 1000 / requestsPerSecond : 0;
   }
 
-  async run<T>(priority: Priority, namespace: string, work: () => Promise<T>): Promise<T> {
-    await new Promise<void>((resolve) => this.#enqueue(priority, namespace, resolve));
+  /** `check` runs when the turn has come, and withdraws the work by throwing. That uses up none of the rate. */
+  async run<T>(priority: Priority, namespace: string, work: () => Promise<T>, check?: () => void): Promise<T> {
+    await this.#turn(priority, namespace, check);
     const isForeground = priority !== 'background';
     let young = true;
     if (isForeground) this.#foreground++;
@@ -74,6 +76,21 @@ export class Throttle {
     const now = performance.now();
     // Never for more than half the time, so that a stream of urgent work starves nothing.
     if (now > this.#makingWayUntil + MAKING_WAY.time) this.#makingWayUntil = now + MAKING_WAY.time;
+  }
+
+  #turn(priority: Priority, namespace: string, check?: () => void): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#enqueue(priority, namespace, () => {
+        try {
+          check?.();
+          resolve();
+          return true;
+        } catch (error) {
+          reject(error);
+          return false;
+        }
+      });
+    });
   }
 
   #enqueue(priority: Priority, namespace: string, waiter: Waiter): void {
@@ -119,12 +136,13 @@ export class Throttle {
     if (this.#young >= concurrency || this.#total >= MOST_IN_FLIGHT) return false;
     for (const [namespace, lane] of lanes) {
       if ((this.#inFlight.get(namespace) ?? 0) >= concurrency) continue;
-      const waiter = lane.shift();
+      const taken = lane.findIndex((waiter) => waiter());
       lanes.delete(namespace);
+      if (taken < 0) continue;
+      lane.splice(0, taken + 1);
       if (lane.length > 0) lanes.set(namespace, lane);
       this.#young++;
       this.#count(namespace, 1);
-      waiter?.();
       return true;
     }
     return false;

@@ -1,6 +1,7 @@
 // Two real API servers, and workers that each have credentials for some of them.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { Kubetide } from '../../src/client.ts';
 import { startControlPlane } from '../../src/sandbox/control-plane.ts';
@@ -136,6 +137,29 @@ test("a cluster's credentials need not leave its own worker", async () => {
     for: '1h',
   });
   expect([counts.changed, await eu.replicas(object)(), await us.replicas(object)()]).toEqual([2, 2, 2]);
+});
+
+test('the history has every change of a fleet whose names are too long for one report', async () => {
+  const namespace = await newNamespace({}, second.admin);
+  const names = Array.from({ length: 600 }, (_, index) => `app-${index}-`.padEnd(250, 'x'));
+  const selector = { matchLabels: { app: 'long' } };
+  const template = {
+    metadata: { labels: selector.matchLabels },
+    spec: { containers: [{ name: 'app', image: 'app' }] },
+  };
+  await pLimit(16).map(names, (name) =>
+    second.admin.create({
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata: { namespace, name },
+      spec: { selector, template },
+    }),
+  );
+  const { client } = await startOwn({ KUBECONFIG: kubeconfig({ ...second, name: 'c'.repeat(200) }) });
+  await client.policies.apply(policy('long', [{ namespace }], [open('night', { atMost: 0 })]));
+  const held = async () => (await client.history({ namespace, limit: 0 })).filter(({ action }) => action === 'hold');
+  await expect.poll(held, { interval: 1000, timeout: 60_000 }).toHaveLength(names.length);
+  await second.admin.delete(`/apis/apps/v1/namespaces/${namespace}/deployments`);
 });
 
 test('three workers share a fleet, and one that is killed midway loses nothing', async () => {

@@ -39,6 +39,23 @@ test('the rate is kept', async () => {
   expect(started.length).toBeLessThanOrEqual(102);
 });
 
+test('work that is withdrawn while it waits uses up none of the rate', async () => {
+  const { throttle, started, send } = traffic(1);
+  send(1, 'normal', 'bulk');
+  const withdraw = () => {
+    throw new Error('stopped');
+  };
+  const outcomes = Promise.allSettled(
+    ['bulk', 'other'].flatMap((namespace) =>
+      Array.from({ length: 500 }, () => throttle.run('normal', namespace, async () => started.push('never'), withdraw)),
+    ),
+  );
+  send(2, 'normal', 'later');
+  await vi.advanceTimersByTimeAsync(2100);
+  expect(started).toEqual(['bulk', 'later', 'later']);
+  expect(new Set((await outcomes).map(({ reason }) => reason.message))).toEqual(new Set(['stopped']));
+});
+
 test('a 429 pauses everything, and halves what goes at once', async () => {
   const { throttle, started, send } = traffic();
   throttle.slowDown(1000);

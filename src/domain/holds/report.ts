@@ -1,5 +1,6 @@
 import { toFailure, type Failure, type KubetideError } from '../errors.ts';
 import { shortHash } from '../hash.ts';
+import { jsonBytes } from '../text.ts';
 import { cautions, contestedNote } from './advice.ts';
 import type { Claim, Outcome, PassMemory, PassReport, Scope, TargetResult } from './claim.ts';
 import { holdsOf, isHeldBy } from './decide.ts';
@@ -20,6 +21,10 @@ export interface Worked extends PlannedTask {
   wasHeld: boolean;
   contested?: string;
 }
+
+/** Of a policy's list of targets. With the rest of the report, it stays below the 512 KiB that Temporal warns about. */
+const POLICY_BYTES = 300_000;
+const OTHERS_BYTES = 10_000;
 
 const MOST_PROBLEMS = 20;
 /** Above this many namespaces, one scope covers them all. */
@@ -92,7 +97,7 @@ export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memor
   const telling = results.filter(
     ({ outcome, note }) => claim.policy === undefined || outcome !== 'unchanged' || note !== undefined,
   );
-  const targets = mostTelling(claim.policy === undefined ? telling : shownOf(telling), RESULT_BYTES);
+  const targets = mostTelling(claim.policy === undefined ? telling : shownOf(telling), listBytes(claim));
 
   const errors = tasks.flatMap(({ error }) => error ?? []);
   const hasBlindSpot = gaps.some(({ retryable }) => retryable);
@@ -113,10 +118,19 @@ export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memor
   };
 }
 
+function listBytes({ policy }: Claim): number {
+  return policy === undefined ? RESULT_BYTES : POLICY_BYTES;
+}
+
+/** What the changes of one batch may take up. The rest is for failures, and for results that differ from their plans. */
+export function batchBytes(claim: Claim): number {
+  return listBytes(claim) - 2 * OTHERS_BYTES;
+}
+
 /** A policy passes many times, so it lists its changes in full and little else. */
 function shownOf(telling: readonly TargetResult[]): TargetResult[] {
   const others = telling.filter(({ outcome }) => outcome !== 'changed');
-  return [...telling.filter(({ outcome }) => outcome === 'changed'), ...mostTelling(others, RESULT_BYTES / 25)];
+  return [...telling.filter(({ outcome }) => outcome === 'changed'), ...mostTelling(others, OTHERS_BYTES)];
 }
 
 function retryAfter(errors: readonly KubetideError[]): PassReport['retry'] {
@@ -151,6 +165,11 @@ export function resultOf(task: Worked, cluster: string, claim: Claim, owner: Own
     note: notes.filter(Boolean).join('; ') || undefined,
     error: error && toFailure(error),
   };
+}
+
+/** How much of a report the task takes up if it goes as planned. */
+export function bytesInReport(task: Worked, cluster: string, claim: Claim, owner: Owner): number {
+  return jsonBytes(resultOf({ ...task, after: task.plan?.after ?? task.after }, cluster, claim, owner));
 }
 
 function outcomeOf(task: Worked, claim: Claim, owner: Owner): Outcome {

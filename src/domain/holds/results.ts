@@ -60,10 +60,14 @@ export function mostTelling<Result extends { outcome: Outcome }>(results: readon
   );
 }
 
-/** The first items, as many as fit in `bytes` of JSON. */
-export function fitting<Item>(items: readonly Item[], bytes: number): Item[] {
+/** The first items, as many as fit in `bytes`: of their JSON, unless `sizeOf` says otherwise. */
+export function fitting<Item>(
+  items: readonly Item[],
+  bytes: number,
+  sizeOf: (item: Item) => number = jsonBytes,
+): Item[] {
   let used = 0;
-  const overflow = items.findIndex((item) => (used += jsonBytes(item)) > bytes);
+  const overflow = items.findIndex((item) => (used += sizeOf(item)) > bytes);
   return items.slice(0, overflow < 0 ? undefined : overflow);
 }
 

@@ -1,8 +1,10 @@
+import { MINUTE } from '../../domain/duration.ts';
 import { needs, takingTurns } from '../../domain/holds/batch.ts';
 import type { PassReport } from '../../domain/holds/claim.ts';
 import { causeOf } from '../../domain/holds/events.ts';
 import { ownerOf } from '../../domain/holds/pass.ts';
-import { isWaiting, reportPass, unworked, type Worked } from '../../domain/holds/report.ts';
+import { batchBytes, bytesInReport, isWaiting, reportPass, unworked, type Worked } from '../../domain/holds/report.ts';
+import { fitting } from '../../domain/holds/results.ts';
 import type { Call } from '../api.ts';
 import type { Cluster } from '../cluster.ts';
 import { caughtUpSource, snapshotFor, survey, type Standing } from './observe.ts';
@@ -19,8 +21,10 @@ export interface PassOptions extends Call {
   report?: (progress: { done: number; total: number }) => void;
 }
 
-/** The sizes of one batch. Each of them fits in its report, and so in the history. */
-const BATCH = 1000;
+/** A batch ends after this long, so that a slow rate of requests does not run its activity out of time. */
+const BATCH_TIME = 2 * MINUTE;
+/** More objects than this are tidied up by a pass of their own. */
+const MOST_TIDIED_ALONG = 1000;
 
 /** Makes a cluster agree with a claim. It fails for no object and no scope: those are in the report. */
 export function runPass(standing: Standing, options: PassOptions): Promise<PassReport> {
@@ -54,12 +58,18 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
     // Only a few objects may jump the queue.
     call: { dryRun, notBefore, beforeSending, priority: due.length > 32 ? 'normal' : priority },
     shouldStop: () => signal.aborted || Date.now() >= (claim.validUntil ?? Infinity),
+    sizesUntil: live ? Infinity : Date.now() + BATCH_TIME,
   });
-  const { set, isFinished } = await setSizes(writer, due, options);
+  const progress = { done: 0, total: due.length };
+  options.report?.(progress);
+  const write = (batch: readonly Worked[]): Promise<void> => writer.write(batch, () => progress.done++);
+  if (live) await write(due);
+  else await writeBatch(due, write, batchBytes(claim), (task) => bytesInReport(task, cluster.context, claim, owner));
   await notBefore;
   // Tidying up after many batches takes as long as they did, and the last one's report should not wait for that.
-  const isTidyingLater = !live && set > 0 && ready.filter(needs('tidy')).length > BATCH;
-  if (isFinished && !isTidyingLater) await writer.tidy(ready);
+  const hasWritten = due.some(({ error }) => error === undefined);
+  const isTidyingLater = !live && hasWritten && ready.filter(needs('tidy')).length > MOST_TIDIED_ALONG;
+  if (!isTidyingLater && !due.some(({ postponed }) => postponed)) await writer.tidy(ready);
 
   const isSuperseded = ({ apiVersion, kind }: { apiVersion: string; kind: string }): boolean =>
     writer.written.some((newer) => newer.apiVersion === apiVersion && newer.kind === kind);
@@ -76,23 +86,20 @@ async function carryOut(standing: Standing, source: Source, options: PassOptions
   return { ...report, more: report.more || isTidyingLater };
 }
 
-/** Writes a batch, or all for a live pass, and postpones the rest. Failures take no place in the batch. */
-async function setSizes(
-  writer: Writer,
+/** Writes as many as fit in a report, and so in the history, and postpones the rest. Failures take no place in the batch. */
+async function writeBatch(
   due: readonly Worked[],
-  { live, report }: PassOptions,
-): Promise<{ set: number; isFinished: boolean }> {
-  const progress = { done: 0, total: due.length };
-  report?.(progress);
+  write: (batch: readonly Worked[]) => Promise<void>,
+  bytes: number,
+  bytesOf: (task: Worked) => number,
+): Promise<void> {
   const left = [...due];
-  let set = 0;
-  while (left.length > 0 && (live || set < BATCH / 2)) {
-    const batch = left.splice(0, live ? left.length : BATCH - set);
-    await writer.write(batch, () => progress.done++);
-    set += batch.filter(({ error }) => error === undefined).length;
+  for (let room = bytes; left.length > 0 && room > bytes / 2;) {
+    const batch = left.splice(0, Math.max(1, fitting(left, room, bytesOf).length));
+    await write(batch);
+    if (left.length > 0) for (const task of batch) if (task.error === undefined) room -= bytesOf(task);
   }
   for (const task of left) task.postponed = true;
-  return { set, isFinished: left.length === 0 };
 }
 
 function warnOfTimedOutOrders({ events }: Cluster, due: readonly Worked[]): void {

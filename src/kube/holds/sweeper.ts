@@ -59,10 +59,10 @@ export function awaitStrays(
       const elsewhere = await dropped.list(signal);
       const started = performance.now();
       const held = await findAllHeld(cluster, source, elsewhere);
-      const rest = Math.min(RECHECK, 250 + 20 * (performance.now() - started));
       onSurvey(held);
       const { strays, recheckAt } = await judge(held.groups, owners, reminded);
       if (strays.groups.length > 0) return strays;
+      const rest = Math.min(RECHECK, 250 + 20 * (performance.now() - started));
       const blindUntil = Date.now() + (held.problems.length > 0 ? RECHECK : DISCOVERY_INTERVAL);
       await Promise.all([
         observer.nextChange(

@@ -28,6 +28,8 @@ export interface WriterOptions {
   call: Omit<Call, 'signal'>;
   /** Once it holds, nothing more is sent. */
   shouldStop?: () => boolean;
+  /** From then on, `write` sends nothing more. */
+  sizesUntil?: number;
   /** Ends the message of each Event: who asked, and why. */
   cause: string;
   isRepeat?: boolean;
@@ -62,9 +64,9 @@ export class Writer {
     return [...this.#newest.values()];
   }
 
-  /** Sets the sizes. Each task is updated in place with how it went. */
+  /** Sets the sizes, in the order given. Each task is updated in place with how it went. */
   async write(tasks: readonly Worked[], onEach?: () => void): Promise<void> {
-    await pLimit(MOST_OPEN).map(takingTurns(tasks), (task) => this.#settle(task, 'write').then(onEach));
+    await pLimit(MOST_OPEN).map(tasks, (task) => this.#settle(task, 'write').then(onEach));
   }
 
   /** Hands field ownership back, and removes what the last release leaves. It follows all sizes, being less pressing. */
@@ -196,10 +198,10 @@ export class Writer {
   }
 
   #callFor(phase: Step['type']): Call {
-    const { call, shouldStop } = this.#options;
+    const { call, shouldStop, sizesUntil = Infinity } = this.#options;
     const beforeSending = (): void => {
       call.beforeSending?.();
-      if (shouldStop?.()) throw new Stopped();
+      if (shouldStop?.() || (phase === 'write' && Date.now() >= sizesUntil)) throw new Stopped();
       if (this.#unanswered.length >= MOST_UNANSWERED) throw this.#unanswered[0];
     };
     return {
