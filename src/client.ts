@@ -54,9 +54,9 @@ export class Kubetide {
     return explain(this.workflows, this.policies, target);
   }
 
-  /** @internal The sizes, pods and holds of what these targets select. */
-  inspect(targets: readonly PolicyTarget[]): Promise<FleetInspection> {
-    return inspect(this.workflows, targets);
+  /** @internal The sizes, pods and holds of what these targets select. The totals count `holder`'s holds, or all. */
+  inspect(targets: readonly PolicyTarget[], holder?: string): Promise<FleetInspection> {
+    return inspect(this.workflows, targets, { holder });
   }
 
   /** Who changed what, when and why. It needs no worker. */

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Failure } from '../domain/errors.ts';
 import type { Claim, TargetRule } from '../domain/holds/claim.ts';
+import type { Owner } from '../domain/holds/hold.ts';
 import { admitPolicy, fromHome, placeTargets, type Placement } from '../domain/policy/placement.ts';
 import { parsePolicy } from '../domain/policy/schema.ts';
 import { targetSchema } from '../domain/policy/target.ts';
@@ -12,6 +13,7 @@ export interface InspectionPlan {
   placements: Array<Placement & { policies?: Array<{ name: string; targets: TargetRule[] }> }>;
   holds: Claim['holds'];
   install: string;
+  holder?: Owner;
   problems: Failure[];
 }
 
@@ -27,6 +29,8 @@ const inputSchema = fields({
   /** Of the running policy that this one would replace. */
   home: z.string().optional(),
   targets: targets.optional(),
+  /** The workflow whose holds the totals count. */
+  holder: z.string().optional(),
   policies: z.array(fields({ name: z.string(), targets })).optional(),
 });
 
@@ -50,10 +54,12 @@ export function createInspectionActivities(dependencies: Dependencies): Inspecti
         ask: { atLeast, atMost, min, max },
         until: 0,
       }));
+      const install = installOf(dependencies);
       return {
         placements: placements.map((one) => ({ ...one, policies: policiesIn(one.cluster.context) })),
         holds,
-        install: installOf(dependencies),
+        install,
+        holder: input.holder === undefined ? undefined : { install, workflow: input.holder },
         problems,
       };
     }),

@@ -101,16 +101,16 @@ async function entriesOf(temporal: Client, { workflowId, runId }: Run): Promise<
       entries.push(
         ...entryOfMessage({ ...origin, at: timeOf(accepted) }, message.name ?? '', await decode(message.args)),
       );
-    const termination = event.workflowExecutionTerminatedEventAttributes;
-    if (termination)
-      entries.push({
-        ...origin,
-        action: 'terminate',
-        by: termination.identity || undefined,
-        reason: termination.reason || undefined,
-      });
+    entries.push(...stopsIn(event).map((stop) => ({ ...origin, ...stop })));
   }
   return entries;
+}
+
+function stopsIn(event: Event): Array<Pick<HistoryEntry, 'action' | 'by' | 'reason'>> {
+  const { workflowExecutionTerminatedEventAttributes: ended, workflowExecutionCancelRequestedEventAttributes: asked } =
+    event;
+  if (ended) return [{ action: 'terminate', by: ended.identity || undefined, reason: ended.reason || undefined }];
+  return asked ? [{ action: 'cancel', by: asked.identity || undefined, reason: asked.cause || undefined }] : [];
 }
 
 /** In small pages: a fleet's history is past the 4 MB that a caller's own Temporal client may take at once. */

@@ -8,8 +8,8 @@ export interface HistoryEntry extends Attribution {
   at: string;
   workflow: string;
   /**
-   * `hold`, `release`, `resize`, `keep`, `sweep`, `delete`, `autoscale`, `contested`, `overridden`, `terminate`, or a
-   * message's name.
+   * `hold`, `release`, `resize`, `keep`, `sweep`, `delete`, `autoscale`, `contested`, `overridden`, `cancel`,
+   * `terminate`, or a message's name.
    */
   action: string;
   /** The windows that were open. */
@@ -90,9 +90,11 @@ type Claim = z.output<typeof passSchema>['claim'];
 function entriesOfPass(origin: Origin, input: unknown, result: unknown): HistoryEntry[] {
   const { claim, dryRun } = passSchema.safeParse(input).data ?? {};
   if (dryRun) return [];
-  const windows = claim?.policy ? claim.holds.map(({ id }) => id) : undefined;
+  // A policy that is deleted, or has left the cluster, lets go whatever is open.
+  const followsWindows = claim?.policy !== undefined && claim.mode !== 'release';
+  const windows = followsWindows ? claim.holds.map(({ id }) => id) : undefined;
   // What a policy does follows from its windows, not from why it was applied.
-  const reason = claim?.policy && claim.mode !== 'release' ? undefined : claim?.reason;
+  const reason = followsWindows ? undefined : claim?.reason;
   const targets = resultsSchema.safeParse(result).data?.targets ?? [];
   return targets
     .filter(({ outcome }) => ['changed', 'contested', 'overridden'].includes(outcome))

@@ -8,7 +8,7 @@ const INSPECTION_BYTES = 400_000;
 
 /** Reads what some targets select, through the worker's credentials. It is behind `plan`, `status` and `explain`. */
 export const inspectTargets = workflow(async (input: unknown): Promise<FleetInspection> => {
-  const { placements, holds, install, problems } = await locally('Check the request').admitInspection(input);
+  const { placements, holds, install, holder, problems } = await locally('Check the request').admitInspection(input);
   const bytes = INSPECTION_BYTES / placements.length;
   const inspection: FleetInspection = { at: toIso(Date.now()), install, clusters: [], profiles: [], problems };
   await Promise.all(
@@ -20,6 +20,7 @@ export const inspectTargets = workflow(async (input: unknown): Promise<FleetInsp
           targets,
           holds,
           policies,
+          holder,
           bytes,
         });
         inspection.profiles = mergeProfiles([...inspection.profiles, ...profiles]);

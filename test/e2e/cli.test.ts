@@ -73,6 +73,23 @@ describe.concurrent('the CLI', () => {
     );
   });
 
+  test("credits a policy with no other owner's holds, and a deletion with no window", async ({ expect }) => {
+    const { namespace, save } = await shop();
+    const { changes, policies } = install.client;
+    const file = save(namespace, [NOT_YET]);
+    await ok('apply', '-f', file);
+    const { holdId } = await changes.scaleTarget({ namespace, kind: 'deploy', name: 'web', replicas: 5, for: '1h' });
+    const { totals, added, targets } = JSON.parse(await ok('status', namespace, '-o', 'json'));
+    expect([totals.held, added.pods, targets[0].holds.length]).toEqual([0, 0, 1]);
+    await install.client.workflows.stop(holdId);
+
+    await ok('apply', '-f', save(namespace, [open('night', { atMost: 0 })]));
+    await policies.delete(namespace);
+    const history = await ok('history', 'deploy/web', '-n', namespace);
+    expect(history).toMatch(new RegExp(`${holdId} +cancel`));
+    expect(history).toMatch(/release .* 0 → 2\n$/);
+  });
+
   test('makes the running policies match a folder, and prunes only its own set', async ({ expect }) => {
     const { namespace, folder, save } = await shop();
     const [a, b, c] = ['a', 'b', 'c'].map((letter) => `${namespace}-${letter}`);

@@ -124,6 +124,11 @@ describe.concurrent('order', () => {
     await expect.poll(() => admin.tryGet(pod)).toBeDefined();
     await admin.patch(pod, { metadata: { annotations: { 'sandbox.kubetide.dev/ready': null } } });
     await expect.poll(both(db, web)).toEqual([1, 2]);
+    const counts = async () =>
+      wake.holdId
+        ? (await install.client.changes.status(wake.holdId)).counts
+        : (await install.client.policies.status(namespace)).clusters[0].counts;
+    await expect.poll(counts).toMatchObject({ changed: 2, waiting: 0 });
     await (wake.holdId ? install.client.changes.revert(wake.holdId) : apply(namespace, TIERS, [NIGHT]));
     await expect.poll(moves, { interval: 1000 }).toEqual(['web 0', 'db 0', 'db 1', 'web 2', 'web 0', 'db 0']);
   });

@@ -138,6 +138,14 @@ describe.concurrent('restore', () => {
     expect(await install.client.changes.ended(holdId)).toMatchObject({ ended: { how: 'reverted' } });
   });
 
+  test('does not pause a paused policy again', async ({ expect }) => {
+    const { namespace, id } = await asleep(install.client);
+    await install.client.policies.pause(namespace);
+    expect(await install.cli('restore', '-n', namespace)).toMatchObject({ code: 0, stderr: '' });
+    const history = await install.client.history({ workflow: id });
+    expect(history.filter(({ action }) => action === 'pause')).toHaveLength(1);
+  });
+
   test("pauses no policy that merely has the name of another installation's", async ({ expect, onTestFinished }) => {
     const env = await newInstall({ KUBETIDE_INSTALL_ID: 'other' });
     const [worker, other] = await Promise.all([startWorker(env), Kubetide.connect({ env })]);

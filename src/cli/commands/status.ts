@@ -31,7 +31,7 @@ export function define(command: Command): void {
 }
 
 async function viewOf(kubetide: Kubetide, status: PolicyStatus): Promise<PolicyView> {
-  const selection = selectionOf(await kubetide.inspect(placedTargets(status)));
+  const selection = selectionOf(await kubetide.inspect(placedTargets(status), `policy/${status.name}`));
   const problems = [...status.problems, ...selection.problems];
   return { ...status, ...selection, problems: [...new Map(problems.map((one) => [one.message, one])).values()] };
 }

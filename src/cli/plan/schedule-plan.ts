@@ -39,7 +39,7 @@ export function schedulePlan(document: SourceDocument, request: PeriodRequest & 
         value,
         active,
       })),
-    text: () => [...timeline(chart()), '', ...changeList(changes, schedule, zone)],
+    text: () => [...timeline(chart(), 'no entry: the value is 0'), '', ...changeList(changes, schedule, zone)],
     chart,
     warnings: warnings.map((warning) => describeAt(document, warning)),
   };

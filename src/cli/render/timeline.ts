@@ -28,7 +28,7 @@ interface MarkedLane extends Lane {
 }
 
 /** A row for each day and a cell for each half hour. A cell shows the window that prevails in it, however briefly. */
-export function timeline(chart: Chart): string[] {
+export function timeline(chart: Chart, whenNone: string = 'no window: each target has its own size'): string[] {
   const lanes = marked(chart.lanes.filter(({ spans }) => spans.length > 0));
   const shown = new Set<MarkedLane>();
   const cellFor = cellReader(lanes, shown);
@@ -40,7 +40,7 @@ export function timeline(chart: Chart): string[] {
     colour.dim(`${MARGIN}${HOURS}`.trimEnd()),
     ...rows,
     '',
-    ...legend(lanes, shown),
+    ...legend(lanes, shown, whenNone),
     ...wrapped(
       'Not open in this period: ',
       chart.lanes.filter(({ spans }) => spans.length === 0).map(({ name }) => name),
@@ -87,7 +87,7 @@ function row(day: ChartDay, zone: string, cellFor: (start: number, end: number) 
   return `${day.label}  ${cells.join('')} ${notes}`.trimEnd();
 }
 
-function legend(lanes: readonly MarkedLane[], shown: ReadonlySet<MarkedLane>): string[] {
+function legend(lanes: readonly MarkedLane[], shown: ReadonlySet<MarkedLane>, whenNone: string): string[] {
   const named = lanes.map((lane) => ({
     ...lane,
     name: truncate(printable(lane.name), 30),
@@ -98,7 +98,7 @@ function legend(lanes: readonly MarkedLane[], shown: ReadonlySet<MarkedLane>): s
   return [
     ...named.map(({ mark, effect, name, asks }) => `  ${PAINT[effect](mark)}  ${name.padEnd(width)}  ${asks}`),
     ...(hasRamp ? [`  ${PAINT.floor(RAMP)}  a ramp`] : []),
-    `  ${colour.dim(NO_WINDOW)}  no window: each target has its own size`,
+    `  ${colour.dim(NO_WINDOW)}  ${whenNone}`,
   ];
 }
 

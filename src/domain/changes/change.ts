@@ -135,13 +135,27 @@ function listing(cluster: string, tally: Tally, wanted: readonly Named[]): Tally
 
 /** The first pass's results, with those replaced that have since come to one of these outcomes. */
 export function withLaterNews(first: Tally, latest: Tally, outcomes: readonly Outcome[]): Tally {
-  const key = (target: TargetResult): string => `${target.cluster} ${keyOf(target)}`;
   const news = new Map(
-    latest.targets.filter(({ outcome }) => outcomes.includes(outcome)).map((target) => [key(target), target]),
+    latest.targets.filter(({ outcome }) => outcomes.includes(outcome)).map((target) => [placeOf(target), target]),
   );
-  const revised = revise(first, (target) => news.get(key(target)) ?? target);
+  const revised = revise(first, (target) => news.get(placeOf(target)) ?? target);
   const others = [...news.values()].filter((target) => !revised.targets.includes(target));
   return addTallies([revised, { targets: others, counts: countOutcomes(others), truncated: false }]);
+}
+
+/** The first pass's results, once no target waits for an earlier order any more. */
+export function withWaitsOver(first: Tally, latest: Tally): Tally {
+  const news = new Map(latest.targets.map((target) => [placeOf(target), target]));
+  const { counts, ...listed } = revise(first, (target) => {
+    if (target.outcome !== 'waiting') return target;
+    const { after = {}, note } = news.get(placeOf(target)) ?? {};
+    return { ...target, outcome: 'changed', after, note };
+  });
+  return { ...listed, counts: { ...counts, changed: counts.changed + counts.waiting, waiting: 0 } };
+}
+
+function placeOf(target: TargetResult): string {
+  return `${target.cluster} ${keyOf(target)}`;
 }
 
 function revise({ targets, counts, truncated }: Tally, change: (target: TargetResult) => TargetResult): Tally {

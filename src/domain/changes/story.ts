@@ -9,6 +9,7 @@ import {
   changeClaim,
   tallyOf,
   withLaterNews,
+  withWaitsOver,
   type Change,
   type ChangeResult,
   type ChangeStatus,
@@ -116,9 +117,7 @@ export interface RunFacts {
 export function statusOf(id: string, story: Story, facts: RunFacts): ChangeStatus {
   const { type, by, reason } = story.change;
   const result = firstResult(id, story);
-  const news =
-    story.ending === undefined &&
-    withLaterNews(result, latestTally(story, facts.latest), ['failed', 'contested', 'overridden']);
+  const news = story.ending === undefined && tallyNow(story, result, facts.latest);
   return {
     ...result,
     ...news,
@@ -141,6 +140,14 @@ export function abridged(story: Story): Story {
     ...story,
     tallies: story.tallies.map(({ cluster, tally }) => ({ cluster, tally: tally && abridge(tally) })),
   };
+}
+
+function tallyNow(story: Story, first: Tally, passes: readonly LatestPass[]): Tally {
+  const latest = latestTally(story, passes);
+  const isThrough =
+    passes.length > 0 &&
+    passes.every(({ settled, problems, counts }) => settled && problems.length + counts.waiting === 0);
+  return withLaterNews(isThrough ? withWaitsOver(first, latest) : first, latest, ['failed', 'contested', 'overridden']);
 }
 
 function stateOf(story: Story, { isApplied, isFinished }: RunFacts): ChangeStatus['state'] {

@@ -4,7 +4,7 @@ import { gitOpsAdvice, contestedNote } from './advice.ts';
 import type { Sizes } from './claim.ts';
 import { NO_HOLD_LIMITS } from './edit.ts';
 import { ledgersOf, membersOf, wantedPods, type Group } from './group.ts';
-import { NOBODY, type Ask, type Hold } from './hold.ts';
+import { isOwnedBy, NOBODY, type Ask, type Hold, type Owner } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
 import { addLoad, mergeProfiles, type Load, type Profile } from './load.ts';
 import { podsOf, type Sizing } from './projection.ts';
@@ -120,9 +120,10 @@ function sizingOf({ scaler, workload }: Group, main: Scalable): Sizing {
   return { shape: main.shape, baseline: { ...baselineOf(workload), ...baselineOf(scaler) } };
 }
 
-/** Sums up a cluster's targets. The list itself is the caller's to cut. */
+/** Sums up a cluster's targets. With `holder`, only what it holds counts as held. The list is the caller's to cut. */
 export function summarise(
   rows: ReadonlyArray<{ info: TargetInfo; requests?: Scalable['requests'] }>,
+  holder?: Owner,
 ): Pick<Inspection, 'totals' | 'added' | 'profiles'> {
   const totals = { targets: 0, skipped: 0, held: 0, contested: 0, ready: 0, wanted: 0 };
   const added = { pods: 0, cpu: 0, memory: 0 };
@@ -130,13 +131,14 @@ export function summarise(
   for (const { info, requests = { cpu: 0, memory: 0 } } of rows) {
     totals[info.skipped === undefined ? 'targets' : 'skipped']++;
     if (info.skipped !== undefined) continue;
-    totals.held += Number(info.holds.length > 0);
+    const isHeld = info.ledgerHolds.some((hold) => holder === undefined || isOwnedBy(hold, holder));
+    totals.held += Number(isHeld);
     totals.contested += Number(info.contested !== undefined);
     totals.ready += info.pods?.ready ?? 0;
     totals.wanted += info.pods?.wanted ?? 0;
     if (info.pods === undefined) continue;
 
-    if (info.holds.length > 0)
+    if (isHeld)
       addLoad(added, { pods: 1, ...requests }, info.pods.wanted - podsOf(info.sizing.shape, info.sizing.baseline));
     profiles.push({ sizing: info.sizing, pods: 1, ...requests });
   }

@@ -1,6 +1,7 @@
 import { cautions } from '../../domain/holds/advice.ts';
 import type { Claim, TargetRule } from '../../domain/holds/claim.ts';
 import { groupKey, groupsOf } from '../../domain/holds/group.ts';
+import type { Owner } from '../../domain/holds/hold.ts';
 import { inspectGroup, summarise, type Inspection, type TargetInfo } from '../../domain/holds/inspection.ts';
 import { planPass } from '../../domain/holds/pass.ts';
 import { fitting } from '../../domain/holds/results.ts';
@@ -17,6 +18,8 @@ export interface InspectRequest {
   holds?: Claim['holds'];
   /** To learn which of these select the first target. */
   policies?: Array<{ name: string; targets: TargetRule[] }>;
+  /** Whose holds the totals count. By default, everyone's. */
+  holder?: Owner;
   /** How large the list of targets may be. */
   bytes: number;
 }
@@ -39,7 +42,7 @@ async function inspectIn(
   request: InspectRequest,
   limits: Limits,
 ): Promise<Inspection> {
-  const { targets, holds = [], policies, bytes } = request;
+  const { targets, holds = [], policies, holder, bytes } = request;
   const now = Date.now();
   const snapshot = await gather(cluster, source, { targets, scopes: [], matters: () => false });
   const claim: Claim = {
@@ -66,7 +69,12 @@ async function inspectIn(
     first.info.policies = policies.filter((_, index) => selecting[index]).map(({ name }) => name);
   }
   const shown = fitting(rows.map(({ info }) => info).toSorted(troubledFirst), bytes);
-  return { ...summarise(rows), targets: shown, truncated: shown.length < rows.length, problems: problems.slice(0, 20) };
+  return {
+    ...summarise(rows, holder),
+    targets: shown,
+    truncated: shown.length < rows.length,
+    problems: problems.slice(0, 20),
+  };
 }
 
 async function selects(

@@ -1,10 +1,20 @@
-import { ActivityFailure, ApplicationFailure, isCancellation, rootCause, workflowInfo } from '@temporalio/workflow';
+import {
+  ActivityFailure,
+  ApplicationFailure,
+  isCancellation,
+  rootCause,
+  TimeoutFailure,
+  workflowInfo,
+} from '@temporalio/workflow';
 import { FAILURE_TYPES, KubetideError, messageOf, type Failure } from '../../domain/errors.ts';
 
 /** The failure of a domain rule or of an activity, as plain data. Anything else, cancellation too, is thrown on. */
 export function failureOf(error: unknown): Failure {
   if (error instanceof KubetideError) return { type: error.type, message: error.message };
   if (isCancellation(error) || !(error instanceof ActivityFailure || error instanceof ApplicationFailure)) throw error;
+  // Only a cluster's own task queue has this timeout, apart from the doctor's.
+  if (error.cause instanceof TimeoutFailure && error.cause.timeoutType === 'SCHEDULE_TO_START')
+    return { type: 'Unavailable', message: 'no worker that serves the cluster took the task in time' };
   let cause: unknown = error;
   while (cause instanceof Error && !(cause instanceof ApplicationFailure)) cause = cause.cause;
   const name = cause instanceof ApplicationFailure ? cause.type : undefined;

@@ -30,7 +30,7 @@ export async function runDev(flags: { context?: string; demo?: true; once?: true
   try {
     console.log(`\nTemporal UI: ${env['KUBETIDE_UI_URL']}`);
     const commands = ['kubetide', ...Object.keys(servers.programs)].join(', ');
-    console.log(`To use it from another terminal (${commands}):  source ${shellSetUp}\n`);
+    if (!flags.once) console.log(`To use it from another terminal (${commands}):  source ${shellSetUp}\n`);
     if (flags.demo && servers.admin) await runDemo(servers.admin, env, signal);
     if (flags.once) return;
     if (flags.demo) console.log('Try: kubetide history, or kubetide explain deploy/search -n shop');

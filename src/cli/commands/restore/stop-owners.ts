@@ -55,7 +55,8 @@ function ownersOf(groups: readonly Group[]): Holder[] {
 
 /** Returns once no pass from before the pause is still placing holds. */
 async function pause({ workflows }: Kubetide, id: string, who: Attribution): Promise<void> {
-  let { settled } = await workflows.update<PolicyStatus>(id, 'pause', who);
+  const before = await workflows.status<PolicyStatus>(id);
+  let { settled } = before.state === 'paused' ? before : await workflows.update<PolicyStatus>(id, 'pause', who);
   for (const deadline = Date.now() + OWNERS_TIME / 2; !settled && Date.now() < deadline;) {
     await delay(100);
     ({ settled } = await workflows.status<PolicyStatus>(id));
