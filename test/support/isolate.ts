@@ -8,6 +8,9 @@ for (const name of Object.keys(process.env)) {
   if (USER_SETTING.test(name)) delete process.env[name];
 }
 
+// It would colour what child processes print, and beside NO_COLOR makes each of them warn.
+delete process.env.FORCE_COLOR;
+
 // Unset, these would fall back to files in the home folder.
 process.env.KUBECONFIG = devNull;
 process.env.TEMPORAL_CONFIG_FILE = join(import.meta.dirname, 'no-such-file.toml');

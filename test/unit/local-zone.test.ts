@@ -20,4 +20,11 @@ test.each([
 
 const FILE = '/usr/share/zoneinfo/Europe/Berlin';
 
-test.skipIf(!existsSync(FILE))('a TZ that names a file keeps its summer time', () => expectNoonAt(`:${FILE}`, '14:00'));
+test.skipIf(!existsSync(FILE)).for(['2027-01-04', '2027-07-05'])(
+  'a TZ that names a file has summer time, on %s',
+  (today, { onTestFinished }) => {
+    vi.setSystemTime(today);
+    onTestFinished(() => void vi.useRealTimers());
+    expectNoonAt(`:${FILE}`, '14:00');
+  },
+);

@@ -1,17 +1,12 @@
 import { realpathSync } from 'node:fs';
-import { findZone, formatInstant, offsetAt } from '../../domain/calendar/zone.ts';
-import { formatDuration, HOUR, MINUTE } from '../../domain/duration.ts';
+import { findZone, formatInstant } from '../../domain/calendar/zone.ts';
+import { formatDuration } from '../../domain/duration.ts';
 
-/** The user's zone. `TZ` may be empty, a rule or a file, for which the runtime has no name, or a wrong one. */
+/** The user's zone. `TZ` may be a file, a rule or empty, for which the runtime has no name. */
 export function localZone(): string {
-  const now = new Date();
-  const offset = -now.getTimezoneOffset() * MINUTE;
-  // The signs of these zones are inverted.
-  const fixed = (): string => (offset === 0 ? 'UTC' : `Etc/GMT${offset > 0 ? '-' : '+'}${Math.abs(offset) / HOUR}`);
-  for (const guess of [runtimeZone, zoneOfFile, fixed]) {
+  for (const guess of [namedZone, zoneOfOffset]) {
     try {
-      const zone = findZone(guess());
-      if (offsetAt(now.getTime(), zone) === offset) return zone;
+      return findZone(guess());
     } catch {
       continue;
     }
@@ -19,13 +14,17 @@ export function localZone(): string {
   return 'UTC';
 }
 
-function runtimeZone(): string {
-  return new Intl.DateTimeFormat().resolvedOptions().timeZone;
+/** A file such as `:/etc/localtime` is a link into the zone database. */
+function namedZone(): string {
+  const path = /^:?(\/.*)/.exec(process.env['TZ'] ?? '')?.[1];
+  if (path === undefined) return new Intl.DateTimeFormat().resolvedOptions().timeZone;
+  return realpathSync(path).replace(/^.*\/zoneinfo\//, '');
 }
 
-/** `:/etc/localtime`, where that links into the zone database. */
-function zoneOfFile(): string {
-  return realpathSync(process.env['TZ']?.replace(/^:/, '') ?? '').replace(/^.*\/zoneinfo\//, '');
+/** `Etc/GMT+3` is three hours behind UTC. */
+function zoneOfOffset(): string {
+  const behind = new Date().getTimezoneOffset() / 60;
+  return behind === 0 ? 'UTC' : `Etc/GMT${behind > 0 ? '+' : ''}${behind}`;
 }
 
 /** In the user's own zone, to the second. */
