@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { tallyOf, withUnready } from '../../../src/domain/changes/change.ts';
 import { abridged, finalResult, firstResult, statusOf } from '../../../src/domain/changes/story.ts';
+import { KubetideError } from '../../../src/domain/errors.ts';
 import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
 import { reportPass, unworked } from '../../../src/domain/holds/report.ts';
 import { NO_MEMORY, shareOf } from '../../../src/domain/holds/results.ts';
@@ -19,7 +20,7 @@ const RESULT = 265_000;
 const ALL = { kinds: ['Deployment'] };
 const CLUSTERS = Array.from({ length: 20 }, (_, index) => String(index).padEnd(100, 'c'));
 /** As long as an API server's text gets. A webhook chooses the words, and each of these takes three bytes. */
-const REFUSAL = { type: 'Forbidden', message: '禁'.repeat(600) };
+const REFUSAL = new KubetideError('Forbidden', '禁'.repeat(600));
 
 const objects = Array.from({ length: MAX_SELECTION }, (_, index) => {
   const name = String(index).padEnd(253, 'x');
@@ -68,7 +69,7 @@ test('a policy, with half of its targets waiting and the rest changed or refused
   const state = { policy: largest, applied: {}, paused: { policy: largest, open: [] } };
   const progress = inEachCluster(report);
   const status = policyStatus(state, { open: [], next: null, problems: [] }, progress, NOW);
-  expect(status.attention[0].outcome).toBe('failed');
+  expect(status.attention[0].error.message).toBe(REFUSAL.message);
   expect(bytes(status)).toBeLessThan(WARNING);
 
   const clusters = progress.map(({ cluster, memory }) => ({ cluster, memory: shareOf(memory, CLUSTERS.length) }));
