@@ -2,18 +2,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import https from 'node:https';
 import { hpa } from '../test/support/manifests.ts';
-import {
-  type Benchmark,
-  median,
-  medians,
-  mediansOf,
-  memoryOf,
-  ratio,
-  type Rig,
-  ROUNDS,
-  timed,
-  withRig,
-} from './harness.ts';
+import { type Benchmark, median, medians, memoryOf, ratio, type Rig, ROUNDS, timed, withRig } from './harness.ts';
 import { BARE, Fleet } from './support/fleet.ts';
 
 const BYTES = 10_000;
@@ -22,7 +11,14 @@ const IDLE = 45_000;
 const benchmark: Benchmark = (report) =>
   withRig(BARE, async (rig) => {
     const small = await new Fleet(rig, 'small', 1000).create(BYTES);
-    const thousand = await mediansOf(ROUNDS, () => small.night([undefined], { lead: 8000, length: 16_000 }));
+    const thousands: number[] = [];
+    const timeThousands = async (rounds: number) => {
+      for (let round = 0; round < rounds; round++)
+        thousands.push((await small.night([undefined], { lead: 8000, length: 16_000 })).sleep);
+    };
+    // The first is the warm-up.
+    await timeThousands(1 + ROUNDS);
+    thousands.shift();
 
     const large = await new Fleet(rig, 'large', 10_000).create(BYTES);
     await rig.cluster.admin.create(hpa({ namespace: 'default', name: 'urgent', min: 1, max: 100 }));
@@ -38,15 +34,21 @@ const benchmark: Benchmark = (report) =>
       while (busy.length < 11) busy.push(await delay(2500).then(resize));
     };
     // Handing ownership back and the Events take about twice as long as the sizes.
-    const length = 48 * thousand.sleep + IDLE + 10_000;
+    const length = 48 * median(thousands) + IDLE + 10_000;
     const { sleep } = await large.night([undefined], { lead: 30_000, length }, async (morning) => {
       await large.quiet();
       if (Date.now() + IDLE + 10_000 > morning) throw new Error('the night was too short to measure the idle worker');
       await reportIdle(rig, report);
       void resizeFrom(morning);
     });
-    report(ratio('10,000 Deployments, time per object, against 1,000', sleep / 10_000, thousand.sleep / 1000, 1.2));
+    // The machine's speed drifts over minutes, so the baseline is taken on both sides.
+    await timeThousands(ROUNDS);
+    report(ratio('10,000 Deployments, time per object, against 1,000', sleep / 10_000, median(thousands) / 1000, 1.2));
+    report(
+      ratio('for comparison: the slowest 1,000, against the fastest', Math.max(...thousands), Math.min(...thousands)),
+    );
     report(ratio('an urgent resizeHpa while they wake, against idle', median(busy), idle, 5));
+    report(ratio('for comparison: the slowest such resize', Math.max(...busy), idle));
     report({
       measure: 'worker memory at its peak',
       value: memoryOf(rig.worker.pid, 'peak'),
