@@ -24,6 +24,12 @@ export function groupKey(group: Group): string {
   return (group.workload ?? group.scaler)?.uid ?? '';
 }
 
+/** The workload's ledger was written while it had no scaler. Either that is new, or it is gone and a cache is behind. */
+export function hasGainedScaler({ scaler, workload }: Group): boolean {
+  const ledger = workload && readLedger(workload).ledger;
+  return scaler !== undefined && ledger !== undefined && !ledger.underHpa;
+}
+
 export function isKedaHpa({ shape, controller }: Scalable): boolean {
   return shape === 'hpa' && controller?.startsWith('ScaledObject/') === true;
 }

@@ -6,7 +6,7 @@ import type { PassMemory } from '../../domain/holds/claim.ts';
 import type { Progress } from '../../domain/holds/decide.ts';
 import type { HoldLimits } from '../../domain/holds/edit.ts';
 import { eventFor } from '../../domain/holds/events.ts';
-import type { Group } from '../../domain/holds/group.ts';
+import { hasGainedScaler, type Group } from '../../domain/holds/group.ts';
 import { formatLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
 import { planTask } from '../../domain/holds/pass.ts';
@@ -90,6 +90,7 @@ export class Writer {
             retryable: true,
           });
         }
+        if (next.object === task.group.workload && (await this.#hasLostScaler(task, call))) continue;
         await this.#advance(task, asStored(next.object), next.step, call);
       }
     } catch (error) {
@@ -117,7 +118,23 @@ export class Writer {
     }
     if (isDone) this.#note(task, object, step);
     this.#unanswered = [];
-    task.group = replaceMember(task.group, object, updated);
+    this.#replan(task, object, updated);
+  }
+
+  /**
+   * No guard of a workload's patch covers its scaler. Under one that is already deleted, a held size would be taken
+   * for the scaler's choice, and the baseline lost.
+   */
+  async #hasLostScaler(task: Worked, call: Call): Promise<boolean> {
+    if (task.group.scaler === undefined || !hasGainedScaler(task.group)) return false;
+    const scaler = asStored(task.group.scaler);
+    if ((await this.#reread(scaler, call)) !== undefined) return false;
+    this.#replan(task, scaler, undefined);
+    return true;
+  }
+
+  #replan(task: Worked, stale: Stored, fresh: Stored | undefined): void {
+    task.group = replaceMember(task.group, stale, fresh);
     const progress = this.#progress.get(task) ?? (this.#options.isRepeat ? 'maybe' : 'no');
     Object.assign(task, { plan: undefined }, planTask(task, this.#options.limits, Date.now(), progress));
     task.contested ??= contestedBy(task);
