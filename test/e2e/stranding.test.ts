@@ -1,5 +1,5 @@
 // The sweeper, restore, and workers whose surroundings fail.
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Kubetide } from '../../src/client.ts';
 import { startTemporal } from '../../src/sandbox/temporal.ts';
 import { recordHistory } from '../support/histories.ts';
@@ -18,7 +18,8 @@ async function asleep(client: Kubetide, seconds = 3600) {
   await admin.create(web);
   const night = open('night', { atMost: 0 }, seconds);
   await client.policies.apply(policy(namespace, [{ namespace }], [night]));
-  await expect.poll(replicas(web)).toBe(0);
+  // The imported `expect.poll` needs a current test, and there is none once a concurrent one has ended.
+  await vi.waitFor(async () => expect(await replicas(web)()).toBe(0), { timeout: 30_000, interval: 100 });
   return { namespace, web, until: night.until, id: `policy/${namespace}` };
 }
 
