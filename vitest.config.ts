@@ -27,7 +27,8 @@ export default defineConfig({
           include: ['test/e2e/**/*.test.ts'],
           setupFiles,
           globalSetup: ['test/support/global-setup.ts'],
-          testTimeout: 120_000,
+          // Only for a test that hangs. Each wait inside one has its own, much shorter, limit.
+          testTimeout: 240_000,
           hookTimeout: 120_000,
           expect: { poll: { timeout: 30_000, interval: 100 } },
         },

@@ -33,46 +33,47 @@ async function ok(...args) {
   return stdout;
 }
 
+// A dozen commands, one after another: beside the tests below, each would get a fraction of a core.
+test('plans, applies, explains, wakes, pauses and deletes a policy', async ({ expect }) => {
+  const { namespace, web, save } = await shop({ labels: { 'argocd.argoproj.io/instance': 'shop' } });
+  const file = save(namespace, [
+    open('night', { atMost: 0 }, 10 * 3600),
+    { ...NOT_YET, atMost: undefined, atLeast: '3x' },
+  ]);
+
+  const plan = await ok('plan', '-f', file);
+  expect(plan).toMatch(/Deployment\/web +2 +0 +6\n/);
+  expect(plan).toContain('RespectIgnoreDifferences=true');
+  expect(plan).toMatch(/Each week it saves 1[56](\.\d)? pod-hours.*would create it/);
+
+  const anHour = ['--to', new Date(Date.now() + 3_600_000).toISOString()];
+  expect(await ok('plan', '-f', file, ...anHour)).toMatch(/Each week it saves 1[56](\.\d)? pod-hours/);
+
+  expect(await ok('apply', '-f', file)).toContain(`policy/${namespace} created: 1 target held`);
+  expect(await replicas(web)()).toBe(0);
+  expect(await ok('explain', 'deploy/web', '-n', namespace)).toMatch(
+    /Own size: +2\n.*window night: asleep\n.*until.*\n.*asked by tester\n[^]*Next: +2 at .*its own size/,
+  );
+  expect(await ok('status', namespace)).toContain('saves 2 pods, 0.2 cores');
+
+  expect(await ok('wake', '-n', namespace, '--for', '1h', '--wait')).toMatch(/0 → 2[^]*Sleeps again at/);
+  expect(await ok('status')).toMatch(
+    new RegExp(`${namespace} +running +night .* 2/2[^]*wake/${namespace}/\\w+ +holding`),
+  );
+  const { targets, totals } = JSON.parse(await ok('status', namespace, '-o', 'json'));
+  expect(Object.keys(targets[0]).join(' ')).toBe('cluster namespace kind name size baseline pods holds notes');
+  expect(totals).toMatchObject({ targets: 1, held: 1 });
+  await ok('revert', 'deploy/web', '-n', namespace);
+  await ok('pause', namespace);
+  expect(await ok('apply', '-f', file)).toContain('unchanged, still paused: 1 target held');
+  await ok('delete', namespace, '--reason', 'all done');
+  expect(await replicas(web)()).toBe(2);
+  expect(await ok('history', 'deploy/web', '-n', namespace)).toMatch(
+    /tester .* hold .* 2 → 0 +window night[^]*release .* 0 → 2 +all done/,
+  );
+});
+
 describe.concurrent('the CLI', () => {
-  test('plans, applies, explains, wakes, pauses and deletes a policy', async ({ expect }) => {
-    const { namespace, web, save } = await shop({ labels: { 'argocd.argoproj.io/instance': 'shop' } });
-    const file = save(namespace, [
-      open('night', { atMost: 0 }, 10 * 3600),
-      { ...NOT_YET, atMost: undefined, atLeast: '3x' },
-    ]);
-
-    const plan = await ok('plan', '-f', file);
-    expect(plan).toMatch(/Deployment\/web +2 +0 +6\n/);
-    expect(plan).toContain('RespectIgnoreDifferences=true');
-    expect(plan).toMatch(/Each week it saves 1[56](\.\d)? pod-hours.*would create it/);
-
-    const anHour = ['--to', new Date(Date.now() + 3_600_000).toISOString()];
-    expect(await ok('plan', '-f', file, ...anHour)).toMatch(/Each week it saves 1[56](\.\d)? pod-hours/);
-
-    expect(await ok('apply', '-f', file)).toContain(`policy/${namespace} created: 1 target held`);
-    expect(await replicas(web)()).toBe(0);
-    expect(await ok('explain', 'deploy/web', '-n', namespace)).toMatch(
-      /Own size: +2\n.*window night: asleep\n.*until.*\n.*asked by tester\n[^]*Next: +2 at .*its own size/,
-    );
-    expect(await ok('status', namespace)).toContain('saves 2 pods, 0.2 cores');
-
-    expect(await ok('wake', '-n', namespace, '--for', '1h', '--wait')).toMatch(/0 → 2[^]*Sleeps again at/);
-    expect(await ok('status')).toMatch(
-      new RegExp(`${namespace} +running +night .* 2/2[^]*wake/${namespace}/\\w+ +holding`),
-    );
-    const { targets, totals } = JSON.parse(await ok('status', namespace, '-o', 'json'));
-    expect(Object.keys(targets[0]).join(' ')).toBe('cluster namespace kind name size baseline pods holds notes');
-    expect(totals).toMatchObject({ targets: 1, held: 1 });
-    await ok('revert', 'deploy/web', '-n', namespace);
-    await ok('pause', namespace);
-    expect(await ok('apply', '-f', file)).toContain('unchanged, still paused: 1 target held');
-    await ok('delete', namespace, '--reason', 'all done');
-    expect(await replicas(web)()).toBe(2);
-    expect(await ok('history', 'deploy/web', '-n', namespace)).toMatch(
-      /tester .* hold .* 2 → 0 +window night[^]*release .* 0 → 2 +all done/,
-    );
-  });
-
   test("credits a policy with no other owner's holds, and a deletion with no window", async ({ expect }) => {
     const { namespace, save } = await shop();
     const { changes, policies } = install.client;

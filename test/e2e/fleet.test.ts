@@ -108,6 +108,8 @@ describe.concurrent('order', () => {
     await apply(namespace, TIERS, [NIGHT]);
     await expect.poll(both(db, web)).toEqual([0, 0]);
     await expect.poll(async () => (await admin.get(db)).status.replicas).toBe(0);
+    // An entry is dated by its pass's report, which a wake could otherwise overtake.
+    await expect.poll(moves, { interval: 500 }).toEqual(['web 0', 'db 0']);
 
     const wake =
       how === 'a wake'
