@@ -189,7 +189,7 @@ describe.concurrent('continuing as new', () => {
       },
       async followSchedules() {
         await heartbeatUntil(() => reports < 12);
-        const overview = { schedules: ++reports, active: 0, hpas: 0, isPartial: false, problemCount: 0, problems: [] };
+        const overview = { schedules: ++reports, active: 0, hpas: 0, partial: false, problemCount: 0, problems: [] };
         return { overview, digest: String(reports), changeCount: 0, changes: [] };
       },
     };

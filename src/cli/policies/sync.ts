@@ -2,10 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import type { Kubetide } from '../../client.ts';
-import { isFailure, KubetideError } from '../../domain/errors.ts';
+import { KubetideError, unlessNotFound } from '../../domain/errors.ts';
 import type { FleetInspection } from '../../domain/holds/inspection.ts';
 import type { Policy } from '../../domain/policy/schema.ts';
-import type { PolicyStatus } from '../../domain/policy/state.ts';
 import type { LoadedPolicy } from '../files/policies.ts';
 
 /** On a policy's metadata: the set that `apply --set` put it in. */
@@ -21,7 +20,8 @@ export function setToPrune({ set, prune }: { set?: string; prune?: true }): stri
 /** What a policy selects. If the worker refuses it, the error names its file. */
 export async function preview({ policies }: Kubetide, { policy, source }: LoadedPolicy): Promise<FleetInspection> {
   try {
-    const inspection = await policies.preview(policy, await statusIfRunning(policies, policy.metadata.name));
+    const running = await policies.status(policy.metadata.name).catch(unlessNotFound);
+    const inspection = await policies.preview(policy, running);
     const tooLarge = inspection.clusters
       .flatMap(({ problems }) => problems)
       .find(({ type }) => type === 'LimitExceeded');
@@ -32,13 +32,6 @@ export async function preview({ policies }: Kubetide, { policy, source }: Loaded
       ? new KubetideError(error.type, `${source}: ${error.message}`)
       : error;
   }
-}
-
-function statusIfRunning(policies: Kubetide['policies'], name: string): Promise<PolicyStatus | undefined> {
-  return policies.status(name).catch((error: unknown) => {
-    if (!isFailure(error, 'NotFound')) throw error;
-    return undefined;
-  });
 }
 
 export function inSet(policy: Policy, set: string | undefined): Policy {
@@ -59,7 +52,7 @@ export async function differences(
 ): Promise<Difference[]> {
   const current = await pLimit(16).map(wanted, async (policy): Promise<Difference> => {
     const { name } = policy.metadata;
-    const running = await statusIfRunning(policies, name);
+    const running = await policies.status(name).catch(unlessNotFound);
     if (!running) return { name, action: 'create' };
     // The running one has been through JSON, which drops undefined fields.
     const isSame = isDeepStrictEqual(running.policy, JSON.parse(JSON.stringify(policy)));

@@ -27,7 +27,7 @@ export interface ScheduleListing {
   truncated: boolean;
 }
 
-/** Characters of JSON, well inside Temporal's limit on a payload. */
+/** Bytes of JSON, well inside Temporal's limit on a payload. */
 const MAX_SIZE = 1_500_000;
 
 export function listingOf(cluster: string, snapshot: Snapshot, options: ValueOptions, now: number): ScheduleListing {
