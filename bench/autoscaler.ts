@@ -2,13 +2,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { Monitor } from '../src/activities/autoscaler/monitor.ts';
-import { Cadvisor } from '../src/bcs/cadvisor.ts';
+import { Cadvisor } from '../src/adapters/bcs/cadvisor.ts';
 import { rulesOf } from '../src/domain/autoscaler/options.ts';
 import { SILENT } from '../src/domain/log.ts';
 import { settingsSchema } from '../src/domain/settings.ts';
 import { indexTaskGroups } from '../src/kube/autoscaler/reads.ts';
-import { Clusters } from '../src/kube/clusters.ts';
-import { Prometheus } from '../src/prometheus/prometheus.ts';
+import { Clusters } from '../src/kube/client/clusters.ts';
+import { Prometheus } from '../src/adapters/prometheus/prometheus.ts';
 import { writePrivate } from '../src/sandbox/certificates.ts';
 import { Admin } from '../src/sandbox/kubernetes/admin.ts';
 import { kubeconfigFor } from '../src/sandbox/kubernetes/kubeconfig.ts';

@@ -1,7 +1,7 @@
 // What the benchmarks share: servers of their own, timing, and one table of ratios.
 import { readFileSync } from 'node:fs';
-import { table } from '../src/cli/render/output.ts';
-import { Kubetide } from '../src/client.ts';
+import { table } from '../src/cli/support/output.ts';
+import { Kubetide } from '../src/client/kubetide.ts';
 import { type Sandbox, startSandbox } from '../src/sandbox/sandbox.ts';
 import { type Env, startWorker, type TestWorker } from '../test/support/worker.ts';
 

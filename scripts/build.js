@@ -8,7 +8,7 @@ import { bundleWorkflows } from './bundle-workflows.js';
 rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' });
 // Only the command uses these, and its bundle holds them.
-for (const folder of ['cli', 'sandbox', 'metrics-api']) rmSync(`dist/${folder}`, { recursive: true });
+for (const folder of ['cli', 'sandbox', 'servers']) rmSync(`dist/${folder}`, { recursive: true });
 await Promise.all([bundleCli(), bundleWorkflows()]);
 // The chart links to the CRDs and the alert rules, and a package cannot hold links.
 await cp('deploy/helm/kubetide', 'dist/chart', { recursive: true, dereference: true });

@@ -1,16 +1,16 @@
 import { createAutoscalerActivities, type AutoscalerActivities } from './autoscaler/index.ts';
-import { createAgentActivities, type AgentActivities } from './agents.ts';
-import { createClusterActivities, type ClusterActivities } from './clusters.ts';
-import type { Dependencies } from './dependencies.ts';
-import { createDoctorActivities, type DoctorActivities } from './doctor.ts';
-import { createFabricActivities, type FabricActivities } from './fabric.ts';
-import { createScheduleActivities, type ScheduleActivities } from './schedules.ts';
-import { createChangeActivities, type ChangeActivities } from './changes.ts';
-import { createHoldActivities, type HoldActivities } from './holds.ts';
-import { createHpaActivities, type HpaActivities } from './hpas.ts';
-import { createInspectionActivities, type InspectionActivities } from './inspection.ts';
-import { createPolicyActivities, type PolicyActivities } from './policies.ts';
-import { createSweepActivities, type SweepActivities } from './sweep.ts';
+import { createAgentActivities, type AgentActivities } from './agents/index.ts';
+import { createClusterActivities, type ClusterActivities } from './clusters/index.ts';
+import type { Dependencies } from './support/dependencies.ts';
+import { createDoctorActivities, type DoctorActivities } from './doctor/index.ts';
+import { createFabricActivities, type FabricActivities } from './agents/fabric.ts';
+import { createScheduleActivities, type ScheduleActivities } from './schedules/index.ts';
+import { createChangeActivities, type ChangeActivities } from './changes/index.ts';
+import { createHoldActivities, type HoldActivities } from './holds/index.ts';
+import { createHpaActivities, type HpaActivities } from './changes/hpas.ts';
+import { createInspectionActivities, type InspectionActivities } from './inspect/index.ts';
+import { createPolicyActivities, type PolicyActivities } from './policies/index.ts';
+import { createSweepActivities, type SweepActivities } from './holds/sweep.ts';
 
 export interface Activities
   extends

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from '@commander-js/extra-typings';
-import { EXIT, reportError } from './exit.ts';
+import { EXIT, reportError } from './support/exit.ts';
 import { buildProgram } from './program.ts';
 
 // A reader such as `head` may close the pipe early.

@@ -9,7 +9,7 @@ import { startMetricsServer } from './kubernetes/metrics-server.ts';
 import { temporaryFolder } from './process/reaper.ts';
 import type { Server } from './process/server.ts';
 import { withTeardown } from './process/teardown.ts';
-import { findPrograms, type ProgramSearch } from './programs.ts';
+import { findPrograms, type ProgramSearch } from './programs/find.ts';
 
 export interface ControlPlaneOptions extends ProgramSearch {
   /** Of the cluster and the context in the kubeconfig. */

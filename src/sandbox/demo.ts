@@ -1,7 +1,7 @@
 // A few workloads, and a policy whose day lasts twenty seconds.
 import { setTimeout as delay } from 'node:timers/promises';
 import * as z from 'zod';
-import type { PolicyManifest } from '../domain/policy/schema.ts';
+import type { PolicyManifest } from '../domain/policies/schema.ts';
 import type { Admin, Manifest } from './kubernetes/admin.ts';
 
 const NAMESPACE = 'shop';

@@ -3,7 +3,7 @@ import { freePort, LOOPBACK, retryIfPortTaken } from './process/ports.ts';
 import { temporaryFolder } from './process/reaper.ts';
 import { type Server, startServer } from './process/server.ts';
 import { withTeardown } from './process/teardown.ts';
-import { findPrograms, type ProgramSearch } from './programs.ts';
+import { findPrograms, type ProgramSearch } from './programs/find.ts';
 
 interface PrometheusOptions extends ProgramSearch {
   /** Each `host:port` is scraped at `/metrics`, as the job `sandbox`, and keeps the labels that it reports. */

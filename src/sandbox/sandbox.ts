@@ -1,6 +1,6 @@
 import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from './control-plane.ts';
 import { withTeardown } from './process/teardown.ts';
-import { findPrograms } from './programs.ts';
+import { findPrograms } from './programs/find.ts';
 import { startTemporal, type Temporal, type TemporalOptions } from './temporal.ts';
 
 export interface Sandbox {

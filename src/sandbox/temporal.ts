@@ -5,7 +5,7 @@ import { freePort, LOOPBACK, retryIfPortTaken } from './process/ports.ts';
 import { temporaryFolder } from './process/reaper.ts';
 import { type Server, startServer } from './process/server.ts';
 import { withTeardown } from './process/teardown.ts';
-import { findPrograms, type ProgramSearch } from './programs.ts';
+import { findPrograms, type ProgramSearch } from './programs/find.ts';
 
 const UNLIMITED = 100_000;
 

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { NativeConnection } from '@temporalio/worker';
 import { messageOf } from '../domain/errors.ts';
 import type { Log } from '../domain/log.ts';
-import type { TemporalSettings } from '../temporal-settings.ts';
+import type { TemporalSettings } from '../client/temporal-settings.ts';
 
 /** Waits for Temporal and its namespace, however long they take. */
 export async function connectWhenUp(

@@ -1,8 +1,8 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Outcomes, Trouble } from '../activities/dependencies.ts';
+import type { Outcomes, Trouble } from '../activities/support/dependencies.ts';
 import { SECOND } from '../domain/duration.ts';
 import type { Claim } from '../domain/holds/claim.ts';
-import type { Clusters } from '../kube/clusters.ts';
+import type { Clusters } from '../kube/client/clusters.ts';
 import type { Held } from '../kube/holds/held.ts';
 import { VERSION } from '../version.ts';
 import { takeCensus } from '../domain/doctor/census.ts';

@@ -1,4 +1,4 @@
-import type { Dependencies, Observations } from '../activities/dependencies.ts';
+import type { Dependencies, Observations } from '../activities/support/dependencies.ts';
 import { serveHttp, type Reply, type Routes } from './http.ts';
 import { logPass } from './pass-log.ts';
 

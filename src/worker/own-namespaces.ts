@@ -1,5 +1,5 @@
 import type { Settings } from '../domain/settings.ts';
-import { ownNamespace } from '../kube/kubeconfig.ts';
+import { ownNamespace } from '../kube/client/kubeconfig.ts';
 
 /** Adds the namespaces that this worker and Temporal run in to those that selectors skip: asleep, they would wake nothing. */
 export function withOwnNamespaces(settings: Settings, temporalAddress: string = ''): Settings {

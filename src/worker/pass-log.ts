@@ -1,4 +1,4 @@
-import type { Outcomes } from '../activities/dependencies.ts';
+import type { Outcomes } from '../activities/support/dependencies.ts';
 import type { Claim, Outcome } from '../domain/holds/claim.ts';
 import type { Log } from '../domain/log.ts';
 

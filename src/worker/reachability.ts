@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Clusters } from '../kube/clusters.ts';
+import type { Clusters } from '../kube/client/clusters.ts';
 
 /** However often metrics are scraped, a cluster is asked no more often than this. */
 const INTERVAL = 5000;

@@ -1,9 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Workflows } from '../client/workflows.ts';
+import type { Workflows } from '../client/support/workflows.ts';
 import { messageOf } from '../domain/errors.ts';
 import type { Log } from '../domain/log.ts';
 import { markdownText } from '../domain/text.ts';
-import type { Clusters } from '../kube/clusters.ts';
+import type { Clusters } from '../kube/client/clusters.ts';
 
 const INTERVAL = 5000;
 

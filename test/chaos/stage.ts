@@ -1,12 +1,12 @@
 // The servers and workers that the faults act on. All are the suite's own, on loopback.
 import { writePrivate } from '../../src/sandbox/certificates.ts';
-import { Kubetide } from '../../src/client.ts';
+import { Kubetide } from '../../src/client/kubetide.ts';
 import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import { temporaryFolder } from '../../src/sandbox/process/reaper.ts';
 import { startServer } from '../../src/sandbox/process/server.ts';
 import { withTeardown } from '../../src/sandbox/process/teardown.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
-import { findPrograms } from '../../src/sandbox/programs.ts';
+import { findPrograms } from '../../src/sandbox/programs/find.ts';
 import { type Sandbox, startSandbox } from '../../src/sandbox/sandbox.ts';
 import { startProxy } from '../support/proxy.ts';
 import { startWorker } from '../support/worker.ts';

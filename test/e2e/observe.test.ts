@@ -8,7 +8,7 @@ import type { Check } from '../../src/domain/doctor/check.ts';
 import { writePrivate } from '../../src/sandbox/certificates.ts';
 import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import { freePort } from '../../src/sandbox/process/ports.ts';
-import { findPrograms } from '../../src/sandbox/programs.ts';
+import { findPrograms } from '../../src/sandbox/programs/find.ts';
 import { recordLatest } from '../support/histories.ts';
 import { newInstall, useInstall } from '../support/install.ts';
 import { deployment } from '../support/manifests.ts';

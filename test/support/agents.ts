@@ -1,7 +1,7 @@
 // Objects and look-ups for the tests of agents.
 import { createHash } from 'node:crypto';
 import { expect, vi } from 'vitest';
-import type { Kubetide } from '../../src/client.ts';
+import type { Kubetide } from '../../src/client/kubetide.ts';
 import { admin, sandbox } from './sandbox.ts';
 
 export const AGENT = 'perper.obecto.com/agent';

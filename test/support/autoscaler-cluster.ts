@@ -1,6 +1,6 @@
 // What the autoscaler's end-to-end files share.
 import { beforeAll, expect, vi } from 'vitest';
-import type { Kubetide } from '../../src/client.ts';
+import type { Kubetide } from '../../src/client/kubetide.ts';
 import type { AutoscalerStatus } from '../../src/domain/autoscaler/status.ts';
 import { writePrivate } from '../../src/sandbox/certificates.ts';
 import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';

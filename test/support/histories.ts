@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { historyToJSON } from '@temporalio/common/proto-utils';
-import type { Kubetide } from '../../src/client.ts';
+import type { Kubetide } from '../../src/client/kubetide.ts';
 
 /**
  * With RECORD_HISTORIES=1, stores a run's history for test/unit/replay.test.ts. Without `runId`, the latest run's.

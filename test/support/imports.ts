@@ -1,7 +1,7 @@
 import { calendarAt, transitions } from '../../src/domain/calendar/calendar.ts';
 import { importPolicies, type ImportOptions } from '../../src/domain/import/import.ts';
 import { sourceObjectSchema } from '../../src/domain/import/source.ts';
-import type { Policy } from '../../src/domain/policy/schema.ts';
+import type { Policy } from '../../src/domain/policies/schema.ts';
 
 export const NOW = Date.parse('2027-03-20T12:00Z');
 

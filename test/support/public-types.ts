@@ -7,11 +7,11 @@ import type { Checker, Signature, Symbol as Declared, Type } from 'typescript/sy
 const ENTRIES = ['index', 'workflows', 'activities'];
 
 const fileAt = (path: string) => fileURLToPath(new URL(`${path}.d.ts`, import.meta.url));
-const entryFile = (entry: string) => fileAt(`../../dist/${entry}`);
+const entryFile = (entry: string) => fileAt(`../../dist/exports/${entry}`);
 const isOurs = ({ declarations }: Declared) => !declarations.some(({ path }) => path.includes('/node_modules/'));
 
 export function publicTypeLines(): string[] {
-  const files = [...ENTRIES.map(entryFile), fileAt('../fixtures/untyped-answers')];
+  const files = [...ENTRIES.map(entryFile), fileAt('untyped-answers')];
   const api = new API();
   try {
     const { checker } = api.createProgram(files, { strict: true, module: ModuleKind.NodeNext }).getProject();

@@ -10,7 +10,7 @@ import { Admin, type Manifest } from '../../src/sandbox/kubernetes/admin.ts';
 import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import { isolatedEnv } from '../../src/sandbox/process/server.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
-import { findPrograms } from '../../src/sandbox/programs.ts';
+import { findPrograms } from '../../src/sandbox/programs/find.ts';
 import { createTemporalNamespace } from '../../src/sandbox/temporal.ts';
 
 export const sandbox = inject('sandbox');

@@ -3,7 +3,7 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll } from 'vitest';
-import { Kubetide } from '../../src/client.ts';
+import { Kubetide } from '../../src/client/kubetide.ts';
 import { reapOnExit } from '../../src/sandbox/process/reaper.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 

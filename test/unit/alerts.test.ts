@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { findPrograms } from '../../src/sandbox/programs.ts';
+import { findPrograms } from '../../src/sandbox/programs/find.ts';
 
 const RULES = fileURLToPath(new URL('../../deploy/alerts.yaml', import.meta.url));
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { clockCheck, skewOf } from '../../src/domain/doctor/check.ts';
 import { needsOf } from '../../src/domain/doctor/needs.ts';
-import { detailsPage } from '../../src/domain/holds/markdown.ts';
+import { detailsPage } from '../../src/domain/markdown.ts';
 import { countOutcomes } from '../../src/domain/holds/results.ts';
 import { LogLines } from '../../src/worker/log-lines.ts';
 import { logPass } from '../../src/worker/pass-log.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { settingsSchema } from '../../src/domain/settings.ts';
-import { ownNamespace } from '../../src/kube/kubeconfig.ts';
+import { ownNamespace } from '../../src/kube/client/kubeconfig.ts';
 import { withOwnNamespaces } from '../../src/worker/own-namespaces.ts';
 
 test.each([

@@ -4,7 +4,7 @@
 import { expect, test } from 'vitest';
 import { COMMANDS } from '../../src/cli/commands.ts';
 import { buildProgram } from '../../src/cli/program.ts';
-import * as workflows from '../../src/workflows.ts';
+import * as workflows from '../../src/exports/workflows.ts';
 import * as bundled from '../../src/workflows/index.ts';
 import { publicTypeLines } from '../support/public-types.ts';
 

@@ -1,6 +1,6 @@
 import { redact } from '../../domain/redact.ts';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
-import { activity, type Attempt } from '../attempt.ts';
+import { activity, type Attempt } from '../support/attempt.ts';
 
 /** An activity whose outages are reported without the address that did not answer. */
 export function discreetActivity<Input, Output>(

@@ -15,8 +15,8 @@ import {
   storeRecord,
   type StoreOutcome,
 } from '../../kube/autoscaler/writes.ts';
-import { isNewer } from '../../kube/cache.ts';
-import type { Attempt } from '../attempt.ts';
+import { isNewer } from '../../kube/client/cache.ts';
+import type { Attempt } from '../support/attempt.ts';
 import { checkLimits, readTarget, type Scene } from './targets.ts';
 
 export interface Stored extends AutoscalerName {

@@ -1,5 +1,5 @@
-import type { Cadvisor } from '../../bcs/cadvisor.ts';
-import { sampleTaskGroups, type Round, type TaskGroupSample } from '../../bcs/task-group-sampler.ts';
+import type { Cadvisor } from '../../adapters/bcs/cadvisor.ts';
+import { sampleTaskGroups, type Round, type TaskGroupSample } from '../../adapters/bcs/task-group-sampler.ts';
 import type { Rules } from '../../domain/autoscaler/options.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import { redact } from '../../domain/redact.ts';
@@ -11,7 +11,7 @@ import { MINUTE } from '../../domain/duration.ts';
 import { isFailure, messageOf } from '../../domain/errors.ts';
 import { readPodSelector, readPodUsage } from '../../kube/autoscaler/pod-usage.ts';
 import type { TaskGroupIndex } from '../../kube/autoscaler/reads.ts';
-import type { Prometheus } from '../../prometheus/prometheus.ts';
+import type { Prometheus } from '../../adapters/prometheus/prometheus.ts';
 import type { Resolved, Scene } from './targets.ts';
 
 export interface Sampling extends Scene {

@@ -1,4 +1,4 @@
-import type { Driver } from '../../bcs/driver.ts';
+import type { Driver } from '../../adapters/bcs/driver.ts';
 import type { ScaleOrder, ScaleOutcome } from '../../domain/autoscaler/loop.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
 import { withScale } from '../../domain/autoscaler/status.ts';
@@ -7,9 +7,9 @@ import { MINUTE } from '../../domain/duration.ts';
 import { isFailure } from '../../domain/errors.ts';
 import { readBcsTarget, uncached } from '../../kube/autoscaler/reads.ts';
 import { changeStatus, fetchRecord, recordEvent } from '../../kube/autoscaler/writes.ts';
-import type { Cluster } from '../../kube/cluster.ts';
+import type { Cluster } from '../../kube/client/cluster.ts';
 import { readWorkload, setBaseline } from '../../kube/holds/baseline.ts';
-import type { Attempt } from '../attempt.ts';
+import type { Attempt } from '../support/attempt.ts';
 
 /** How one kind of target is read and scaled. */
 interface Lever {

@@ -6,7 +6,7 @@ import { MINUTE } from '../../domain/duration.ts';
 import { redact } from '../../domain/redact.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { recordEvent } from '../../kube/autoscaler/writes.ts';
-import type { Attempt } from '../attempt.ts';
+import type { Attempt } from '../support/attempt.ts';
 import type { Sampling } from './gauge.ts';
 import type { Monitor } from './monitor.ts';
 

@@ -1,8 +1,15 @@
 import { InvalidArgumentError, Option, type Command } from '@commander-js/extra-typings';
 import { OPT_INS, type OptIn } from '../../domain/opt-ins.ts';
-import { allNamespacesOption, byOption, durationText, instantText, reasonOption, selectorOption } from '../flags.ts';
-import { outputOption, type OutputFormat } from '../options.ts';
-import { contextOption, namespaceOption } from '../where.ts';
+import {
+  allNamespacesOption,
+  byOption,
+  durationText,
+  instantText,
+  reasonOption,
+  selectorOption,
+} from '../support/flags.ts';
+import { outputOption, type OutputFormat } from '../support/options.ts';
+import { contextOption, namespaceOption } from '../support/where.ts';
 
 export type ChangeFlags = {
   context?: string;

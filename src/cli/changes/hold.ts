@@ -1,11 +1,11 @@
 // What `extend`, `revert` and `keep` share: finding the hold that the user means.
 import type { Command } from '@commander-js/extra-typings';
-import type { Kubetide } from '../../client.ts';
+import type { Kubetide } from '../../client/kubetide.ts';
 import { KubetideError } from '../../domain/errors.ts';
-import { foundIn } from '../../domain/holds/explanation.ts';
-import { byOption, reasonOption } from '../flags.ts';
-import { outputOption, type OutputFormat } from '../options.ts';
-import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../where.ts';
+import { foundIn } from '../../domain/inspect/explanation.ts';
+import { byOption, reasonOption } from '../support/flags.ts';
+import { outputOption, type OutputFormat } from '../support/options.ts';
+import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../support/where.ts';
 
 type HoldFlags = {
   context?: string;

@@ -1,9 +1,9 @@
 import type { ChangeResult } from '../../domain/changes/change.ts';
 import { printable } from '../../domain/text.ts';
-import { EXIT } from '../exit.ts';
-import type { OutputFormat } from '../options.ts';
-import { print } from '../render/output.ts';
-import { hasTrouble, resultLines } from '../render/results.ts';
+import { EXIT } from '../support/exit.ts';
+import type { OutputFormat } from '../support/options.ts';
+import { print } from '../support/output.ts';
+import { hasTrouble, resultLines } from '../holds/result-lines.ts';
 
 /** Prints a change's targets, then `closing`. Trouble makes the exit code 3. */
 export function report(

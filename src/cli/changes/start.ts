@@ -1,17 +1,17 @@
-import type { Kubetide } from '../../client.ts';
+import type { Kubetide } from '../../client/kubetide.ts';
 import type { ChangeResult, ChangeType } from '../../domain/changes/change.ts';
 import type { ChangeOptions } from '../../domain/changes/input.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import type { TargetResult } from '../../domain/holds/claim.ts';
 import { describeCounts } from '../../domain/holds/results.ts';
 import type { Where } from '../../domain/where.ts';
-import { confirm } from '../confirm.ts';
-import { uiLink, withWorker } from '../connect.ts';
-import { attributionFrom, scopeFrom } from '../flags.ts';
-import { withProgress } from '../progress.ts';
-import { resultLines } from '../render/results.ts';
-import { when } from '../render/time.ts';
-import { whereFrom } from '../where.ts';
+import { confirm } from '../support/confirm.ts';
+import { uiLink, withWorker } from '../support/connect.ts';
+import { attributionFrom, scopeFrom } from '../support/flags.ts';
+import { withProgress } from '../support/progress.ts';
+import { resultLines } from '../holds/result-lines.ts';
+import { when } from '../support/time.ts';
+import { whereFrom } from '../support/where.ts';
 import { DEFAULT_WAIT, type ChangeFlags } from './flags.ts';
 import { report } from './report.ts';
 
@@ -44,7 +44,7 @@ export async function startChange(
 
   await withWorker(async (kubetide) => {
     if (type !== 'wake' && !yes && !dryRun) await confirmIfLarge(await start(kubetide, { ...input, dryRun: true }, {}));
-    const { newChangeId } = await import('../../client/changes.ts');
+    const { newChangeId } = await import('../../client/changes/index.ts');
     const id = newChangeId(type, { name, namespace: input.namespace });
     const result = await withProgress(start(kubetide, input, { id }), () => describeProgress(kubetide, id));
     if (dryRun) return report(result, flags, ['This was a dry run: nothing was changed.']);

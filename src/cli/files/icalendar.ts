@@ -5,7 +5,7 @@ import { formatDate, startOfDay, type WallTime } from '../../domain/calendar/wal
 import { wallTimeAt } from '../../domain/calendar/zone.ts';
 import { DAY, SECOND } from '../../domain/duration.ts';
 import { messageOf } from '../../domain/errors.ts';
-import { POLICY_LIMITS } from '../../domain/policy/limits.ts';
+import { POLICY_LIMITS } from '../../domain/policies/limits.ts';
 import { plural } from '../../domain/text.ts';
 import { extentOf, startsOf, textOf, timesOf, titleOf, type Scope } from './icalendar-event.ts';
 import { readText, unreadable } from './text-file.ts';

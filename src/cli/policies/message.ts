@@ -1,9 +1,9 @@
 import type { Command } from '@commander-js/extra-typings';
-import { withWorker } from '../connect.ts';
-import { attributionFrom, byOption, policyName, reasonOption } from '../flags.ts';
-import { outputOption } from '../options.ts';
+import { withWorker } from '../support/connect.ts';
+import { attributionFrom, byOption, policyName, reasonOption } from '../support/flags.ts';
+import { outputOption } from '../support/options.ts';
 import { outcomeLines, settled } from './outcome.ts';
-import { print } from '../render/output.ts';
+import { print } from '../support/output.ts';
 
 export function defineMessage(command: Command, message: 'pause' | 'resume'): void {
   command

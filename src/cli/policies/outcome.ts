@@ -1,13 +1,13 @@
 // Waiting for a policy's pass, and saying what came of it.
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Kubetide } from '../../client.ts';
+import type { Kubetide } from '../../client/kubetide.ts';
 import { addCounts, describeCounts } from '../../domain/holds/results.ts';
-import type { PolicyStatus } from '../../domain/policy/state.ts';
+import type { PolicyStatus } from '../../domain/policies/state.ts';
 import { plural, printable } from '../../domain/text.ts';
-import { EXIT } from '../exit.ts';
-import { withProgress } from '../progress.ts';
-import { hasTrouble, problemLines, remarks } from '../render/results.ts';
-import { when } from '../render/time.ts';
+import { EXIT } from '../support/exit.ts';
+import { withProgress } from '../support/progress.ts';
+import { hasTrouble, problemLines, remarks } from '../holds/result-lines.ts';
+import { when } from '../support/time.ts';
 
 const SETTLE_TIME = 60_000;
 

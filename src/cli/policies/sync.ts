@@ -1,11 +1,11 @@
 // How the running policies differ from files, for `plan` and `apply`.
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
-import type { Kubetide } from '../../client.ts';
+import type { Kubetide } from '../../client/kubetide.ts';
 import { KubetideError, unlessNotFound } from '../../domain/errors.ts';
-import type { FleetInspection } from '../../domain/holds/inspection.ts';
-import type { Policy } from '../../domain/policy/schema.ts';
-import type { LoadedPolicy } from '../files/policies.ts';
+import type { FleetInspection } from '../../domain/inspect/inspection.ts';
+import type { Policy } from '../../domain/policies/schema.ts';
+import type { LoadedPolicy } from './files.ts';
 
 /** On a policy's metadata: the set that `apply --set` put it in. */
 const SET_LABEL = 'kubetide.dev/set';

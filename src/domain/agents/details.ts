@@ -1,5 +1,5 @@
 // The current details of `reconcileAgent` and `followFabric` in the Temporal UI.
-import { byline, detailsPage, fewOf, markdownList, MOST_ROWS, shortTime } from '../holds/markdown.ts';
+import { byline, detailsPage, fewOf, markdownList, MOST_ROWS, shortTime } from '../markdown.ts';
 import { markdownText, plural, someOf, truncate } from '../text.ts';
 import type { FabricStatus } from './fabric.ts';
 import { agentWorkflowId } from './names.ts';

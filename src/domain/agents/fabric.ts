@@ -1,5 +1,5 @@
 // What `followFabric` knows.
-import type { Act } from '../policy/state.ts';
+import type { Act } from '../policies/state.ts';
 import { someOf } from '../text.ts';
 import { without } from './change.ts';
 

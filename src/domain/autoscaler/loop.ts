@@ -1,7 +1,7 @@
 // What the workflow remembers between passes. Workflows import this file, so it stays small and free of schemas.
 import { MINUTE } from '../duration.ts';
 import { shortHash } from '../hash.ts';
-import type { Act } from '../policy/state.ts';
+import type { Act } from '../policies/state.ts';
 import { keyOf } from './names.ts';
 import type { AutoscalerOptions } from './options.ts';
 import type { TargetRef } from './spec.ts';

@@ -1,4 +1,4 @@
-import type { OpenWindow, WindowAsk } from '../holds/ask.ts';
+import type { OpenWindow, WindowAsk } from './ask.ts';
 import { replicasFor } from '../replicas.ts';
 import type { Size } from '../size.ts';
 

@@ -1,7 +1,7 @@
 import { KubetideError } from '../errors.ts';
-import type { OpenWindow } from '../holds/ask.ts';
-import type { Policy } from '../policy/schema.ts';
-import type { PolicyWindow } from '../policy/window.ts';
+import type { OpenWindow } from './ask.ts';
+import type { Policy } from '../policies/schema.ts';
+import type { PolicyWindow } from '../policies/window.ts';
 import { phasesOf, type Phase } from './phases.ts';
 
 export type CalendarSpec = Pick<Policy['spec'], 'timeZone' | 'windows' | 'except'>;

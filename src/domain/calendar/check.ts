@@ -1,6 +1,6 @@
 import { DAY } from '../duration.ts';
 import { messageOf } from '../errors.ts';
-import type { PolicyWindow } from '../policy/window.ts';
+import type { PolicyWindow } from '../policies/window.ts';
 import { InvalidFields, type Problem } from '../validate.ts';
 import { exceptDatesOf, type CalendarSpec } from './calendar.ts';
 import { leadOf } from './phases.ts';

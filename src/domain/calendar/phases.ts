@@ -1,7 +1,7 @@
 import { parseDuration } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
-import type { OpenWindow, WindowAsk } from '../holds/ask.ts';
-import type { PolicyWindow } from '../policy/window.ts';
+import type { OpenWindow, WindowAsk } from './ask.ts';
+import type { PolicyWindow } from '../policies/window.ts';
 import { scheduleOf, type Span } from './spans.ts';
 
 /** A stretch of time in which one window is open and asks one thing. */

@@ -1,5 +1,5 @@
 import { DAY, parseDuration } from '../duration.ts';
-import type { PolicyWindow } from '../policy/window.ts';
+import type { PolicyWindow } from '../policies/window.ts';
 import { parseCron } from './cron.ts';
 import { parseDate, startOfDay, weekdayOf, type WallTime } from './wall-time.ts';
 import { parseWeeklySpans } from './weekly.ts';

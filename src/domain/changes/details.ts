@@ -7,9 +7,9 @@ import {
   MOST_ROWS,
   resultsList,
   shortTime,
-} from '../holds/markdown.ts';
+} from '../markdown.ts';
 import { describeCounts, describeRule } from '../holds/results.ts';
-import type { Act } from '../policy/state.ts';
+import type { Act } from '../policies/state.ts';
 import { markdownText, truncate } from '../text.ts';
 import type { Change, ChangeStatus, Ending } from './change.ts';
 import type { HpaDescription } from './hpa.ts';

@@ -1,5 +1,5 @@
 import type { Failure } from '../errors.ts';
-import type { HoldInfo } from '../holds/inspection.ts';
+import type { HoldInfo } from '../inspect/inspection.ts';
 
 export interface HpaDescription {
   /** The label `cluster.clutch.sh/name` if it is set, or else the name of the context's cluster. */

@@ -4,7 +4,7 @@ import { parseDateTime } from '../calendar/wall-time.ts';
 import { positiveDurationSchema } from '../duration-schema.ts';
 import { apiVersionSchema, kindSchema, namespaceSchema, objectNameSchema } from '../names.ts';
 import { OPT_INS, type OptIn } from '../opt-ins.ts';
-import { givenIn, obeying } from '../policy/rules.ts';
+import { givenIn, obeying } from '../policies/rules.ts';
 import { selectorSchema } from '../selector.ts';
 import { countSchema } from '../size.ts';
 import { fields, textAcceptedBy } from '../validate.ts';

@@ -3,7 +3,7 @@ import type { Attribution } from '../attribution.ts';
 import { KubetideError, type Failure } from '../errors.ts';
 import type { Claim, PassReport } from '../holds/claim.ts';
 import { blindReport, NO_MEMORY, toIso } from '../holds/results.ts';
-import type { Act } from '../policy/state.ts';
+import type { Act } from '../policies/state.ts';
 import {
   addTallies,
   changeClaim,

@@ -1,4 +1,4 @@
-import type { WindowAsk } from './ask.ts';
+import type { WindowAsk } from '../calendar/ask.ts';
 
 export interface Bounds {
   min: number;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { PolicyTarget, PolicyWindow } from '../policy/schema.ts';
+import type { PolicyTarget, PolicyWindow } from '../policies/schema.ts';
 import { didYouMean } from '../suggest.ts';
 import { downtimeOf, type CalendarOptions, type Downtime } from './downscaler-calendar.ts';
 import type { Scope, Scopes } from './downscaler-rules.ts';

@@ -1,8 +1,8 @@
 import { checkCalendar } from '../calendar/check.ts';
 import { parseInstant } from '../calendar/zone.ts';
 import { DAY } from '../duration.ts';
-import { POLICY_LIMITS } from '../policy/limits.ts';
-import { parsePolicy, type Policy } from '../policy/schema.ts';
+import { POLICY_LIMITS } from '../policies/limits.ts';
+import { parsePolicy, type Policy } from '../policies/schema.ts';
 import { importDownscaler, type DownscalerOptions } from './downscaler.ts';
 import { importKeda } from './keda.ts';
 import { importSleepInfo } from './kube-green.ts';

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { parseCron, type CronRule } from '../calendar/cron.ts';
 import { findZone } from '../calendar/zone.ts';
 import { DAY, HOUR, MINUTE } from '../duration.ts';
-import type { PolicyWindow } from '../policy/schema.ts';
+import type { PolicyWindow } from '../policies/schema.ts';
 import { validate } from '../validate.ts';
 import { fromGoCron } from './go-cron.ts';
 import { namespaceOf, refuse, scalarText, targetOf, type Findings, type SourceObject } from './source.ts';

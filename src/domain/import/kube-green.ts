@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { parseCron } from '../calendar/cron.ts';
 import { findZone } from '../calendar/zone.ts';
-import type { PolicyTarget } from '../policy/schema.ts';
+import type { PolicyTarget } from '../policies/schema.ts';
 import { matchesSelector, parseSelector } from '../selector.ts';
 import { validate } from '../validate.ts';
 import { fromGoCron } from './go-cron.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { KubetideError } from '../errors.ts';
-import type { PolicyTarget, PolicyWindow } from '../policy/schema.ts';
+import type { PolicyTarget, PolicyWindow } from '../policies/schema.ts';
 
 /** People leave the quotes off `true` and `3`. */
 export const scalarText = z.preprocess(

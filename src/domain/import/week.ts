@@ -2,7 +2,7 @@
 import type { CronRule } from '../calendar/cron.ts';
 import type { WallTime } from '../calendar/wall-time.ts';
 import { DAY, MINUTE } from '../duration.ts';
-import type { PolicyWindow } from '../policy/schema.ts';
+import type { PolicyWindow } from '../policies/schema.ts';
 
 /** From Monday 00:00. */
 export type Week = readonly boolean[];

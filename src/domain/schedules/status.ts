@@ -1,4 +1,4 @@
-import type { Act } from '../policy/state.ts';
+import type { Act } from '../policies/state.ts';
 import { plural } from '../text.ts';
 import type { ScheduleOptions } from './options.ts';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { agentNameSchema } from '../../domain/agents/input.ts';
-import type { Api, Call } from '../api.ts';
-import { hasStatus } from '../errors.ts';
+import type { Api, Call } from '../client/api.ts';
+import { hasStatus } from '../client/errors.ts';
 
 const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps' };
 const NAME = 'kubetide-fabric';

@@ -1,9 +1,9 @@
 import type { Found } from '../../domain/agents/found.ts';
 import { AGENT_LABEL, type AgentName } from '../../domain/agents/names.ts';
-import type { Api, Call } from '../api.ts';
-import type { View } from '../cache.ts';
-import { hasStatus } from '../errors.ts';
-import type { Observer } from '../observer.ts';
+import type { Api, Call } from '../client/api.ts';
+import type { View } from '../client/cache.ts';
+import { hasStatus } from '../client/errors.ts';
+import type { Observer } from '../client/observer.ts';
 import { AGENT_PODS, KUDO_INSTANCES, POD_TEMPLATES, type Labelled } from './views.ts';
 
 type Lister = <T>(view: View<Labelled<T>>) => Promise<Array<Labelled<T>>>;

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { AgentPod, KudoInstance, PodTemplate } from '../../domain/agents/found.ts';
 import { AGENT_LABEL, ID_ANNOTATION, INSTANCE_LABEL } from '../../domain/agents/names.ts';
 import { truncate } from '../../domain/text.ts';
-import type { View } from '../cache.ts';
-import { PODS } from '../resource.ts';
+import type { View } from '../client/cache.ts';
+import { PODS } from '../client/resource.ts';
 
 /** An object and the agent that its label names. An Instance or a template that is being deleted has no `value`. */
 export interface Labelled<T> {

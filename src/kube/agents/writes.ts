@@ -5,10 +5,10 @@ import { afterReplacing, afterWriting } from '../../domain/agents/memory.ts';
 import { sparing, type ParameterWrite, type Plan, type Situation } from '../../domain/agents/plan.ts';
 import { podFor } from '../../domain/agents/pod.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
-import type { Call } from '../api.ts';
-import type { Cluster } from '../cluster.ts';
-import { ApiError } from '../errors.ts';
-import { PODS } from '../resource.ts';
+import type { Call } from '../client/api.ts';
+import type { Cluster } from '../client/cluster.ts';
+import { ApiError } from '../client/errors.ts';
+import { PODS } from '../client/resource.ts';
 import { AGENT_PODS, KUDO_INSTANCES, POD_TEMPLATES } from './views.ts';
 
 interface Executed {

@@ -4,12 +4,12 @@ import { sum, type PodUsage } from '../../domain/autoscaler/usage.ts';
 import { parseDuration } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { parseQuantity } from '../../domain/quantity.ts';
-import type { Call } from '../api.ts';
-import type { View } from '../cache.ts';
-import type { Cluster } from '../cluster.ts';
-import { hasStatus } from '../errors.ts';
-import type { Observer } from '../observer.ts';
-import { PODS, type Resource } from '../resource.ts';
+import type { Call } from '../client/api.ts';
+import type { View } from '../client/cache.ts';
+import type { Cluster } from '../client/cluster.ts';
+import { hasStatus } from '../client/errors.ts';
+import type { Observer } from '../client/observer.ts';
+import { PODS, type Resource } from '../client/resource.ts';
 
 type Amounts = PodUsage['used'];
 

@@ -3,11 +3,11 @@ import { storageNamespace, type AutoscalerRecord } from '../../domain/autoscaler
 import type { TargetRef } from '../../domain/autoscaler/spec.ts';
 import type { AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
-import type { Call } from '../api.ts';
-import type { View } from '../cache.ts';
-import type { Cluster } from '../cluster.ts';
-import { hasStatus } from '../errors.ts';
-import type { Observer } from '../observer.ts';
+import type { Call } from '../client/api.ts';
+import type { View } from '../client/cache.ts';
+import type { Cluster } from '../client/cluster.ts';
+import { hasStatus } from '../client/errors.ts';
+import type { Observer } from '../client/observer.ts';
 import { BCS_APPLICATIONS, BCS_DEPLOYMENTS, RECORDS, TASK_GROUPS } from './views.ts';
 
 /** The autoscalers of one namespace, or of all that the worker may use. */

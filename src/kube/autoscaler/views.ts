@@ -7,8 +7,8 @@ import {
   type PlacedTaskGroup,
 } from '../../domain/autoscaler/bcs.ts';
 import { readRecord, type AutoscalerRecord } from '../../domain/autoscaler/record.ts';
-import type { View } from '../cache.ts';
-import type { Resource } from '../resource.ts';
+import type { View } from '../client/cache.ts';
+import type { Resource } from '../client/resource.ts';
 
 const resource = (kind: string): Resource => ({
   apiVersion: 'bkbcs.tencent.com/v2',

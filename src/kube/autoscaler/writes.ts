@@ -6,11 +6,11 @@ import { keyOf, type AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { readRecord, storageNamespace, type AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import type { AutoscalerStatus } from '../../domain/autoscaler/status.ts';
 import { KubetideError } from '../../domain/errors.ts';
-import type { Call, JsonPatch } from '../api.ts';
-import type { Cluster } from '../cluster.ts';
-import { hasStatus } from '../errors.ts';
-import type { KubeEvent } from '../events.ts';
-import { NAMESPACES, type Address } from '../resource.ts';
+import type { Call, JsonPatch } from '../client/api.ts';
+import type { Cluster } from '../client/cluster.ts';
+import { hasStatus } from '../client/errors.ts';
+import type { KubeEvent } from '../client/events.ts';
+import { NAMESPACES, type Address } from '../client/resource.ts';
 import { explainMissingCrds } from './reads.ts';
 import { RECORDS } from './views.ts';
 

@@ -6,9 +6,9 @@ import { groupsOf, membersOf, planGroup, type Group } from '../../domain/holds/g
 import { NOBODY } from '../../domain/holds/hold.ts';
 import type { Task } from '../../domain/holds/pass.ts';
 import { nameOf, type ObjectRef, type Scalable } from '../../domain/holds/scalable.ts';
-import type { Call } from '../api.ts';
-import type { Cluster } from '../cluster.ts';
-import type { Observer } from '../observer.ts';
+import type { Call } from '../client/api.ts';
+import type { Cluster } from '../client/cluster.ts';
+import type { Observer } from '../client/observer.ts';
 import { gather } from './gather.ts';
 import { writeUnlimited } from './held.ts';
 import { cachedSource, liveSource, type Source } from './source.ts';

@@ -2,7 +2,7 @@ import { MINUTE } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { readLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
-import type { Cluster } from '../cluster.ts';
+import type { Cluster } from '../client/cluster.ts';
 import { allKinds } from './kinds.ts';
 import { toStored, type Kind, type Stored } from './stored.ts';
 

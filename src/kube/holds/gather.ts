@@ -3,7 +3,7 @@ import type { Scope, TargetRule } from '../../domain/holds/claim.ts';
 import { isKedaHpa } from '../../domain/holds/group.ts';
 import type { Scalable } from '../../domain/holds/scalable.ts';
 import { matcherOf, type NamespaceInfo, type Snapshot } from '../../domain/holds/select.ts';
-import type { Cluster } from '../cluster.ts';
+import type { Cluster } from '../client/cluster.ts';
 import { allKinds, HPA_SCALERS, isNumerous, kindsNamed, scaledObjectKind } from './kinds.ts';
 import type { Filter, Source } from './source.ts';
 import type { Kind, Stored } from './stored.ts';

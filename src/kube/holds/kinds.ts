@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { isFailure } from '../../domain/errors.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
-import type { Cluster } from '../cluster.ts';
-import type { Discovered, Usable } from '../discovery.ts';
-import { CRDS, groupOf, HPAS, qualifiedName, type Resource } from '../resource.ts';
+import type { Cluster } from '../client/cluster.ts';
+import type { Discovered, Usable } from '../client/discovery.ts';
+import { CRDS, groupOf, HPAS, qualifiedName, type Resource } from '../client/resource.ts';
 import { dig, toStored, type Kind } from './stored.ts';
 
 type Sizing = Pick<Kind, 'shape' | 'paths' | 'readyKey'>;

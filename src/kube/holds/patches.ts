@@ -2,7 +2,7 @@ import { hasTakenOver } from '../../domain/holds/adopt.ts';
 import { formatLedger } from '../../domain/holds/ledger-format.ts';
 import { FIELD_MANAGER, HELD_LABEL, LEDGER_ANNOTATION, type Ledger } from '../../domain/holds/ledger.ts';
 import type { Field, Manager } from '../../domain/holds/scalable.ts';
-import type { JsonPatch } from '../api.ts';
+import type { JsonPatch } from '../client/api.ts';
 import { DOWNSCALER_ANNOTATION, pathsOf, toJson, type Path, type Stored } from './stored.ts';
 
 const LABEL: Path = ['metadata', 'labels', HELD_LABEL];

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import * as z from 'zod';
 import { LEDGER_ANNOTATION } from '../../domain/holds/ledger.ts';
-import type { Call } from '../api.ts';
-import type { Cluster } from '../cluster.ts';
+import type { Call } from '../client/api.ts';
+import type { Cluster } from '../client/cluster.ts';
 import type { Stored } from './stored.ts';
 
 const REPLICA_SETS = { apiVersion: 'apps/v1', kind: 'ReplicaSet', plural: 'replicasets' };

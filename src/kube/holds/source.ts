@@ -5,11 +5,11 @@ import { readLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
 import type { NamespaceInfo } from '../../domain/holds/select.ts';
 import { formatSelector, matchesSelector, parseSelector } from '../../domain/selector.ts';
-import type { Call } from '../api.ts';
-import type { Cluster } from '../cluster.ts';
-import { ApiError } from '../errors.ts';
-import type { Interest, Observer } from '../observer.ts';
-import { NAMESPACES, type Address } from '../resource.ts';
+import type { Call } from '../client/api.ts';
+import type { Cluster } from '../client/cluster.ts';
+import { ApiError } from '../client/errors.ts';
+import type { Interest, Observer } from '../client/observer.ts';
+import { NAMESPACES, type Address } from '../client/resource.ts';
 import { isNumerous } from './kinds.ts';
 import { NAMESPACE_VIEW, toStored, type Kind, type Stored } from './stored.ts';
 

@@ -13,8 +13,8 @@ import {
 import type { NamespaceInfo } from '../../domain/holds/select.ts';
 import { parseQuantity } from '../../domain/quantity.ts';
 import { MAX_INT32 } from '../../domain/replicas.ts';
-import type { View } from '../cache.ts';
-import { NAMESPACES, type Resource } from '../resource.ts';
+import type { View } from '../client/cache.ts';
+import { NAMESPACES, type Resource } from '../client/resource.ts';
 
 export const DOWNSCALER_ANNOTATION = 'downscaler/original-replicas';
 

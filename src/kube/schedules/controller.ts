@@ -8,8 +8,8 @@ import type { ScheduleOptions } from '../../domain/schedules/options.ts';
 import type { ScheduleNote, SchedulesReport } from '../../domain/schedules/status.ts';
 import { MOST_NOTES, noteOn, overviewOf } from '../../domain/schedules/overview.ts';
 import { planTasks, subjectOf, type Task } from '../../domain/schedules/plan.ts';
-import type { Call } from '../api.ts';
-import type { Cluster } from '../cluster.ts';
+import type { Call } from '../client/api.ts';
+import type { Cluster } from '../client/cluster.ts';
 import { perform, recordEvent } from './writes.ts';
 import { takeSnapshot } from './reads.ts';
 

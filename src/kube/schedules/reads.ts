@@ -2,11 +2,11 @@ import { KubetideError } from '../../domain/errors.ts';
 import { listingOf, type ScheduleListing } from '../../domain/schedules/listing.ts';
 import type { ValueOptions } from '../../domain/schedules/options.ts';
 import type { Snapshot } from '../../domain/schedules/plan.ts';
-import type { Call } from '../api.ts';
-import type { View } from '../cache.ts';
-import type { Cluster } from '../cluster.ts';
-import { hasStatus } from '../errors.ts';
-import { qualifiedName } from '../resource.ts';
+import type { Call } from '../client/api.ts';
+import type { View } from '../client/cache.ts';
+import type { Cluster } from '../client/cluster.ts';
+import { hasStatus } from '../client/errors.ts';
+import { qualifiedName } from '../client/resource.ts';
 import { SCHEDULE_VIEWS, SCHEDULED_HPAS } from './views.ts';
 
 /** Reads one collection: in a namespace, or else cluster-wide. */

@@ -8,8 +8,8 @@ import {
   SCHEDULE_KINDS,
   type ScheduleKind,
 } from '../../domain/schedules/schedule.ts';
-import type { View } from '../cache.ts';
-import { groupOf, HPAS } from '../resource.ts';
+import type { View } from '../client/cache.ts';
+import { groupOf, HPAS } from '../client/resource.ts';
 
 const scheduleSchema = z.object({
   metadata: z.object({

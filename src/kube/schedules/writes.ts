@@ -4,11 +4,11 @@ import { isIgnoredGap, type ScheduledHpa } from '../../domain/schedules/gap.ts';
 import { pathName, SCHEDULE_API_VERSION } from '../../domain/schedules/schedule.ts';
 import { subjectOf, type CloseGap, type SetActive, type Task } from '../../domain/schedules/plan.ts';
 import { validate } from '../../domain/validate.ts';
-import type { Call } from '../api.ts';
-import type { Cluster } from '../cluster.ts';
-import { ApiError, hasStatus } from '../errors.ts';
-import type { KubeEvent } from '../events.ts';
-import { HPAS, type Address } from '../resource.ts';
+import type { Call } from '../client/api.ts';
+import type { Cluster } from '../client/cluster.ts';
+import { ApiError, hasStatus } from '../client/errors.ts';
+import type { KubeEvent } from '../client/events.ts';
+import { HPAS, type Address } from '../client/resource.ts';
 import { SCHEDULE_VIEWS } from './views.ts';
 
 const MOST_CONFLICTS = 5;

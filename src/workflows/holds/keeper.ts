@@ -1,7 +1,7 @@
 import { condition } from '@temporalio/workflow';
 import { MINUTE, SECOND } from '../../domain/duration.ts';
 import { scopesOf, type Claim, type PassMemory, type PassReport, type Scope } from '../../domain/holds/claim.ts';
-import { shortTime } from '../../domain/holds/markdown.ts';
+import { shortTime } from '../../domain/markdown.ts';
 import { blindReport, describeClaim, toIso } from '../../domain/holds/results.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { persistently, watching } from '../support/calls.ts';

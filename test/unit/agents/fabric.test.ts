@@ -2,7 +2,7 @@ import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { fabricDetails } from '../../../src/domain/agents/details.ts';
 import { isFabricNews, withNews } from '../../../src/domain/agents/fabric.ts';
 import { Registry, type Execution } from '../../../src/domain/agents/registry.ts';
-import { executions } from '../../../src/fabric/executions.ts';
+import { executions } from '../../../src/adapters/fabric/executions.ts';
 import { startFabric, type Fabric } from '../../support/fabric.ts';
 
 const started = (agent: string, id: string): Execution => ({ agent, id, ended: false, endsSnapshot: false });

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { parse } from 'yaml';
 import { afterAll, describe, expect, test } from 'vitest';
-import { readIds } from '../../../src/cli/commands/agents/ids-file.ts';
+import { readIds } from '../../../src/cli/agents/ids-file.ts';
 import { applyChange, isFulfilledBy, parseChange } from '../../../src/domain/agents/change.ts';
 import type { PodTemplate } from '../../../src/domain/agents/found.ts';
 import { capRefusal, faultOf, hashOf, sameIds, toIds, withHashes } from '../../../src/domain/agents/ids.ts';

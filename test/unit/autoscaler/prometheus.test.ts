@@ -4,7 +4,7 @@ import { decide } from '../../../src/domain/autoscaler/decision.ts';
 import { rulesOf } from '../../../src/domain/autoscaler/options.ts';
 import { specSchema } from '../../../src/domain/autoscaler/spec.ts';
 import { INITIAL_STATUS } from '../../../src/domain/autoscaler/status.ts';
-import { Prometheus } from '../../../src/prometheus/prometheus.ts';
+import { Prometheus } from '../../../src/adapters/prometheus/prometheus.ts';
 import { autoscaler, queryMetric } from '../../support/autoscalers.ts';
 import { serve } from '../../support/bcs.ts';
 

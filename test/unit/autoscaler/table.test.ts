@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { autoscalerTable } from '../../../src/cli/commands/autoscaler/render.ts';
+import { autoscalerTable } from '../../../src/cli/autoscaler/render.ts';
 import type { LoopStatus } from '../../../src/domain/autoscaler/loop.ts';
 import type { Autoscaler } from '../../../src/domain/autoscaler/record.ts';
 import { INITIAL_STATUS } from '../../../src/domain/autoscaler/status.ts';

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { takingTurns } from '../../../src/domain/holds/batch.ts';
 import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
 import { isWaiting } from '../../../src/domain/holds/report.ts';
-import { addedPerWeek } from '../../../src/domain/holds/savings.ts';
+import { addedPerWeek } from '../../../src/domain/inspect/savings.ts';
 import { isAbandoned } from '../../../src/domain/holds/sweep.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { LATER, Model, NOW, objectOf, owner } from './model.ts';

@@ -6,8 +6,8 @@ import { KubetideError } from '../../../src/domain/errors.ts';
 import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
 import { reportPass, unworked } from '../../../src/domain/holds/report.ts';
 import { NO_MEMORY, shareOf } from '../../../src/domain/holds/results.ts';
-import { POLICY_LIMITS } from '../../../src/domain/policy/limits.ts';
-import { policyStatus } from '../../../src/domain/policy/status.ts';
+import { POLICY_LIMITS } from '../../../src/domain/policies/limits.ts';
+import { policyStatus } from '../../../src/domain/policies/status.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { LATER, NOW, objectOf, owner } from './model.ts';
 

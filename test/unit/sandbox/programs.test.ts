@@ -6,7 +6,7 @@ import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { temporaryFolder } from '../../../src/sandbox/process/reaper.ts';
-import { findPrograms } from '../../../src/sandbox/programs.ts';
+import { findPrograms } from '../../../src/sandbox/programs/find.ts';
 import { onPath } from '../../../src/sandbox/programs/tools.ts';
 
 const SYSTEM_TOOLS = ['tar', 'gzip', 'mkdir', 'cp'].map((name) => [name, onPath(name)[0]]);

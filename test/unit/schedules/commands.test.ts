@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { reportError } from '../../../src/cli/exit.ts';
+import { reportError } from '../../../src/cli/support/exit.ts';
 import { buildProgram } from '../../../src/cli/program.ts';
 import { folderWith } from '../../support/policy-files.ts';
 

@@ -1,0 +1,92 @@
+import { activityInfo } from '@temporalio/activity';
+import { KubetideError, toFailure } from '../../domain/errors.ts';
+import type { Claim, PassMemory, PassReport } from '../../domain/holds/claim.ts';
+import type { Inspection } from '../../domain/inspect/inspection.ts';
+import { blindReport } from '../../domain/holds/results.ts';
+import { inspect, type InspectRequest } from '../../kube/inspect/targets.ts';
+import { awaitDrift, type Standing } from '../../kube/holds/observe.ts';
+import { runPass } from '../../kube/holds/pass.ts';
+import { awaitReady, type Unready } from '../../kube/holds/readiness.ts';
+import { activity } from '../support/attempt.ts';
+import { countdownTo } from './countdown.ts';
+import { installOf, type Dependencies, type Trouble } from '../support/dependencies.ts';
+
+interface ClaimInput {
+  context: string;
+  claim: Claim;
+  memory: PassMemory;
+}
+
+export interface PassInput extends ClaimInput {
+  /** Reads the API server instead of the caches, and goes ahead of other work. */
+  live?: boolean;
+  dryRun?: boolean;
+}
+
+export interface HoldActivities {
+  /** Makes one cluster agree with a claim, or takes a batch of steps towards it. */
+  passHolds: (input: PassInput) => Promise<PassReport>;
+  /** Returns when another pass is due. */
+  watchHolds: (input: ClaimInput & { fingerprint: string; retryAfter?: number; trouble?: Trouble }) => Promise<void>;
+  awaitReady: (input: ClaimInput & { deadline: number }) => Promise<Unready[]>;
+  inspectTargets: (input: InspectRequest & { context: string }) => Promise<Inspection>;
+}
+
+/** A pass that could read nothing is tried this often before it says so. */
+const BLIND_ATTEMPTS = 3;
+
+export function createHoldActivities(dependencies: Dependencies): HoldActivities {
+  const { clusters, settings, observed } = dependencies;
+  const standingOf = ({ context, claim, memory }: ClaimInput): Standing => ({
+    cluster: clusters.get(context),
+    install: installOf(dependencies),
+    limits: settings,
+    claim,
+    memory,
+  });
+
+  return {
+    passHolds: activity(async (input, attempt) => {
+      const { live, dryRun, memory } = input;
+      const attempts = activityInfo().attempt;
+      if (live) clusters.makeWay([input.context]);
+      const observe = (report: PassReport): PassReport => {
+        if (!dryRun) observed?.pass(input.context, input.claim, report);
+        return report;
+      };
+      try {
+        const options = {
+          ...attempt,
+          ...countdownTo(input.claim.edge, attempt.signal),
+          live,
+          dryRun,
+          isRepeat: attempts > 1,
+          priority: live ? ('urgent' as const) : undefined,
+        };
+        const report = await runPass(standingOf(input), options);
+        const isBlind = live && report.targets.length === 0 && report.problems[0]?.type === 'Unavailable';
+        if (isBlind && attempts < BLIND_ATTEMPTS)
+          throw new KubetideError('Unavailable', report.problems[0]?.message ?? '');
+        return observe(report);
+      } catch (error) {
+        if (error instanceof KubetideError && attempts >= BLIND_ATTEMPTS)
+          return observe(blindReport(toFailure(error), memory));
+        throw error;
+      }
+    }),
+
+    watchHolds: activity(async ({ fingerprint, retryAfter = Infinity, trouble, ...input }, { signal }) => {
+      // One worker runs this watch, so it alone counts the trouble, and only for as long as the owner stands by it.
+      const forget = trouble && observed?.trouble(input.context, trouble);
+      await awaitDrift(standingOf(input), fingerprint, Date.now() + retryAfter, signal).finally(forget);
+    }),
+
+    awaitReady: activity(({ deadline, ...input }, { signal, report }) =>
+      awaitReady(standingOf(input), deadline, signal, (notReady) => report({ notReady })),
+    ),
+
+    inspectTargets: activity(({ context, ...request }, { signal }) =>
+      inspect(clusters.get(context), request, settings, signal),
+    ),
+  };
+}

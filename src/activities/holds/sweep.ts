@@ -1,0 +1,78 @@
+import { getClient } from '@temporalio/activity';
+import { WorkflowNotFoundError } from '@temporalio/client';
+import type { Counts, TargetResult } from '../../domain/holds/claim.ts';
+import { countOutcomes, mostTelling } from '../../domain/holds/results.ts';
+import { sweepEdit } from '../../domain/holds/sweep.ts';
+import { editGroups } from '../../kube/holds/held.ts';
+import { awaitStrays, findStrays, type Owners } from '../../kube/holds/sweeper.ts';
+import { activity } from '../support/attempt.ts';
+import { installOf, type Dependencies } from '../support/dependencies.ts';
+
+export interface SweepActivities {
+  /** Returns when a cluster has holds whose owners are gone, or what a writer left unfinished. */
+  watchStrays: (input: { context: string }) => Promise<number>;
+  sweepStrays: (input: { context: string; sweeper: string }) => Promise<{ targets: TargetResult[]; counts: Counts }>;
+}
+
+export function createSweepActivities(dependencies: Dependencies): SweepActivities {
+  const { clusters, observed } = dependencies;
+  return {
+    watchStrays: activity(async ({ context }, { signal, report }) => {
+      try {
+        const { groups } = await awaitStrays(
+          clusters.get(context),
+          ownersIn(context, installOf(dependencies)),
+          signal,
+          (held) => {
+            report({ held: held.groups.length, problems: held.problems.slice(0, 3) });
+            observed?.held(context, held);
+          },
+        );
+        return groups.length;
+      } finally {
+        observed?.held(context, undefined);
+      }
+    }),
+
+    sweepStrays: activity(async ({ context, sweeper }, attempt) => {
+      const [cluster, install] = [clusters.get(context), installOf(dependencies)];
+      const { groups, facts } = await findStrays(cluster, ownersIn(context, install), attempt.signal);
+      const edit = sweepEdit({ install, workflow: sweeper }, facts);
+      const reason = 'its time was up, and its owner is gone';
+      const results = await editGroups(cluster, groups, edit, { reason }, attempt);
+      const swept = { targets: mostTelling(results, 250_000), counts: countOutcomes(results) };
+      observed?.pass(context, { owner: sweeper, reason }, { ...swept, problems: [] });
+      return swept;
+    }),
+  };
+}
+
+function ownersIn(context: string, install: string): Owners {
+  const handleOf = (workflow: string): ReturnType<ReturnType<typeof getClient>['workflow']['getHandle']> =>
+    getClient().workflow.getHandle(workflow);
+  const unlessUnknown = (error: unknown): undefined => {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  };
+  return {
+    install,
+    // An id that Temporal would refuse to look up is no workflow's.
+    isRunning: async (workflow) =>
+      workflow !== '' &&
+      Buffer.byteLength(workflow) <= 1000 &&
+      (await handleOf(workflow).describe().catch(unlessUnknown))?.status.name === 'RUNNING',
+    remind: async (workflow, objects) => {
+      const handle = handleOf(workflow);
+      const owner = await handle.describe().catch(unlessUnknown);
+      // An owner that is busy, or waits for a worker, gets to it unasked.
+      const isIdle =
+        !owner?.raw.pendingWorkflowTask &&
+        !owner?.raw.pendingActivities?.some(({ activityType }) => activityType?.name === 'passHolds');
+      if (owner?.type !== 'scalingPolicy' || !isIdle) return false;
+      for (const { namespace, apiVersion, kind } of objects) {
+        await handle.signal('revisit', { context, namespace, apiVersion, kind }).catch(unlessUnknown);
+      }
+      return true;
+    },
+  };
+}

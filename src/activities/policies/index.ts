@@ -1,0 +1,65 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import * as z from 'zod';
+import { attributionFields, type Attribution } from '../../domain/attribution.ts';
+import { calendarAt } from '../../domain/calendar/calendar.ts';
+import { checkCalendar } from '../../domain/calendar/check.ts';
+import { formatInstant } from '../../domain/calendar/zone.ts';
+import { shortHash } from '../../domain/hash.ts';
+import { admitPolicy, fromHome, placeTargets, usesGlobs } from '../../domain/policies/placement.ts';
+import { parsePolicy, type Policy } from '../../domain/policies/schema.ts';
+import type { Moment } from '../../domain/policies/state.ts';
+import { fields, validate } from '../../domain/validate.ts';
+import { activity } from '../support/attempt.ts';
+import type { Dependencies } from '../support/dependencies.ts';
+
+export interface PolicyActivities {
+  /** Checks `{policy, by?, reason?}` against the schema, the calendar and the worker's limits. */
+  admitPolicy: (input: { message: unknown; home?: string }) => Promise<Attribution & { policy: Policy; home?: string }>;
+  /** Time zones and kubeconfigs differ between workers, so a workflow learns of both only through its history. */
+  readMoment: (input: { policy: Policy; now: number; home?: string; others: string[] }) => Promise<Moment>;
+  /** Returns when the worker's contexts have changed. */
+  watchDirectory: (input: { hash: string }) => Promise<void>;
+}
+
+const inputSchema = fields({ policy: z.unknown(), ...attributionFields });
+
+export function createPolicyActivities({ clusters, settings }: Dependencies): PolicyActivities {
+  const directoryHash = (): string => shortHash(JSON.stringify(clusters.directory()));
+  return {
+    admitPolicy: activity(({ message, home: earlier }) => {
+      const { policy: manifest, by, reason } = validate(inputSchema, message);
+      const policy = parsePolicy(manifest);
+      checkCalendar(policy);
+      const directory = fromHome(clusters.directory(), earlier);
+      admitPolicy(policy, settings, directory, Date.now());
+      return { policy, by, reason, home: directory.current };
+    }),
+
+    readMoment: activity(({ policy: { spec }, now, home, others }) => {
+      const { open, nextChange: at } = calendarAt(spec, now);
+      const next =
+        at === null
+          ? null
+          : {
+              at,
+              windows: calendarAt(spec, at).open.map(({ name }) => name),
+              localTime: formatInstant(at, spec.timeZone),
+            };
+      const directory = { ...clusters.directory(), current: home };
+      const { placements, problems } = placeTargets(spec.targets, directory);
+      return {
+        open,
+        next,
+        placements,
+        others: directory.clusters.filter(({ context }) => others.includes(context)),
+        problems,
+        directoryHash: usesGlobs(spec.targets) || problems.length > 0 ? directoryHash() : undefined,
+      };
+    }),
+
+    watchDirectory: activity(async ({ hash }, { signal }) => {
+      do await delay(2000, undefined, { signal });
+      while (directoryHash() === hash);
+    }),
+  };
+}

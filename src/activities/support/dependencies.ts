@@ -1,0 +1,35 @@
+import { activityInfo } from '@temporalio/activity';
+import type { Claim, PassReport } from '../../domain/holds/claim.ts';
+import type { Log } from '../../domain/log.ts';
+import type { Settings } from '../../domain/settings.ts';
+import type { Clusters } from '../../kube/client/clusters.ts';
+import type { Held } from '../../kube/holds/held.ts';
+
+/** What the factories of activities are given. Addresses and credentials come from here, never from a workflow. */
+export interface Dependencies {
+  settings: Settings;
+  clusters: Clusters;
+  log: Log;
+  observed?: Observations;
+}
+
+export type Outcomes = Pick<PassReport, 'targets' | 'counts' | 'problems'>;
+
+export interface Trouble {
+  failed: number;
+  problems: number;
+}
+
+/** What activities see, for the worker's logs and metrics. */
+export interface Observations {
+  pass: (context: string, claim: Pick<Claim, 'owner' | 'by' | 'reason' | 'edge'>, report: Outcomes) => void;
+  /** What an owner's last pass could not do. It stands until the returned function is called. */
+  trouble: (context: string, trouble: Trouble) => () => void;
+  /** All that is held in a cluster; undefined once this worker no longer watches it. */
+  held: (context: string, held: Held | undefined) => void;
+}
+
+/** Inside an activity: the id that marks this installation's holds. */
+export function installOf({ settings }: Dependencies): string {
+  return settings.installId ?? activityInfo().namespace;
+}

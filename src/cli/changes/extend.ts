@@ -1,0 +1,27 @@
+import { Option, type Command } from '@commander-js/extra-typings';
+import { KubetideError } from '../../domain/errors.ts';
+import { findHoldId, withHoldArgument } from './hold.ts';
+import { report } from './report.ts';
+import { withWorker } from '../support/connect.ts';
+import { attributionFrom, durationText, instantText } from '../support/flags.ts';
+import { examples } from '../support/options.ts';
+import { when } from '../support/time.ts';
+
+export function define(command: Command): void {
+  withHoldArgument(command)
+    .addOption(new Option('--for <duration>', 'add this much to its end').argParser(durationText).conflicts('until'))
+    .option('--until <time>', 'end at this time instead', instantText)
+    .addHelpText(
+      'after',
+      examples('kubetide extend hpa/search -n shop --for 1h', 'kubetide extend resize/search/1a2b3c4d --until 18:00'),
+    )
+    .action(async (hold, flags) => {
+      if ((flags.for ?? flags.until) === undefined)
+        throw new KubetideError('InvalidInput', 'say how long: --for or --until');
+      await withWorker(async (kubetide) => {
+        const extension = { for: flags.for, until: flags.until, ...attributionFrom(flags) };
+        const result = await kubetide.changes.extend(await findHoldId(kubetide, hold, flags), extension);
+        report(result, flags, [`${result.holdId} now ends at ${when(result.until ?? '')}.`]);
+      });
+    });
+}

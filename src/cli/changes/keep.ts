@@ -1,0 +1,69 @@
+import type { Command } from '@commander-js/extra-typings';
+import type { Kubetide } from '../../client/kubetide.ts';
+import type { ChangeResult } from '../../domain/changes/change.ts';
+import { KubetideError } from '../../domain/errors.ts';
+import type { Sizes } from '../../domain/holds/claim.ts';
+import type { TargetInfo } from '../../domain/inspect/inspection.ts';
+import { plural } from '../../domain/text.ts';
+import { findHoldId, withHoldArgument } from './hold.ts';
+import { report } from './report.ts';
+import { withWorker } from '../support/connect.ts';
+import { attributionFrom } from '../support/flags.ts';
+import { examples } from '../support/options.ts';
+
+const MOST_SHOWN = 10;
+
+export function define(command: Command): void {
+  withHoldArgument(command)
+    .addHelpText('after', examples('kubetide keep hpa/search -n shop --reason "the new normal"'))
+    .action((hold, flags) =>
+      withWorker(async (kubetide) => {
+        const id = await findHoldId(kubetide, hold, flags);
+        if ((await kubetide.changes.status(id)).type === 'wake')
+          throw new KubetideError('InvalidInput', 'a wake cannot be kept: edit the policy');
+        const result = await kubetide.changes.keep(id, attributionFrom(flags));
+        report(result, flags, [
+          `${id} is now permanent. Make the same change in Git, or the next deploy undoes it:`,
+          ...(await editsInGit(kubetide, result)),
+        ]);
+      }),
+    );
+}
+
+/** What belongs in Git is the baseline, which other holds may still cover. */
+async function editsInGit(kubetide: Kubetide, { targets, counts }: ChangeResult): Promise<string[]> {
+  const shown = targets.filter(({ outcome }) => outcome !== 'failed').slice(0, MOST_SHOWN);
+  if (shown.length === 0) return [];
+  const { clusters } = await kubetide.inspect(
+    shown.map(({ cluster, namespace, kind, name }) => ({ clientset: cluster, namespace, kind, name })),
+  );
+  const more = counts.changed + counts.unchanged - shown.length;
+  return [
+    ...clusters.flatMap((cluster) => cluster.targets).flatMap(editInGit),
+    ...(more > 0 ? ['', `# and likewise for ${plural(more, 'more target')}`] : []),
+  ];
+}
+
+function editInGit({ cluster, namespace, kind, name, partner, baseline, sizing: { shape } }: TargetInfo): string[] {
+  const names = [`${kind}/${name}`, partner ?? ''];
+  const isScaler = (text: string): boolean => /^(HorizontalPodAutoscaler|ScaledObject)\//.test(text);
+  const isAboutBounds = baseline.replicas !== 0 && names.some(isScaler);
+  const object = names.find((text) => isScaler(text) === isAboutBounds);
+  return [
+    '',
+    `# ${object} in ${namespace}, cluster ${cluster}`,
+    ...fieldsOf(baseline, isAboutBounds ? shape : 'workload'),
+  ];
+}
+
+function fieldsOf(
+  { replicas, min, max, suspended, pausedReplicas }: Sizes,
+  shape: TargetInfo['sizing']['shape'],
+): string[] {
+  if (pausedReplicas !== undefined)
+    return ['metadata:', '  annotations:', `    autoscaling.keda.sh/paused-replicas: "${pausedReplicas}"`];
+  const bounds =
+    shape === 'hpa' ? { minReplicas: min, maxReplicas: max } : { minReplicaCount: min, maxReplicaCount: max };
+  const spec = Object.entries(shape === 'workload' ? { replicas, suspend: suspended } : bounds);
+  return ['spec:', ...spec.flatMap(([field, value]) => (value === undefined ? [] : `  ${field}: ${value}`))];
+}

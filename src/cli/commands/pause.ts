@@ -1,8 +1,0 @@
-import type { Command } from '@commander-js/extra-typings';
-import { examples } from '../options.ts';
-import { defineMessage } from '../policies/message.ts';
-
-export function define(command: Command): void {
-  defineMessage(command, 'pause');
-  command.addHelpText('after', examples('kubetide pause shop --reason "release night"'));
-}

@@ -1,0 +1,50 @@
+import type { Command } from '@commander-js/extra-typings';
+import type { HistoryEntry } from '../../domain/inspect/history.ts';
+import { describeMove } from '../../domain/holds/results.ts';
+import { withClient } from '../support/connect.ts';
+import { allNamespacesOption, durationText, objectRef } from '../support/flags.ts';
+import { examples, outputOption, wholeNumber } from '../support/options.ts';
+import { print, table } from '../support/output.ts';
+import { localTime } from '../support/time.ts';
+
+export function define(command: Command): void {
+  command
+    .argument('[KIND/NAME]', 'only this object, or what policy/NAME or autoscaler/NAME did', objectRef)
+    .option('--context <name>', 'only this context')
+    .option('-n, --namespace <name>', 'only this namespace')
+    .addOption(allNamespacesOption())
+    .option('--since <duration>', 'how far back to look', durationText, '7d')
+    .option('--limit <count>', 'the most entries, counted from the newest; 0 is all', wholeNumber, 100)
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      examples(
+        'kubetide history',
+        'kubetide history deploy/checkout -n shop --since 24h',
+        'kubetide history policy/shop',
+        'kubetide history autoscaler/mailer -n shop',
+      ),
+    )
+    .action(async (object, { context: cluster, namespace, since, limit, output }) => {
+      const subject = object?.kind === 'policy' ? { workflow: `policy/${object.name}` } : object;
+      const entries = await withClient((kubetide) =>
+        kubetide.history({ ...subject, cluster, namespace, since, limit }),
+      );
+      print({ entries }, output, () =>
+        entries.length === 0
+          ? [`Nothing was changed in the last ${since}.`]
+          : table(['WHEN', 'WHO', 'WORKFLOW', 'ACTION', 'TARGET', 'SIZE', 'WHY'], entries.map(rowOf)),
+      );
+    });
+}
+
+function rowOf(entry: HistoryEntry): string[] {
+  const { at, by = '', workflow, action, target, before = {}, after = {} } = entry;
+  const name = target ? `${target.cluster}/${target.namespace}/${target.kind}/${target.name}` : '';
+  return [localTime(at), by, workflow, action, name, describeMove({ before, after }), whyOf(entry)];
+}
+
+function whyOf({ windows, reason }: HistoryEntry): string {
+  if (windows?.length) return `window ${windows.join(', ')}`;
+  return reason ?? (windows ? 'no window is open' : '');
+}

@@ -1,0 +1,94 @@
+import { Option, type Command } from '@commander-js/extra-typings';
+import { isFailure, KubetideError } from '../../../domain/errors.ts';
+import type { ValueOptions } from '../../../domain/schedules/options.ts';
+import { readDocuments, type SourceDocument } from '../../files/documents.ts';
+import { loadPolicies, noDocuments } from '../files.ts';
+import { collect, examples, parsedBy, type OutputFormat } from '../../support/options.ts';
+import { dateTimeText, periodIn, type PeriodRequest } from './period.ts';
+import type { Plan } from './plan.ts';
+import { policyPlan } from './policy-plan.ts';
+import { isScheduleDocument, schedulePlan } from '../../schedules/plan.ts';
+import { print, warn } from '../../support/output.ts';
+import { addValueOptions, valueOptionsOf } from '../../schedules/options.ts';
+
+type PlanRequest = PeriodRequest & ValueOptions & { offline?: true; set?: string; prune?: true };
+
+/** A type of document that `plan` understands. */
+interface Planner {
+  accepts: (document: SourceDocument) => boolean;
+  plan: (documents: readonly SourceDocument[], request: PlanRequest) => Plan[] | Promise<Plan[]>;
+}
+
+/** The first that accepts a document gets it. Policies come last, and say what is wrong with anything else. */
+const PLANNERS: readonly Planner[] = [
+  { accepts: isScheduleDocument, plan: (documents, request) => documents.map((each) => schedulePlan(each, request)) },
+  { accepts: () => true, plan: planPolicies },
+];
+
+export function define(command: Command): void {
+  command
+    .requiredOption('-f, --filename <path>', 'a file, a folder, or - for standard input; may be repeated', collect)
+    .option('--offline', 'ask no server: show only what the windows ask')
+    .option('--from <time>', "the start, in the policy's zone or with an offset (default: now)", parsedBy(dateTimeText))
+    .option('--to <time>', 'the end (default: a week after the start)', parsedBy(dateTimeText))
+    .addOption(new Option('--set <name>', 'as apply takes it').conflicts('offline'))
+    .addOption(new Option('--prune', 'also show the policies that apply --prune would delete').conflicts('offline'))
+    .addOption(
+      new Option('-o, --output <format>', 'print data or a picture instead of text').choices([
+        'json',
+        'yaml',
+        'svg',
+      ] as const),
+    )
+    .addHelpText(
+      'after',
+      examples(
+        'kubetide plan -f shop.yaml',
+        'kubetide plan -f policies/ --offline --from 2027-03-22 --to 2027-04-05 -o json',
+        'kubetide plan -f shop.yaml -o svg > plan.svg',
+      ),
+    )
+    .action(async ({ filename, output, ...flags }) => {
+      const documents = await readDocuments(filename);
+      if (documents.length === 0) throw noDocuments(filename);
+      await show(await planAll(documents, { ...flags, now: Date.now(), ...valueOptionsOf(command) }), output);
+    });
+  addValueOptions(command);
+}
+
+async function planAll(documents: readonly SourceDocument[], request: PlanRequest): Promise<Plan[]> {
+  const plans: Plan[] = [];
+  for (const planner of PLANNERS) {
+    const accepted = documents.filter((document) => PLANNERS.find(({ accepts }) => accepts(document)) === planner);
+    if (accepted.length > 0) plans.push(...(await planner.plan(accepted, request)));
+  }
+  return plans;
+}
+
+async function planPolicies(documents: readonly SourceDocument[], request: PlanRequest): Promise<Plan[]> {
+  const { from } = periodIn('UTC', { from: request.from, now: request.now });
+  const policies = await loadPolicies(documents, request.now, from);
+  const offline = policies.map((loaded) => policyPlan(loaded, request));
+  if (request.offline) return offline;
+  const { onlinePlans } = await import('./online.ts');
+  return onlinePlans(policies, request).catch((error: unknown) => {
+    if (!isFailure(error, 'Unavailable')) throw error;
+    throw new KubetideError(error.type, `${error.message}\n--offline shows the windows without a server`);
+  });
+}
+
+async function show(plans: readonly Plan[], output: OutputFormat | 'svg' | undefined): Promise<void> {
+  for (const warning of plans.flatMap(({ warnings }) => warnings)) warn(warning);
+  if (output === 'svg') {
+    const { planSvg } = await import('./svg.ts');
+    console.log(planSvg(plans.flatMap((plan) => plan.chart?.() ?? [])));
+    return;
+  }
+  const transitions = plans
+    .flatMap((plan) => plan.transitions())
+    .toSorted((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  const policies = plans.flatMap(({ summary }) => summary ?? []);
+  print({ transitions, ...(policies.length > 0 && { policies }) }, output, () =>
+    plans.flatMap((plan, index) => [...(index > 0 ? [''] : []), ...plan.text()]),
+  );
+}

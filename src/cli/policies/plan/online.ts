@@ -1,0 +1,137 @@
+import pLimit from 'p-limit';
+import { transitions, type Transition } from '../../../domain/calendar/calendar.ts';
+import { asksOf } from '../../../domain/calendar/phases.ts';
+import { DAY } from '../../../domain/duration.ts';
+import type { Sizes } from '../../../domain/holds/claim.ts';
+import type { FleetInspection, TargetInfo } from '../../../domain/inspect/inspection.ts';
+import { holdsOfWindows, project } from '../../../domain/inspect/projection.ts';
+import { describeSizes, toSizes } from '../../../domain/holds/results.ts';
+import { addedPerWeek } from '../../../domain/inspect/savings.ts';
+import { boundsOf, isAsleep } from '../../../domain/holds/scalable.ts';
+import type { PolicyWindow } from '../../../domain/policies/schema.ts';
+import { withWorker } from '../../support/connect.ts';
+import type { LoadedPolicy } from '../files.ts';
+import { differences, inSet, preview, setToPrune, type Difference } from '../sync.ts';
+import type { Series } from './chart.ts';
+import { describeLoad, problemLines, remarks, targetTable } from '../../holds/result-lines.ts';
+import { selectionOf, withoutInternals, type SelectedTarget } from '../../inspect/selection.ts';
+import { periodIn, type PeriodRequest } from './period.ts';
+import type { Plan } from './plan.ts';
+import { policyPlan } from './policy-plan.ts';
+
+const MOST_SERIES = 24;
+const WEEK = 7 * DAY;
+
+const WOULD = {
+  create: 'create it',
+  change: 'change the running policy',
+  unchanged: 'leave the running policy as it is',
+  delete: 'delete it',
+} as const;
+
+/** Each policy's plan, with the objects that it selects and what applying it would do. */
+export async function onlinePlans(
+  files: readonly LoadedPolicy[],
+  request: PeriodRequest & { set?: string; prune?: true },
+): Promise<Plan[]> {
+  const prune = setToPrune(request);
+  const loaded = files.map((one) => ({ ...one, policy: inSet(one.policy, request.set) }));
+  return withWorker(async (kubetide) => {
+    const changes = await differences(
+      kubetide,
+      loaded.map(({ policy }) => policy),
+      prune,
+    );
+    const plans = await pLimit(8).map(loaded, async (one, index) =>
+      withTargets(one, request, await preview(kubetide, one), changes[index]?.action ?? 'create'),
+    );
+    return [...plans, ...changes.slice(loaded.length).map(deletion)];
+  });
+}
+
+function withTargets(
+  loaded: LoadedPolicy,
+  request: PeriodRequest,
+  inspection: FleetInspection,
+  action: Difference['action'],
+): Plan {
+  const offline = policyPlan(loaded, request);
+  const { metadata, spec } = loaded.policy;
+  const { from, to } = periodIn(spec.timeZone, request);
+  const changes = transitions(spec, from, to);
+  // Part of a week says little about the whole.
+  const weeksEnd = from + Math.max(1, Math.floor((to - from) / WEEK)) * WEEK;
+  const added = addedPerWeek(inspection.profiles, transitions(spec, from, weeksEnd), weeksEnd);
+  const { totals, truncated, problems } = selectionOf(inspection);
+  const total = totals.targets + totals.skipped;
+  const found = inspection.clusters.flatMap((cluster) => cluster.targets);
+  const targets = found.map((target) => inWindows(target, spec.windows));
+  const drawn = found.filter(({ skipped }) => !skipped).slice(0, MOST_SERIES);
+
+  const names = spec.windows.map(({ name }) => name);
+  const cells = ({ size, windows }: PlannedTarget): string[] => [
+    describeSizes(size),
+    ...names.map((name) => (windows[name] ? describeSizes(windows[name]) : 'skipped')),
+  ];
+  return {
+    ...offline,
+    summary: {
+      policy: metadata.name,
+      action,
+      targets,
+      truncated,
+      addedPerWeek: { podHours: added.pods, coreHours: added.cpu, gibHours: added.memory / 2 ** 30 },
+      problems,
+    },
+    chart: () => ({
+      ...offline.chart(),
+      series: drawn.map((target) => seriesOf(target, changes, inspection.clusters.length > 1)),
+    }),
+    text: () => [
+      ...offline.text(),
+      '',
+      ...(total === 0 ? ['It selects nothing now.'] : targetTable(targets, ['NOW', ...names], cells, total)),
+      ...remarks(targets, ({ notes, skipped }) => [skipped && `skipped: ${skipped}`, ...notes]),
+      ...problemLines(problems),
+      '',
+      `Each week it ${describeLoad(added, '-hours') ?? 'neither saves nor adds pods'}. Applying it would ${WOULD[action]}.`,
+    ],
+  };
+}
+
+interface PlannedTarget extends SelectedTarget {
+  /** Its size in each window, were that the only one open. */
+  windows: Record<string, Sizes>;
+}
+
+function inWindows(target: TargetInfo, windows: readonly PolicyWindow[]): PlannedTarget {
+  const projections = (target.skipped ? [] : windows).map((window) => ({
+    name: window.name,
+    ...project(target.sizing, [{ id: window.name, ask: asksOf(window).full, until: 0 }]),
+  }));
+  return {
+    ...withoutInternals(target),
+    notes: [...target.notes, ...projections.flatMap(({ notes }) => notes)],
+    windows: Object.fromEntries(projections.map(({ name, values }) => [name, toSizes(values)])),
+  };
+}
+
+function seriesOf(target: TargetInfo, changes: readonly Transition[], namesCluster: boolean): Series {
+  const { cluster, namespace, kind, name, sizing } = target;
+  return {
+    label: `${namesCluster ? `${cluster}/` : ''}${namespace}/${name} (${kind})`,
+    points: changes.map(({ at, open }) => {
+      const { values } = project(sizing, holdsOfWindows(open));
+      return { at, ...(isAsleep(values) ? { min: 0, max: 0 } : boundsOf(sizing.shape, values)) };
+    }),
+  };
+}
+
+function deletion({ name, action }: Difference): Plan {
+  return {
+    transitions: () => [],
+    text: () => [`policy/${name} is in the set but not in the files. Applying would ${WOULD[action]}.`],
+    summary: { policy: name, action },
+    warnings: [],
+  };
+}

@@ -1,0 +1,8 @@
+import type { Command } from '@commander-js/extra-typings';
+import { examples } from '../support/options.ts';
+import { defineMessage } from './message.ts';
+
+export function define(command: Command): void {
+  defineMessage(command, 'resume');
+  command.addHelpText('after', examples('kubetide resume shop'));
+}

@@ -1,0 +1,130 @@
+// Who did what is read from the workflows' own histories, so it needs no worker and no search attribute.
+import type { Client, WorkflowHandle } from '@temporalio/client';
+import type { Payload } from '@temporalio/common';
+import pLimit from 'p-limit';
+import { parseDuration } from '../../domain/duration.ts';
+import { entryOfMessage, ACTIVITY_READERS, type HistoryEntry } from '../../domain/inspect/history.ts';
+import { filterEntries, type HistoryFilter } from '../../domain/inspect/history-filter.ts';
+import { toIso } from '../../domain/holds/results.ts';
+import { toKubetideError } from '../support/errors.ts';
+import type { Workflows } from '../support/workflows.ts';
+
+export interface HistoryQuery extends HistoryFilter {
+  /** How far back to look. Temporal keeps closed workflows only for its namespace's retention. Default: `7d`. */
+  since?: string;
+  /** The most entries, counted from the newest. Default: 100. */
+  limit?: number;
+}
+
+type Event = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
+
+interface Run {
+  workflowId: string;
+  runId: string;
+  /** No entry of it is later. */
+  endsAt: number;
+}
+
+const RUNS_AT_ONCE = 8;
+const TYPES = [
+  'scalingPolicy',
+  'resizeHpa',
+  'scaleTarget',
+  'wake',
+  'deleteHpa',
+  'sweep',
+  'autoscaler',
+  'scalingSchedules',
+];
+
+/** Oldest first. */
+export async function readHistory(workflows: Workflows, query: HistoryQuery): Promise<HistoryEntry[]> {
+  const { since = '7d', limit = 100 } = query;
+  const from = toIso(Date.now() - parseDuration(since));
+  let entries: HistoryEntry[] = [];
+  // A busy autoscaler has many runs, and those that ended before the oldest entry to be shown need not be read.
+  const mayCount = ({ endsAt }: Run): boolean =>
+    limit === 0 || entries.length < limit || endsAt >= Date.parse(entries[0]?.at ?? from);
+  const read = async (run: Run): Promise<void> => {
+    if (!mayCount(run)) return;
+    const recent = filterEntries(await entriesOf(workflows.temporal, run), query).filter(({ at }) => at >= from);
+    entries = [...entries, ...recent].toSorted(byTime).slice(-limit);
+  };
+  try {
+    await pLimit(RUNS_AT_ONCE).map(await runsSince(workflows, from, query.workflow), read);
+    return entries;
+  } catch (error) {
+    throw toKubetideError(error, 'the history');
+  }
+}
+
+function byTime(a: HistoryEntry, b: HistoryEntry): number {
+  return Date.parse(a.at) - Date.parse(b.at);
+}
+
+/** Those that ended last come first. */
+async function runsSince({ temporal, taskQueue }: Workflows, from: string, workflow?: string): Promise<Run[]> {
+  const types = TYPES.map((type) => `'${type}'`).join(', ');
+  const query = `WorkflowType IN (${types}) AND (ExecutionStatus = 'Running' OR CloseTime >= '${from}')`;
+  const runs: Run[] = [];
+  for await (const run of temporal.workflow.list({ query })) {
+    const { workflowId, runId, closeTime } = run;
+    if (run.taskQueue !== taskQueue || (workflow !== undefined && workflow !== workflowId)) continue;
+    runs.push({ workflowId, runId, endsAt: closeTime?.getTime() ?? Number.MAX_SAFE_INTEGER });
+  }
+  return runs.toSorted((a, b) => b.endsAt - a.endsAt);
+}
+
+async function entriesOf(temporal: Client, { workflowId, runId }: Run): Promise<HistoryEntry[]> {
+  const { payloadConverter, payloadCodecs } = temporal.options.loadedDataConverter;
+  const decode = async (list?: { payloads?: Payload[] | null } | null): Promise<unknown> => {
+    let payloads = list?.payloads?.slice(0, 1) ?? [];
+    for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
+    return payloads[0] && payloadConverter.fromPayload(payloads[0]);
+  };
+
+  const byId = new Map(
+    (await eventsOf(temporal, { workflowId, runId })).map((event) => [String(event.eventId), event]),
+  );
+  const entries: HistoryEntry[] = [];
+  for (const event of byId.values()) {
+    const origin = { at: timeOf(event), workflow: workflowId };
+    const activity = event.activityTaskCompletedEventAttributes;
+    const scheduled = byId.get(String(activity?.scheduledEventId))?.activityTaskScheduledEventAttributes;
+    const read = ACTIVITY_READERS.get(scheduled?.activityType?.name ?? '');
+    if (read) entries.push(...read(origin, await decode(scheduled?.input), await decode(activity?.result)));
+    const update = event.workflowExecutionUpdateCompletedEventAttributes;
+    const accepted = update?.outcome?.success && byId.get(String(update.acceptedEventId));
+    const message = accepted?.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest?.input;
+    // It is dated by its acceptance, since its answer may wait for the changes that it causes.
+    if (message)
+      entries.push(
+        ...entryOfMessage({ ...origin, at: timeOf(accepted) }, message.name ?? '', await decode(message.args)),
+      );
+    entries.push(...stopsIn(event).map((stop) => ({ ...origin, ...stop })));
+  }
+  return entries;
+}
+
+function stopsIn(event: Event): Array<Pick<HistoryEntry, 'action' | 'by' | 'reason'>> {
+  const { workflowExecutionTerminatedEventAttributes: ended, workflowExecutionCancelRequestedEventAttributes: asked } =
+    event;
+  if (ended) return [{ action: 'terminate', by: ended.identity || undefined, reason: ended.reason || undefined }];
+  return asked ? [{ action: 'cancel', by: asked.identity || undefined, reason: asked.cause || undefined }] : [];
+}
+
+/** In small pages: a fleet's history is past the 4 MB that a caller's own Temporal client may take at once. */
+async function eventsOf(temporal: Client, execution: { workflowId: string; runId: string }): Promise<Event[]> {
+  const request = { namespace: temporal.options.namespace, execution, maximumPageSize: 16 };
+  const events: Event[] = [];
+  for (let nextPageToken: Uint8Array | undefined; ;) {
+    const page = await temporal.workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken });
+    events.push(...(page.history?.events ?? []));
+    nextPageToken = page.nextPageToken;
+    if (!nextPageToken?.length) return events;
+  }
+}
+
+function timeOf({ eventTime }: Event): string {
+  return toIso(Number(eventTime?.seconds) * 1000 + (eventTime?.nanos ?? 0) / 1e6);
+}

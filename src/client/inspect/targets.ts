@@ -1,0 +1,44 @@
+import { explanationOf, foundIn, type Explanation } from '../../domain/inspect/explanation.ts';
+import type { FleetInspection } from '../../domain/inspect/inspection.ts';
+import type { PolicyTarget } from '../../domain/policies/schema.ts';
+import { placedTargets } from '../../domain/policies/status.ts';
+import type { Where } from '../../domain/where.ts';
+import { policyId, type Policies } from '../policies/index.ts';
+import type { Workflows } from '../support/workflows.ts';
+
+export interface TargetRef extends Where {
+  namespace: string;
+  kind: string;
+  name: string;
+}
+
+export function inspect(
+  workflows: Workflows,
+  targets: readonly PolicyTarget[],
+  more: object = {},
+): Promise<FleetInspection> {
+  return workflows.run({
+    type: 'inspectTargets',
+    id: 'inspect',
+    input: { targets, ...more },
+    summary: 'Read sizes and holds',
+  });
+}
+
+export async function explain(workflows: Workflows, policies: Policies, ref: TargetRef): Promise<Explanation[]> {
+  const running = (await policies.list()).flatMap(({ status }) => status ?? []);
+  const nearby = running
+    .map((status) => ({
+      name: status.name,
+      targets: placedTargets(status).filter(({ namespace = '*' }) => namespace === '*' || namespace === ref.namespace),
+    }))
+    .filter(({ targets }) => targets.length > 0);
+  return foundIn(await inspect(workflows, [ref], { policies: nearby })).map((target) => {
+    const selecting = running.filter(({ name, state }) => state === 'running' && target.policies?.includes(name));
+    return explanationOf(
+      target,
+      selecting.map(({ name, policy }) => ({ id: policyId(name), spec: policy.spec })),
+      Date.now(),
+    );
+  });
+}

@@ -1,0 +1,24 @@
+import { ApplicationFailure, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
+import { FAILURE_TYPES, KubetideError, messageOf, type FailureType } from '../../domain/errors.ts';
+
+/** By gRPC's codes PERMISSION_DENIED, RESOURCE_EXHAUSTED and UNAUTHENTICATED. */
+const GRPC_FAILURES: Readonly<Record<number, FailureType>> = { 7: 'Forbidden', 8: 'LimitExceeded', 16: 'Forbidden' };
+
+/** Whatever Temporal's client throws, as one of the seven failure types. `subject` names the workflow for people. */
+export function toKubetideError(error: unknown, subject: string): KubetideError {
+  let last = error;
+  for (let cause = error; cause instanceof Error; cause = cause.cause) {
+    if (cause instanceof KubetideError) return cause;
+    if (cause instanceof WorkflowNotFoundError) return new KubetideError('NotFound', `${subject} is not running`);
+    const name = cause instanceof ApplicationFailure ? cause.type : undefined;
+    const type = FAILURE_TYPES.find((known) => known === name);
+    if (type !== undefined) return new KubetideError(type, cause.message, { cause: error });
+    last = cause;
+  }
+  const message = isGrpcServiceError(last) ? `Temporal: ${last.details}` : `${subject}: ${messageOf(last)}`;
+  return new KubetideError(grpcFailureType(last), message, { cause: error });
+}
+
+export function grpcFailureType(error: unknown): FailureType {
+  return (isGrpcServiceError(error) && GRPC_FAILURES[error.code]) || 'Unavailable';
+}

@@ -1,0 +1,45 @@
+// Whether a worker will answer. Temporal itself waits for one for ever.
+import { setTimeout as delay } from 'node:timers/promises';
+import type { WorkflowExecutionDescription, WorkflowHandle } from '@temporalio/client';
+import { KubetideError } from '../../domain/errors.ts';
+
+/** How long a task may lie unclaimed before no worker counts as polling. */
+export const WORKER_PATIENCE = 10_000;
+
+const CHECKS = 5;
+/** A workflow's start and its first task. */
+const UNTOUCHED_HISTORY = 2;
+
+/** Resolves, with the workflow as it then stands, once a task has waited too long for a worker. */
+export async function untilUnclaimed(
+  handle: WorkflowHandle,
+  signal: AbortSignal,
+): Promise<WorkflowExecutionDescription> {
+  let idleChecks = 0;
+  let lastLength = 0;
+  for (;;) {
+    await delay(WORKER_PATIENCE / CHECKS, undefined, { signal });
+    const description = await handle.describe();
+    const isWaiting = description.raw.pendingWorkflowTask != null && description.historyLength === lastLength;
+    idleChecks = isWaiting ? idleChecks + 1 : 0;
+    if (idleChecks === CHECKS) return description;
+    lastLength = description.historyLength;
+  }
+}
+
+export function isUntouched({ historyLength }: WorkflowExecutionDescription): boolean {
+  return historyLength <= UNTOUCHED_HISTORY;
+}
+
+export function hasFailingTasks({ raw }: WorkflowExecutionDescription): boolean {
+  return (raw.pendingWorkflowTask?.attempt ?? 1) > 2;
+}
+
+export function noWorker(namespace: string, taskQueue: string): KubetideError {
+  const where = `task queue "${taskQueue}" in Temporal namespace "${namespace}"`;
+  return new KubetideError('Unavailable', `no worker is polling ${where}: start one with "kubetide worker"`);
+}
+
+export function failingTasks(id: string): KubetideError {
+  return new KubetideError('Unavailable', `the tasks of ${id} keep failing: see the workflow in the Temporal UI`);
+}

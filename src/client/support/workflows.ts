@@ -1,0 +1,239 @@
+import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { isGrpcDeadlineError, WithStartWorkflowOperation, type Client } from '@temporalio/client';
+import pLimit from 'p-limit';
+import { KubetideError } from '../../domain/errors.ts';
+import { truncate } from '../../domain/text.ts';
+import type { ClusterRef, Where } from '../../domain/where.ts';
+import { toKubetideError } from './errors.ts';
+import { failingTasks, hasFailingTasks, isUntouched, noWorker, untilUnclaimed, WORKER_PATIENCE } from './liveness.ts';
+
+export interface Start {
+  type: string;
+  id: string;
+  input: unknown;
+  /** One line of Markdown for the Temporal UI. */
+  summary: string;
+  /** More Markdown, shown below it. */
+  details?: string;
+}
+
+/**
+ * The calls that every feature's client makes. Each fails with a `KubetideError`, and none hangs for want of a worker.
+ * Results are typed by the caller: they come from this package's own workflows.
+ */
+export class Workflows {
+  readonly temporal: Client;
+  readonly taskQueue: string;
+
+  constructor(temporal: Client, taskQueue: string) {
+    this.temporal = temporal;
+    this.taskQueue = taskQueue;
+  }
+
+  /** Runs a short workflow to its result. If no worker takes it up, it is withdrawn. */
+  run<Result>({ id: prefix, ...start }: Start): Promise<Result> {
+    const id = uniqueId(prefix);
+    return this.#call(id, async () => {
+      const handle = await this.temporal.workflow.start<(input: unknown) => Promise<Result>>(
+        start.type,
+        this.#options({ ...start, id }),
+      );
+      return this.#answered(id, 'withdraw', () => handle.result());
+    });
+  }
+
+  /** The worker's context for `where`. */
+  async contextOf({ cluster, clientset, clusters }: Where): Promise<string> {
+    const input = { cluster, clientset, clusters };
+    const start = { type: 'resolveCluster', id: 'resolve-cluster', input, summary: 'Find a cluster' };
+    return (await this.run<ClusterRef>(start)).context;
+  }
+
+  /** Starts a long-running workflow unless it is running. It needs no worker. */
+  async start(start: Start): Promise<void> {
+    await this.#call(start.id, () => this.temporal.workflow.start(start.type, this.#options(start)));
+  }
+
+  /** Sends an update, and first starts the workflow unless it is running. */
+  updateWithStart<Result>(
+    start: Start,
+    name: string,
+    message: unknown,
+    unclaimed: Unclaimed = 'leave',
+  ): Promise<Result> {
+    const startWorkflowOperation = new WithStartWorkflowOperation(start.type, this.#options(start));
+    return this.#call(start.id, () =>
+      this.#answered(start.id, unclaimed, () =>
+        this.temporal.workflow.executeUpdateWithStart<(input: unknown) => Promise<unknown>, Result, [unknown]>(name, {
+          args: [message],
+          startWorkflowOperation,
+        }),
+      ),
+    );
+  }
+
+  async signalWithStart(start: Start, signal: string, message: unknown): Promise<void> {
+    const options = { ...this.#options(start), signal, signalArgs: [message] };
+    await this.#call(start.id, () => this.temporal.workflow.signalWithStart(start.type, options));
+  }
+
+  update<Result>(id: string, name: string, message: unknown): Promise<Result> {
+    const handle = this.temporal.workflow.getHandle(id);
+    return this.#call(id, () =>
+      this.#answered(id, 'leave', () => handle.executeUpdate<Result, [unknown]>(name, { args: [message] })),
+    );
+  }
+
+  /** Waits for a workflow to end. */
+  result<Result>(id: string): Promise<Result> {
+    const handle = this.temporal.workflow.getHandle<() => Promise<Result>>(id);
+    return this.#call(id, () => this.#answered(id, 'leave', () => handle.result()));
+  }
+
+  /** The answer of a running workflow to the query `status`. */
+  status<Status>(id: string, ...question: [unknown?]): Promise<Status> {
+    return this.#call(id, async () => {
+      const handle = this.temporal.workflow.getHandle(id);
+      const description = await handle.describe();
+      if (description.status.name !== 'RUNNING') throw new KubetideError('NotFound', `${id} is not running`);
+      if (hasFailingTasks(description)) throw failingTasks(id);
+      try {
+        return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () =>
+          handle.query<Status, [unknown?]>('status', ...question),
+        );
+      } catch (error) {
+        if (isGrpcDeadlineError(error) || /no poller/i.test(toKubetideError(error, id).message)) throw this.#noWorker();
+        throw error;
+      }
+    });
+  }
+
+  /** Asks a workflow to stop. It does so when a worker next runs it. */
+  async cancel(id: string): Promise<void> {
+    if (!(await this.isRunning(id))) throw new KubetideError('NotFound', `${id} is not running`);
+    await this.#call(id, () => this.temporal.workflow.getHandle(id).cancel());
+  }
+
+  /** Cancels a workflow and waits for its end, so that a start can follow at once. */
+  async stop(id: string): Promise<void> {
+    await this.cancel(id);
+    // A cancelled workflow has no result.
+    await this.result(id).catch(async (error: unknown) => {
+      if (await this.isRunning(id)) throw error;
+    });
+  }
+
+  /** Ends a workflow at once, without a worker and without letting it clean up. */
+  async terminate(id: string, reason: string): Promise<void> {
+    await this.#call(id, () => this.temporal.workflow.getHandle(id).terminate(reason));
+  }
+
+  /** The running workflows whose tasks keep failing, as after an upgrade that their history does not replay on. */
+  async stuck(): Promise<string[]> {
+    const isStuck = async (id: string): Promise<boolean> =>
+      hasFailingTasks(await this.temporal.workflow.getHandle(id).describe());
+    const ids = await this.running();
+    const verdicts = await this.#call('the list of workflows', () => pLimit(16).map(ids, isStuck));
+    return ids.filter((_, index) => verdicts[index]);
+  }
+
+  async isRunning(id: string): Promise<boolean> {
+    try {
+      return (await this.temporal.workflow.getHandle(id).describe()).status.name === 'RUNNING';
+    } catch (error) {
+      const failure = toKubetideError(error, id);
+      if (failure.type === 'NotFound') return false;
+      throw failure;
+    }
+  }
+
+  /** The ids of the running workflows of these types, or of any. Temporal's list can lag by a moment. */
+  running(...types: string[]): Promise<string[]> {
+    const ofType = types.length === 0 ? '' : ` AND WorkflowType IN (${types.map((type) => `'${type}'`).join(', ')})`;
+    const query = `ExecutionStatus = 'Running'${ofType}`;
+    return this.#call('the list of workflows', async () => {
+      const ids = new Set<string>();
+      for await (const { workflowId, taskQueue } of this.temporal.workflow.list({ query })) {
+        if (taskQueue === this.taskQueue) ids.add(workflowId);
+      }
+      return [...ids].toSorted();
+    });
+  }
+
+  /** The workers that polled lately, by this machine's clock. Temporal forgets a worker after five minutes. */
+  workers(within: number = 90_000): Promise<string[]> {
+    return this.#call('the task queue', async () => {
+      const { pollers } = await this.temporal.workflowService.describeTaskQueue({
+        namespace: this.temporal.options.namespace,
+        taskQueue: { name: this.taskQueue },
+      });
+      const isRecent = (seconds: unknown): boolean => Number(seconds) * 1000 > Date.now() - within;
+      return pollers.filter((poller) => isRecent(poller.lastAccessTime?.seconds)).map(({ identity }) => identity ?? '');
+    });
+  }
+
+  /** Fails at once if no worker has polled lately. */
+  async requireWorker(): Promise<void> {
+    if ((await this.workers()).length === 0) throw this.#noWorker();
+  }
+
+  #options({ id, input, summary, details }: Start): StartOptions {
+    const staticSummary = truncate(summary, Buffer.byteLength(summary) > summary.length ? 90 : 180);
+    return {
+      workflowId: id,
+      taskQueue: this.taskQueue,
+      args: [input],
+      staticSummary,
+      staticDetails: details,
+      workflowIdConflictPolicy: 'USE_EXISTING',
+    };
+  }
+
+  async #call<T>(subject: string, work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      throw toKubetideError(error, subject);
+    }
+  }
+
+  async #answered<T>(id: string, unclaimed: Unclaimed, wait: () => Promise<T>): Promise<T> {
+    const done = new AbortController();
+    // Temporal's client adds a listener for each retry.
+    setMaxListeners(0, done.signal);
+    try {
+      const answer = this.temporal.withAbortSignal(done.signal, wait);
+      return await Promise.race([answer, this.#failWhenUnclaimed(id, unclaimed, done.signal)]);
+    } finally {
+      done.abort();
+    }
+  }
+
+  async #failWhenUnclaimed(id: string, unclaimed: Unclaimed, signal: AbortSignal): Promise<never> {
+    const handle = this.temporal.workflow.getHandle(id);
+    const description = await untilUnclaimed(handle, signal);
+    if (unclaimed === 'withdraw' && isUntouched(description)) await handle.terminate('No worker took it up');
+    throw hasFailingTasks(description) ? failingTasks(id) : this.#noWorker();
+  }
+
+  #noWorker(): KubetideError {
+    return noWorker(this.temporal.options.namespace, this.taskQueue);
+  }
+}
+
+/** What becomes of a new workflow that no worker takes up. A change must not start hours after it was given up on. */
+type Unclaimed = 'withdraw' | 'leave';
+
+interface StartOptions {
+  workflowId: string;
+  taskQueue: string;
+  args: [unknown];
+  staticSummary: string;
+  staticDetails: string | undefined;
+  workflowIdConflictPolicy: 'USE_EXISTING';
+}
+
+export function uniqueId(prefix: string): string {
+  return `${prefix}/${randomUUID().slice(0, 8)}`;
+}

@@ -1,0 +1,134 @@
+import * as z from 'zod';
+import type { Attribution } from '../attribution.ts';
+import type { Sizes } from '../holds/claim.ts';
+import { HPA_KIND } from '../holds/scalable.ts';
+
+/** One change to one object, or one message to a workflow. */
+export interface HistoryEntry extends Attribution {
+  at: string;
+  workflow: string;
+  /**
+   * `hold`, `release`, `resize`, `keep`, `sweep`, `delete`, `autoscale`, `contested`, `overridden`, `cancel`,
+   * `terminate`, or a message's name.
+   */
+  action: string;
+  /** The windows that were open. */
+  windows?: string[];
+  target?: { cluster: string; namespace: string; kind: string; name: string; partner?: string };
+  before?: Sizes;
+  after?: Sizes;
+}
+
+type Origin = Pick<HistoryEntry, 'at' | 'workflow'>;
+
+type Reader = (origin: Origin, input: unknown, result: unknown) => HistoryEntry[];
+
+/** How to read each activity that changes something. */
+export const ACTIVITY_READERS: ReadonlyMap<string, Reader> = new Map([
+  ['passHolds', entriesOfPass],
+  ['sweepStrays', entriesOfPass],
+  ['removeHpa', entriesOfRemoval],
+  ['scaleAutoscalerTarget', entriesOfDecision],
+]);
+
+const MESSAGES = new Map([
+  ['setPolicy', 'apply'],
+  ['remove', 'delete'],
+  ...['pause', 'resume', 'extend', 'revert', 'keep', 'configure'].map((name) => [name, name] as const),
+]);
+
+// Histories outlive releases, so these take what they need and ignore the rest.
+const who = { by: z.string().optional(), reason: z.string().optional() };
+const sizesSchema = z
+  .object({
+    replicas: z.number(),
+    min: z.number(),
+    max: z.number(),
+    pausedReplicas: z.number(),
+    suspended: z.boolean(),
+  })
+  .partial();
+const named = { namespace: z.string(), name: z.string() };
+const resultsSchema = z.object({
+  targets: z.array(
+    z.object({
+      ...named,
+      cluster: z.string(),
+      kind: z.string(),
+      partner: z.string().optional(),
+      outcome: z.string(),
+      before: sizesSchema,
+      after: sizesSchema,
+    }),
+  ),
+});
+const passSchema = z.object({
+  dryRun: z.boolean().optional(),
+  claim: z.object({
+    ...who,
+    mode: z.string(),
+    holds: z.array(z.object({ id: z.string() })),
+    baseline: z.unknown().optional(),
+    policy: z.unknown().optional(),
+  }),
+});
+const removalSchema = z.object({ ...who, ...named, context: z.string(), dryRun: z.boolean().optional() });
+const orderSchema = z.object({
+  context: z.string(),
+  order: z.object({
+    ...named,
+    target: z.object({ kind: z.string(), name: z.string() }),
+    from: z.number(),
+    to: z.number(),
+    reason: z.string(),
+  }),
+});
+const scaledSchema = z.object({ outcome: z.literal('scaled') });
+
+type Claim = z.output<typeof passSchema>['claim'];
+
+function entriesOfPass(origin: Origin, input: unknown, result: unknown): HistoryEntry[] {
+  const { claim, dryRun } = passSchema.safeParse(input).data ?? {};
+  if (dryRun) return [];
+  // A policy that is deleted, or has left the cluster, lets go whatever is open.
+  const followsWindows = claim?.policy !== undefined && claim.mode !== 'release';
+  const windows = followsWindows ? claim.holds.map(({ id }) => id) : undefined;
+  // What a policy does follows from its windows, not from why it was applied.
+  const reason = followsWindows ? undefined : claim?.reason;
+  const targets = resultsSchema.safeParse(result).data?.targets ?? [];
+  return targets
+    .filter(({ outcome }) => ['changed', 'contested', 'overridden'].includes(outcome))
+    .map(({ outcome, before, after, ...target }) => {
+      const action = outcome === 'changed' ? actionOf(claim) : outcome;
+      return { ...origin, action, by: claim?.by, reason, windows, target, before, after };
+    });
+}
+
+function actionOf(claim: Claim | undefined): string {
+  if (claim === undefined) return 'sweep';
+  if (claim.holds.length > 0) return 'hold';
+  if (claim.baseline) return 'resize';
+  return claim.mode === 'keep' ? 'keep' : 'release';
+}
+
+function entriesOfRemoval(origin: Origin, input: unknown): HistoryEntry[] {
+  const { context: cluster, namespace, name, dryRun, by, reason } = removalSchema.parse(input);
+  if (dryRun) return [];
+  return [{ ...origin, action: 'delete', by, reason, target: { cluster, namespace, kind: HPA_KIND, name } }];
+}
+
+/** For a Kubernetes workload, the sizes are those of its baseline. */
+function entriesOfDecision(origin: Origin, input: unknown, result: unknown): HistoryEntry[] {
+  if (!scaledSchema.safeParse(result).success) return [];
+  const { context: cluster, order } = orderSchema.parse(input);
+  const { namespace, name, from, to, reason } = order;
+  const autoscaler = `autoscaler/${name}`;
+  const target = { cluster, namespace, ...order.target, partner: autoscaler };
+  const sizes = { before: { replicas: from }, after: { replicas: to } };
+  return [{ ...origin, action: 'autoscale', by: autoscaler, reason, target, ...sizes }];
+}
+
+export function entryOfMessage(origin: Origin, name: string, message: unknown): HistoryEntry[] {
+  const action = MESSAGES.get(name);
+  return action === undefined ? [] : [{ ...origin, action, ...z.object(who).safeParse(message).data }];
+}

@@ -1,0 +1,109 @@
+import type { Attribution } from '../attribution.ts';
+import { parseDuration, SECOND } from '../duration.ts';
+import type { Failure } from '../errors.ts';
+import type { OpenWindow, WindowAsk } from '../calendar/ask.ts';
+import type { Claim, Counts, TargetResult, TargetRule } from '../holds/claim.ts';
+import type { ClusterRef } from '../where.ts';
+import type { Placement } from './placement.ts';
+import type { Policy } from './schema.ts';
+
+const DEFAULT_ORDER_TIMEOUT = '5m';
+const DEFAULT_MAX_WAKE = '8h';
+const LONGEST_HEAD_START = 10 * SECOND;
+
+/** Someone's message, and when it came. */
+export interface Act extends Attribution {
+  at: string;
+}
+
+/** What people have asked of a policy's workflow. */
+export interface PolicyState {
+  policy: Policy;
+  applied: Act;
+  /** Where targets that name no cluster are: the current context at first, whatever that has become since. */
+  home?: string;
+  /** With the policy and the windows as they stood then: edits wait until it resumes. */
+  paused?: Act & { policy: Policy; open: OpenWindow[] };
+  removing?: Act;
+}
+
+/** The calendar and the clusters at one instant, as a worker sees them. */
+export interface Moment {
+  open: OpenWindow[];
+  next: { at: number; windows: string[]; localTime: string } | null;
+  placements: Placement[];
+  /** The other contexts that were asked about, as far as they exist. */
+  others: ClusterRef[];
+  problems: Failure[];
+  /** Set if the policy should hear of changes to the worker's contexts, and stands for those of now. */
+  directoryHash?: string;
+}
+
+/** The answer to the query `status`. */
+export interface PolicyStatus {
+  name: string;
+  state: 'running' | 'paused' | 'removing';
+  policy: Policy;
+  /** The context of the targets that name no cluster. */
+  defaultCluster?: string;
+  applied: Act;
+  paused?: Act;
+  open: Array<{ name: string; until: string; ask: WindowAsk }>;
+  next: { at: string; windows: string[] } | null;
+  /** Every cluster has had its pass for what should hold now. */
+  settled: boolean;
+  clusters: ClusterStatus[];
+  /** Targets that failed, are contested, wait or are skipped, as many as fit. */
+  attention: TargetResult[];
+  problems: Failure[];
+}
+
+export interface ClusterStatus {
+  cluster: string;
+  settled: boolean;
+  held: number;
+  /** Of the passes for what should hold now. */
+  counts: Counts;
+  problems: Failure[];
+}
+
+/** The windows whose holds stand. A paused policy lets those that it had run out, and opens no more. */
+export function windowsInForce({ paused, removing }: PolicyState, moment: Moment, now: number): OpenWindow[] {
+  if (removing !== undefined) return [];
+  return paused === undefined ? moment.open : paused.open.filter(({ until }) => until > now);
+}
+
+/** When the holds next change, if ever. */
+export function nextEdge(state: PolicyState, moment: Moment, now: number): number | undefined {
+  if (state.paused === undefined && state.removing === undefined) return moment.next?.at;
+  const ends = windowsInForce(state, moment, now).map(({ until }) => until);
+  return ends.length === 0 ? undefined : Math.min(...ends);
+}
+
+/**
+ * When the passes for an edge are scheduled, so that Temporal's part is done and only the writes are left when it comes.
+ * Drift waits for those passes from then on, so a short window gives up only a small part of its time.
+ */
+export function headStartAt(edge: number, since: number): number {
+  return edge - Math.min(LONGEST_HEAD_START, Math.floor((edge - since) / 8));
+}
+
+/** What the policy wants in a cluster that has these of its targets. With none, it wants its holds gone. */
+export function policyClaim(
+  owner: string,
+  state: PolicyState,
+  moment: Moment,
+  targets: TargetRule[],
+  { now, edge }: { now: number; edge?: number },
+): Claim {
+  const { applied, paused, removing } = state;
+  const { timeZone, orderTimeout = DEFAULT_ORDER_TIMEOUT, maxWake = DEFAULT_MAX_WAKE } = (paused ?? state).policy.spec;
+  const policy = { timeZone, orderTimeout: parseDuration(orderTimeout), maxWake: parseDuration(maxWake) };
+  const { by, reason } = removing ?? applied;
+  if (removing !== undefined || targets.length === 0)
+    return { owner, mode: 'release', targets, holds: [], policy, by, reason };
+
+  const holds = windowsInForce(state, moment, now).map(({ name, ask, until }) => ({ id: name, ask, until, by }));
+  const mode = paused === undefined ? 'place' : 'maintain';
+  return { owner, mode, targets, holds, policy, by, reason, edge, validUntil: nextEdge(state, moment, now) };
+}

@@ -1,0 +1,91 @@
+import { text } from 'node:stream/consumers';
+import * as z from 'zod';
+import { storageNamespace } from '../../domain/autoscaler/record.ts';
+import { takeCensus } from '../../domain/doctor/census.ts';
+import { skewOf } from '../../domain/doctor/check.ts';
+import type { Examination } from '../../domain/doctor/cluster-checks.ts';
+import { needsOf, type Need } from '../../domain/doctor/needs.ts';
+import { SECOND } from '../../domain/duration.ts';
+import { toFailure } from '../../domain/errors.ts';
+import { nameOf } from '../../domain/holds/scalable.ts';
+import type { Call } from '../client/api.ts';
+import type { Cluster } from '../client/cluster.ts';
+import { parseJson, Unreachable } from '../client/errors.ts';
+import { findHeld, type Held } from '../holds/held.ts';
+import { liveSource } from '../holds/source.ts';
+import { qualifiedName, type Resource } from '../client/resource.ts';
+
+const ACCESS_REVIEWS: Resource = {
+  apiVersion: 'authorization.k8s.io/v1',
+  kind: 'SelfSubjectAccessReview',
+  plural: 'selfsubjectaccessreviews',
+};
+const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
+const versionSchema = z.object({ gitVersion: z.string().max(100) });
+const MOST_NAMED = 5;
+
+/** Looks a cluster over for `kubetide doctor`, and stores nothing. `running` are the ids of the running workflows. */
+export async function examine(cluster: Cluster, running: readonly string[], call: Call): Promise<Examination> {
+  const server = await readVersion(cluster, call);
+  const [missing, { groups, problems }] = await Promise.all([
+    missingRights(cluster, running, call),
+    findHeld(cluster, liveSource(cluster, call), { kinds: 'all' }).catch((error: unknown): Held => ({
+      groups: [],
+      problems: [toFailure(error)],
+    })),
+  ]);
+  const now = Date.now();
+  const overdue = groups
+    .filter((group) => takeCensus([group], now).overdue > 0)
+    .flatMap(({ workload, scaler }) => workload ?? scaler ?? [])
+    .slice(0, MOST_NAMED)
+    .map((object) => `${object.namespace}/${nameOf(object)}`);
+  return { ...server, missing, census: takeCensus(groups, now), overdue, problems: problems.slice(0, MOST_NAMED) };
+}
+
+async function readVersion({ api, context }: Cluster, call: Call): Promise<Pick<Examination, 'version' | 'skew'>> {
+  const from = Date.now();
+  const response = await api.stream({ ...call, method: 'GET', path: '/version', timeout: 5 * SECOND });
+  const to = Date.now();
+  const reply = versionSchema.safeParse(parseJson(await text(response).catch(() => ''))).data;
+  if (reply === undefined) throw new Unreachable(context, 'its answer is not that of an API server');
+  // The header drops the fraction of a second.
+  const date = Date.parse(response.headers.date ?? '');
+  const skew = Number.isNaN(date) ? undefined : skewOf({ from: date + SECOND, to: date }, { from, to });
+  return { version: reply.gitVersion, skew };
+}
+
+async function missingRights(
+  cluster: Cluster,
+  running: readonly string[],
+  call: Call,
+): Promise<Examination['missing']> {
+  // A cluster without discovery is reported for its version.
+  const served = new Set((await cluster.discovery.all().catch(() => [])).map(qualifiedName));
+  const needs = needsOf(cluster.context, running, cluster.namespaces !== undefined).filter(
+    ({ resource, isOptional }) => !isOptional || served.has(resource),
+  );
+  const missing = await Promise.all(needs.map((need) => refusedPartOf(cluster, need, call)));
+  return missing.filter(({ verbs }) => verbs.length > 0);
+}
+
+async function refusedPartOf(cluster: Cluster, need: Need, call: Call): Promise<Examination['missing'][number]> {
+  const [name = '', subresource] = need.resource.split('/');
+  const [resource, ...group] = name.split('.');
+  const scopes = need.isClusterScoped ? [undefined] : cluster.scopes(need.namespace);
+  const namespaces = need.isForRecords ? scopes.map((scope) => scope && storageNamespace(scope)) : scopes;
+  const questions = namespaces.flatMap((namespace) =>
+    need.verbs.map((verb) => ({ group: group.join('.'), resource, subresource, namespace, verb })),
+  );
+  const answers = await Promise.all(
+    questions.map((one) =>
+      cluster.api.create({ resource: ACCESS_REVIEWS }, { spec: { resourceAttributes: one } }, call),
+    ),
+  );
+  const refused = questions.filter((_, index) => !reviewSchema.parse(answers[index]).status.allowed);
+  return {
+    ...need,
+    verbs: [...new Set(refused.map(({ verb }) => verb))],
+    namespaces: [...new Set(refused.flatMap(({ namespace }) => namespace ?? []))],
+  };
+}

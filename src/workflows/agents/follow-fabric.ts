@@ -1,0 +1,69 @@
+import { allHandlersFinished, condition, continueAsNew, defineSignal } from '@temporalio/workflow';
+import { setCurrentDetails, setHandler } from '@temporalio/workflow';
+import { fabricDetails } from '../../domain/agents/details.ts';
+import { isFabricNews, withNews, type FabricStatus } from '../../domain/agents/fabric.ts';
+import type { FollowFabricInput } from '../../domain/agents/input.ts';
+import { KubetideError, type Failure } from '../../domain/errors.ts';
+import type { ClusterRef } from '../../domain/where.ts';
+import { locally, persistently } from '../support/calls.ts';
+import { failureOf, workflow } from '../support/failures.ts';
+import { unless } from '../support/interrupt.ts';
+import { onStatus, onUpdate, shouldContinueAsNew } from '../support/messages.ts';
+
+interface Follower {
+  cluster: ClusterRef;
+  status: FabricStatus;
+}
+
+/** Feeds the agents' workflows of one namespace from Perper's Fabric. Cancelling it leaves them running. */
+export const followFabric = workflow(async (input: FollowFabricInput, carried?: Follower): Promise<never> => {
+  let follower = carried;
+  let failure: Failure | undefined;
+  onUpdate('applied', {
+    description: 'Returns the status once the first snapshot has been passed on, or the first connection has failed',
+    handle: async () => {
+      await condition(
+        () => failure !== undefined || (follower !== undefined && follower.status.state !== 'connecting'),
+      );
+      if (failure !== undefined) throw new KubetideError(failure.type, failure.message);
+      return follower?.status;
+    },
+  });
+
+  try {
+    follower ??= await begin(input);
+    await follow(follower);
+  } catch (error) {
+    failure = failureOf(error);
+    throw error;
+  } finally {
+    await condition(allHandlersFinished);
+  }
+  return continueAsNew<typeof followFabric>(input, follower);
+});
+
+async function begin(input: FollowFabricInput): Promise<Follower> {
+  const { cluster, namespace, who } = await locally('Check the input').resolveFabric(input);
+  const started = { ...who, at: new Date().toISOString() };
+  const place = { cluster: cluster.context, namespace };
+  return { cluster, status: { ...place, state: 'connecting', agents: [], refused: [], started, changes: [] } };
+}
+
+/** Returns when it is time to continue as new. */
+async function follow(follower: Follower): Promise<void> {
+  const onNews = (news: unknown): void => {
+    if (!isFabricNews(news)) return;
+    follower.status = withNews(follower.status, news, Date.now());
+    setCurrentDetails(fabricDetails(follower.status));
+  };
+  onStatus(() => follower.status);
+  setCurrentDetails(fabricDetails(follower.status));
+  setHandler(defineSignal<[unknown]>('fabricNews'), onNews, { description: "Sent by this workflow's own activity" });
+
+  const { cluster: context, namespace } = follower.status;
+  // Cancelling waits for the stream to close, so that two never feed an agent at once.
+  const { streamFabric } = persistently(follower.cluster, `Pass Fabric's instances on to the agents in ${namespace}`, {
+    startToCloseTimeout: '365d',
+  });
+  await unless(shouldContinueAsNew, () => streamFabric({ context, namespace }));
+}

@@ -1,0 +1,120 @@
+import { condition, continueAsNew, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
+import { parseChange } from '../../domain/agents/change.ts';
+import { toIds } from '../../domain/agents/ids.ts';
+import type { ReconcileAgentInput } from '../../domain/agents/input.ts';
+import { agentWorkflowId } from '../../domain/agents/names.ts';
+import { nextPass, type Cause } from '../../domain/agents/pace.ts';
+import { plural } from '../../domain/text.ts';
+import { Agent, type Carried, type Demand } from './run.ts';
+import { Inbox } from './inbox.ts';
+import { locally, persistently, promptly, watching } from '../support/calls.ts';
+import { failureOf, workflow } from '../support/failures.ts';
+import { unless } from '../support/interrupt.ts';
+import { onStatus, shouldContinueAsNew } from '../support/messages.ts';
+
+/** Past these, a run no longer waits for a quiet moment to continue as new. Temporal allows it 2,000 updates. */
+const LONGEST_HISTORY = { events: 3500, bytes: 16 * 2 ** 20 };
+
+/** Keeps one pod running for each id of an agent's instances. Cancelling it leaves the pods as they are. */
+export const reconcileAgent = workflow(async (input: ReconcileAgentInput, carried?: Carried): Promise<never> => {
+  const inbox = new Inbox();
+  const agent = await begin(input, carried).catch(async (error: unknown) => {
+    await inbox.close(failureOf(error));
+    throw error;
+  });
+  onStatus((question) => agent.status(question));
+  setHandler(defineQuery<number>('revision'), () => agent.demand.revision, { description: 'For its own activities' });
+  const id = agentWorkflowId(agent.kept.target.cluster.context, agent.kept.target);
+  if (carried === undefined && workflowInfo().workflowId !== id) {
+    agent.warn({ type: 'Conflict', message: `this workflow's id is not ${id}, so another may fight it for the agent` });
+  }
+  await inbox.open(agent);
+
+  const isTimeToRenew = (): boolean => {
+    const { historyLength, historySize } = workflowInfo();
+    const isOverdue = historyLength > LONGEST_HISTORY.events || historySize > LONGEST_HISTORY.bytes;
+    return isOverdue || (shouldContinueAsNew() && !agent.isInPass);
+  };
+  await unless(isTimeToRenew, async () => {
+    let cause: Cause = 'change';
+    let last = agent.demand;
+    for (;;) {
+      // A caller who waits for each change in turn is not a burst.
+      const isLone = cause === 'change' && inbox.isAwaited && agent.demand.revision <= last.revision + 1;
+      if (!isLone) await rest(agent, cause);
+      const { demand } = agent;
+      last = demand;
+      await reconcile(agent, demand);
+      await unless(
+        () => agent.demand !== demand,
+        () => watch(agent, demand, agent.refusal?.fingerprint),
+      );
+      cause = agent.demand === demand ? 'drift' : 'change';
+    }
+  });
+  await inbox.close();
+  const { cluster, namespace, agent: name } = agent.kept.target;
+  const next = { cluster: cluster.context, namespace, agent: name, instances: agent.demand.ids };
+  return continueAsNew(next, agent.carried());
+});
+
+async function begin(input: ReconcileAgentInput, carried?: Carried): Promise<Agent> {
+  if (carried !== undefined) return new Agent(carried.target, toIds(input.instances), carried);
+  const target = await locally('Check the input').resolveAgent(input);
+  const { cluster, namespace, agent: name } = target;
+  const { instances, by, reason } = input;
+  if (instances === undefined) {
+    const place = { context: cluster.context, namespace, agent: name };
+    return new Agent(target, await promptly(cluster, 'Take over the set that the cluster has').readInstances(place));
+  }
+  const agent = new Agent(target, []);
+  agent.accept(parseChange('set', { instances, by, reason }), { verify: false });
+  return agent;
+}
+
+/** Lets a burst collapse. A new set does not wait for the back-off of repairs. */
+async function rest(agent: Agent, cause: Cause): Promise<void> {
+  const { demand } = agent;
+  const { at, pace } = nextPass(agent.kept.pace, cause, Date.now());
+  agent.kept.pace = pace;
+  if (at <= Date.now()) return;
+  const summary = cause === 'change' ? 'Let more changes arrive' : 'Back off before the next repair';
+  await condition(() => cause === 'drift' && agent.demand !== demand, at - Date.now(), { summary });
+}
+
+/** A few quick attempts. If they fail, `status` says why, and they go on until they succeed or the set changes. */
+async function reconcile(agent: Agent, demand: Demand): Promise<void> {
+  const { cluster } = agent.kept.target;
+  const summary = `Run ${plural(demand.ids.length, 'instance')}`;
+  agent.isInPass = true;
+  agent.show();
+  try {
+    agent.passed(demand, await promptly(cluster, summary).reconcileInstances(agent.taskFor(demand)));
+  } catch (error) {
+    agent.failure = failureOf(error);
+    agent.show();
+  }
+  agent.isInPass = false;
+  const isOver = (): boolean => agent.failure === undefined || agent.demand !== demand;
+  const retry = async (): Promise<void> =>
+    agent.passed(demand, await persistently(cluster, `${summary}, retrying`).reconcileInstances(agent.taskFor(demand)));
+  await Promise.all([unless(isOver, retry), unless(isOver, () => watch(agent, demand, 'all'))]);
+  agent.kept.pace.lastPass = Date.now();
+}
+
+/** Keeps `status` current, and returns when there is work other than that to `ignore`. */
+async function watch(agent: Agent, demand: Demand, ignore?: string): Promise<void> {
+  const { watchInstances } = watching(agent.kept.target.cluster, 'Watch for drift');
+  for (;;) {
+    const known = { digest: agent.digestFor(demand), isBlind: agent.blind !== undefined, ignore };
+    const watched = await watchInstances({ ...agent.taskFor(demand), ...known });
+    if ('blind' in watched) {
+      agent.blind = watched.blind;
+      agent.show();
+      continue;
+    }
+    agent.blind = undefined;
+    agent.saw(demand, watched);
+    if (watched.hasDrifted) return;
+  }
+}

@@ -1,0 +1,51 @@
+import { continueAsNew, setCurrentDetails, sleep, workflowInfo } from '@temporalio/workflow';
+import { MINUTE, SECOND } from '../../domain/duration.ts';
+import type { TargetResult } from '../../domain/holds/claim.ts';
+import { attentionList, MOST_ROWS, resultsList, shortTime } from '../../domain/markdown.ts';
+import { toIso } from '../../domain/holds/results.ts';
+import { markdownText } from '../../domain/text.ts';
+import { locally, persistently, watching } from '../support/calls.ts';
+import { workflow } from '../support/failures.ts';
+import { onStatus, shouldContinueAsNew } from '../support/messages.ts';
+
+export interface SweepStatus {
+  /** How many objects it has given their size back. */
+  restored: number;
+  last?: { at: string; targets: TargetResult[]; total: number };
+}
+
+/** Releases the holds whose time has passed and whose owners are gone. Workers keep one running for each cluster. */
+export const sweep = workflow(async (where: unknown, status: SweepStatus = { restored: 0 }): Promise<never> => {
+  onStatus(() => status);
+  const cluster = await locally('Find the cluster').resolveCluster(where);
+  const { context } = cluster;
+
+  for (let fruitless = 0; !shouldContinueAsNew();) {
+    setCurrentDetails(detailsOf(context, status));
+    await watching(cluster, `Watch ${context} for holds that nobody will release`).watchStrays({ context });
+    const { targets, counts } = await persistently(cluster, `Release them in ${context}`).sweepStrays({
+      context,
+      sweeper: workflowInfo().workflowId,
+    });
+    status.restored += counts.changed;
+    if (targets.length > 0)
+      status.last = { at: toIso(Date.now()), targets: targets.slice(0, MOST_ROWS), total: targets.length };
+
+    // An object that cannot be written is tried less and less often, but no other waits long for that.
+    fruitless = counts.failed > 0 || targets.length === 0 ? fruitless + 1 : 0;
+    if (fruitless > 0)
+      await sleep(Math.min(MINUTE / 6, (SECOND / 2) * 2 ** (fruitless - 1)), { summary: 'Before trying again' });
+  }
+  return continueAsNew<typeof sweep>(where, status);
+});
+
+function detailsOf(context: string, { restored, last }: SweepStatus): string {
+  return [
+    `Releases holds in ${markdownText(context)} whose time has passed and whose workflow is gone. Sizes put back so far: ${restored}.`,
+    last && attentionList([], last.targets),
+    last && `**Last sweep,** ${shortTime(last.at)}\n\n${resultsList(last.targets, last.total)}`,
+    '**Next:** it waits for such a hold. Workers start it again if it is stopped.',
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}

@@ -1,0 +1,222 @@
+import { allHandlersFinished, condition, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
+import type { Attribution } from '../../domain/attribution.ts';
+import { KubetideError } from '../../domain/errors.ts';
+import type { PassReport, Scope } from '../../domain/holds/claim.ts';
+import { MOST_ROWS } from '../../domain/markdown.ts';
+import { toIso } from '../../domain/holds/results.ts';
+import {
+  policyClaim,
+  type Act,
+  type Moment,
+  type PolicyState,
+  type PolicyStatus,
+} from '../../domain/policies/state.ts';
+import { policyDetails } from '../../domain/policies/details.ts';
+import { policyStatus, type LastChange } from '../../domain/policies/status.ts';
+import { locally } from '../support/calls.ts';
+import { Fleet, type CarriedCluster } from '../holds/fleet.ts';
+import { untilNextEdge } from './next-edge.ts';
+
+export interface CarriedPolicy {
+  state: PolicyState;
+  clusters: CarriedCluster[];
+  last?: LastChange;
+}
+
+/** Where the sweeper has seen an overdue hold of this policy's. */
+interface Revisit {
+  context: string;
+  scope: Scope;
+}
+
+const NO_MOMENT: Moment = { open: [], next: null, placements: [], others: [], problems: [] };
+
+/** The state of one run of `scalingPolicy`, and what each of its messages does to it. */
+export class PolicyRun {
+  readonly #id = workflowInfo().workflowId;
+  readonly #fleet = new Fleet((report) => this.#record(report));
+  #state?: PolicyState;
+  #startError?: unknown;
+  /** The moment that the clusters' claims were made from. */
+  #moment = NO_MOMENT;
+  /** The edge that the next claims are for. */
+  #edge?: number;
+  /** Set when the claims were made for an edge. */
+  #ahead?: { edge: number; meanwhile: Moment };
+  #last?: LastChange;
+  #inherited: CarriedCluster[] = [];
+  #revisits: Revisit[] = [];
+  /** The state that the clusters' claims were made from. */
+  #pursued?: PolicyState;
+  #isCancelled = false;
+  /** Messages take effect in the order in which they came. */
+  #lastMessage: Promise<unknown> = Promise.resolve();
+
+  get isRemoving(): boolean {
+    return this.#state?.removing !== undefined;
+  }
+
+  get isRemoved(): boolean {
+    return this.#pursued?.removing !== undefined && this.#fleet.isFinished;
+  }
+
+  async start(input: unknown, carried: CarriedPolicy | undefined): Promise<void> {
+    try {
+      this.#inherited = carried?.clusters ?? [];
+      this.#last = carried?.last;
+      this.#state = carried?.state ?? (await this.#admit(input));
+      if (this.#isCancelled) this.cancel();
+    } catch (error) {
+      this.#startError = error;
+      throw error;
+    }
+  }
+
+  /** Gives each cluster what should hold now, or at an edge that is close, and waits until that changes or `isDone`. */
+  async holdUntilNextChange(isDone: () => boolean): Promise<void> {
+    const state = await this.#started();
+    const edge = state === this.#pursued ? this.#edge : undefined;
+    const now = Math.max(Date.now(), edge ?? 0);
+    const revisits = this.#revisits.splice(0);
+    const moment = await locally('Read the calendar').readMoment({
+      policy: (state.paused ?? state).policy,
+      now,
+      home: state.home,
+      others: revisits.map(({ context }) => context),
+    });
+    this.#pursue(state, moment, revisits, { now, edge });
+
+    const isInterrupted = (): boolean =>
+      this.#state !== state || this.#revisits.length > 0 || (this.isRemoving ? this.isRemoved : isDone());
+    const reached = await untilNextEdge(state, moment, now, isInterrupted);
+    this.#edge = reached ?? (Date.now() < now ? edge : undefined);
+  }
+
+  /** Stops the keepers, lets messages finish, and passes on all state. */
+  async handOver(next: (carried: CarriedPolicy) => Promise<never>): Promise<void> {
+    const clusters = await this.#fleet.handOver();
+    // `remove` answers only when the sizes are back, so this run must see to that.
+    await condition(() => allHandlersFinished() || this.isRemoving);
+    if (this.#state !== undefined && !this.isRemoving) await next({ state: this.#state, clusters, last: this.#last });
+    this.#inherited = clusters;
+    this.#fleet.prune();
+  }
+
+  status(now: number = Date.now()): PolicyStatus {
+    if (this.#state === undefined) throw new KubetideError('Unavailable', 'the policy is still being checked');
+    const status = policyStatus(this.#state, this.#momentAt(now), this.#fleet.progress, now);
+    return { ...status, settled: status.settled && this.#pursued === this.#state };
+  }
+
+  setPolicy(message: unknown): Promise<PolicyStatus> {
+    return this.#amend(async (state) => {
+      const edit = await this.#admit(message, state.home);
+      if (edit.policy.metadata.name !== state.policy.metadata.name) {
+        throw new KubetideError(
+          'InvalidInput',
+          `metadata.name: this workflow runs the policy ${state.policy.metadata.name}`,
+        );
+      }
+      const isSame = edit.home === state.home && JSON.stringify(edit.policy) === JSON.stringify(state.policy);
+      return isSame ? {} : edit;
+    });
+  }
+
+  pause(message: unknown): Promise<PolicyStatus> {
+    return this.#amend(async ({ paused, policy }) => {
+      const act = await this.#actOf(message);
+      await condition(() => this.#pursued !== undefined);
+      // The windows that were being held, which are not those of now if no worker ran for a while.
+      return paused === undefined ? { paused: { ...act, policy, open: this.#momentAt(Date.now()).open } } : {};
+    });
+  }
+
+  resume(message: unknown): Promise<PolicyStatus> {
+    return this.#amend(async () => {
+      await this.#actOf(message);
+      return { paused: undefined };
+    });
+  }
+
+  async remove(message: unknown): Promise<PolicyStatus> {
+    await this.#amend(async ({ removing }) => ({ removing: removing ?? (await this.#actOf(message)) }));
+    await condition(() => this.isRemoved);
+    return this.status();
+  }
+
+  cancel(): void {
+    this.#isCancelled = true;
+    if (this.#state === undefined || this.isRemoving) return;
+    this.#state = { ...this.#state, removing: act({ reason: 'the workflow was cancelled' }) };
+  }
+
+  revisit(message: unknown): void {
+    const field = (key: string): string =>
+      (message instanceof Object ? String(Reflect.get(message, key)) : '').slice(0, 512);
+    const scope = { namespace: field('namespace'), apiVersion: field('apiVersion'), kinds: [field('kind')] };
+    if (this.#revisits.length < 100) this.#revisits.push({ context: field('context'), scope });
+  }
+
+  /** The moment that users are told of: the claims may be for one that has yet to come. */
+  #momentAt(now: number): Moment {
+    const ahead = this.#ahead;
+    return ahead !== undefined && now < ahead.edge && !this.#fleet.isSettled ? ahead.meanwhile : this.#moment;
+  }
+
+  #pursue(state: PolicyState, moment: Moment, revisits: Revisit[], time: { now: number; edge?: number }): void {
+    if (state.removing === undefined) this.#fleet.prune();
+    const inherited = this.#inherited.splice(0);
+    const known = [...inherited.map(({ cluster }) => cluster), ...this.#fleet.clusters, ...moment.others];
+    const everywhere = [...known.map((cluster) => ({ cluster, targets: [] })), ...moment.placements];
+    const placements = new Map(everywhere.map((placement) => [placement.cluster.context, placement]));
+    this.#ahead = time.edge === undefined ? undefined : { edge: time.edge, meanwhile: this.#momentAt(Date.now()) };
+    for (const { cluster, targets } of placements.values()) {
+      const memory = inherited.find((one) => one.cluster.context === cluster.context)?.memory;
+      const scopes = revisits.filter(({ context }) => context === cluster.context).map(({ scope }) => scope);
+      this.#fleet.pursue(cluster, policyClaim(this.#id, state, moment, targets, time), { memory, scopes });
+    }
+    this.#moment = moment;
+    this.#pursued = state;
+    this.#show();
+  }
+
+  #record({ targets, counts }: PassReport): void {
+    const changed = targets.filter(({ outcome }) => outcome === 'changed').slice(0, MOST_ROWS);
+    if (counts.changed > 0) this.#last = { at: toIso(Date.now()), targets: changed, total: counts.changed };
+    this.#show();
+  }
+
+  #show(): void {
+    setCurrentDetails(policyDetails(this.status(), this.#momentAt(Date.now()), this.#last));
+  }
+
+  /** Applies a message's change to the state, and answers once the clusters have their new claims. */
+  #amend(change: (state: PolicyState) => Promise<Partial<PolicyState>>): Promise<PolicyStatus> {
+    const amended = this.#lastMessage.then(async () => {
+      const state = await this.#started();
+      const fields = await change(state);
+      if (Object.keys(fields).length > 0) this.#state = { ...(this.#state ?? state), ...fields };
+    });
+    this.#lastMessage = amended.catch(() => undefined);
+    return amended.then(() => this.status());
+  }
+
+  async #started(): Promise<PolicyState> {
+    await condition(() => this.#state !== undefined || this.#startError !== undefined);
+    if (this.#state === undefined) throw this.#startError;
+    return this.#state;
+  }
+
+  async #admit(message: unknown, earlierHome?: string): Promise<PolicyState> {
+    const { policy, home, ...who } = await locally('Check the policy').admitPolicy({ message, home: earlierHome });
+    return { policy, home, applied: act(who) };
+  }
+
+  async #actOf(message: unknown): Promise<Act> {
+    return act(await locally('Check the message').admitMessage(message));
+  }
+}
+
+function act(attribution: Attribution): Act {
+  return { ...attribution, at: toIso(Date.now()) };
+}

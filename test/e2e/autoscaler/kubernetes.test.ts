@@ -1,0 +1,250 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { Prometheus } from '../../../src/adapters/prometheus/prometheus.ts';
+import { writePrivate } from '../../../src/sandbox/certificates.ts';
+import { startPrometheus } from '../../../src/sandbox/prometheus.ts';
+import {
+  blockOf,
+  loopHistory,
+  QUICK,
+  eventually,
+  storedStatus,
+  useBcsCrds,
+  type Named,
+} from '../../support/autoscaler-cluster.ts';
+import { autoscaler, queryMetric, resourceMetric } from '../../support/autoscalers.ts';
+import { serve } from '../../support/bcs.ts';
+import { recordHistory } from '../../support/histories.ts';
+import { useInstall } from '../../support/install.ts';
+import { deployment, hpa, scalableCrd, statefulSet } from '../../support/manifests.ts';
+import { admin, installCrd, newFolder, newServiceAccount, uniqueName } from '../../support/sandbox.ts';
+
+const prefix = uniqueName('metric');
+const queues = new Map([
+  ['one', 1],
+  ['two', 2],
+]);
+const exporter = await serve((_request, response) => {
+  response.setHeader('Content-Type', 'text/plain; version=0.0.4');
+  response.end([...queues].map(([name, length]) => `queue_length{queue="${name}"} ${length}\n`).join(''));
+});
+const prometheus = await startPrometheus({ targets: [`127.0.0.1:${exporter.port}`] });
+afterAll(async () => {
+  exporter.close();
+  await prometheus.stop();
+});
+
+useBcsCrds();
+const group = `${prefix}.example.com`;
+const rule = (apiGroup: string, resources: string, verbs: string) => ({
+  apiGroups: [apiGroup],
+  resources: resources.split(' '),
+  verbs: verbs.split(' '),
+});
+// The worker has only the permissions that docs/autoscaler.md lists.
+const account = await newServiceAccount([
+  rule('bkbcs.tencent.com', 'crds', 'get list watch create patch delete'),
+  rule('', 'namespaces events', 'create'),
+  rule('', 'pods', 'list watch'),
+  rule('metrics.k8s.io', 'pods', 'list'),
+  rule('autoscaling', 'horizontalpodautoscalers', 'list watch'),
+  rule('apiextensions.k8s.io', 'customresourcedefinitions', 'get'),
+  rule('apps', 'deployments statefulsets', 'get list watch patch'),
+  rule('apps', 'deployments/scale statefulsets/scale', 'get patch'),
+  rule(group, 'pools pools/scale', 'get list watch patch'),
+]);
+const install = useInstall({
+  KUBECONFIG: account.kubeconfig,
+  KUBETIDE_PROMETHEUS_URL: prometheus.url,
+  KUBETIDE_ALLOWED_NAMESPACES: `${prefix}-*`,
+});
+beforeAll(() => install.client.autoscalers.start({ ...QUICK, scaleUpDelay: '1h', scaleDownDelay: '1h' }));
+
+async function newName(name: string, annotations = {}): Promise<Named> {
+  const namespace = `${prefix}-${name}`;
+  await admin.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, annotations } });
+  return { namespace, name };
+}
+
+type Workload = { apiVersion: string; kind: string; metadata: Named };
+
+const store = ({ apiVersion, kind, metadata: { namespace, name } }: Workload, spec: object) =>
+  install.client.autoscalers.store({
+    document: autoscaler({ namespace, name }, { scaleTargetRef: { apiVersion, kind, name }, ...spec }),
+  });
+const queue = (name: string, type: 'Value' | 'AverageValue' = 'AverageValue') =>
+  queryMetric(`queue_length{queue="${name}"}`, type, 10);
+const replicasOf = async (workload: Workload) => ((await admin.get(workload))['spec'] as { replicas: number }).replicas;
+const expectReplicas = (workload: Workload, replicas: number) => eventually(() => replicasOf(workload), replicas);
+const expectBlock = ({ metadata }: Workload, code: string, reason = '') =>
+  eventually(() => blockOf(install.client, metadata), { code, reason: expect.stringContaining(reason) });
+const explain = ({ metadata: { namespace, name } }: Workload) =>
+  install.client.autoscalers.explain({ namespace, name });
+
+async function created<T extends Workload>(workload: T) {
+  await admin.create(workload);
+  return workload;
+}
+
+describe.concurrent('a Kubernetes target', () => {
+  test('a Deployment follows Prometheus up, waits out the delay, and follows it down', async () => {
+    const web = await created(deployment({ ...(await newName('web')), replicas: 2 }));
+    queues.set('web', 55);
+    await store(web, { metrics: [queue('web')] });
+    await expectReplicas(web, 6);
+
+    queues.set('web', 0);
+    await expectBlock(web, 'Delayed', 'scaling down');
+    expect(await replicasOf(web)).toBe(6);
+    await store(web, { metrics: [queue('web')], behavior: { scaleDownDelay: '1s' } });
+    await expectReplicas(web, 2);
+    await eventually(() => storedStatus(web.metadata), {
+      ScaleNumber: 2,
+      LastScaleOPeratorType: 'scaleDown',
+      CurrentInstance: 2,
+    });
+    const { handle, text } = await loopHistory(install.client);
+    await recordHistory(install.client, 'autoscaler-scaling', handle.workflowId);
+    expect(text).toContain('load: 55 against a target of 10 each, which needs 6');
+    expect(text).not.toContain('127.0.0.1');
+
+    const { stdout } = await install.cli('history', 'deploy/web', '-n', web.metadata.namespace);
+    expect(stdout).toMatch(
+      /autoscaler\/web .* autoscale .*\/Deployment\/web +2 → 6 +load: 55 against .*\n.* 6 → 2 +load: 0 /,
+    );
+    const newest = await install.client.history({ ...web.metadata, kind: 'autoscaler', limit: 1 });
+    expect(newest).toMatchObject([{ before: { replicas: 6 }, after: { replicas: 2 } }]);
+  });
+
+  test('a custom resource follows a Value target', async () => {
+    await installCrd(scalableCrd({ group, kind: 'Pool' }));
+    const pool = await created({
+      apiVersion: `${group}/v1`,
+      kind: 'Pool',
+      metadata: await newName('pool'),
+      spec: { replicas: 2 },
+    });
+    queues.set('pool', 15);
+    await store(pool, { metrics: [queue('pool', 'Value'), resourceMetric('cpu', 50)] });
+    await expectReplicas(pool, 3);
+    await eventually(
+      async () => (await explain(pool)).decision.votes[1]?.reason,
+      expect.stringContaining('has no selector'),
+    );
+  });
+
+  test('CPU is read from metrics.k8s.io, without the pods that are not Ready', async () => {
+    const named = await newName('cpu', { 'sandbox.kubetide.dev/cpu': '50m', 'sandbox.kubetide.dev/memory': '64Mi' });
+    const db = await created(statefulSet({ ...named, replicas: 3, spec: { podManagementPolicy: 'Parallel' } }));
+    await eventually(async () => (await admin.get(db))['status'], { readyReplicas: 3 });
+    const pod = `/api/v1/namespaces/${named.namespace}/pods/cpu-2`;
+    const setReady = (status: string) =>
+      admin.patch(pod, { status: { conditions: [{ type: 'Ready', status }] } }, { subresource: 'status' });
+    await setReady('False');
+    await admin.patch(pod, { metadata: { annotations: { 'sandbox.kubetide.dev/cpu': '200m' } } });
+
+    const memory = { type: 'Resource', name: 'memory', target: { type: 'AverageValue', targetAverageValue: '64Mi' } };
+    await store(db, { metrics: [resourceMetric('cpu', 50), memory] });
+    await eventually(async () => (await explain(db)).decision, {
+      action: 'stay',
+      votes: [
+        { reading: { value: 50, pods: 2, at: expect.stringMatching(/^\d{4}-.*Z$/) } },
+        { reason: '64Mi against a target of 64Mi, within tolerance' },
+      ],
+    });
+    await setReady('True');
+    await expectReplicas(db, 6);
+  });
+
+  test('a resize holds the size while the baseline follows a total, which then comes back', async () => {
+    const named = await newName('held');
+    const workload = await created(deployment({ ...named, replicas: 2 }));
+    const { holdId } = await install.client.changes.scaleTarget({
+      ...named,
+      kind: 'Deployment',
+      replicas: 8,
+      for: '1h',
+    });
+    queues.set('held', 40);
+    await store(workload, { metrics: [queue('held')] });
+    await eventually(() => storedStatus(named), { ScaleNumber: 1, DesiredInstance: 4 });
+    await eventually(() => explain(workload), { target: { size: 4, live: 8 } });
+    await install.client.changes.revert(holdId!);
+    await expectReplicas(workload, 4);
+  });
+
+  test('neither idle pods under a hold nor sleep move the baseline', async () => {
+    const named = await newName('rest', { 'sandbox.kubetide.dev/cpu': '1m' });
+    const workload = await created(deployment({ ...named, replicas: 4 }));
+    const hold = (replicas: number) =>
+      install.client.changes.scaleTarget({ ...named, kind: 'Deployment', replicas, for: '1h' });
+    const raised = await hold(5);
+    await store(workload, { metrics: [resourceMetric('cpu', 50)] });
+    const decision = { action: 'stay', reason: expect.stringContaining('while a hold keeps the size at 5') };
+    await eventually(() => explain(workload), { target: { size: 4 }, decision });
+
+    const asleep = await hold(0);
+    await expectBlock(workload, 'Asleep', 'is asleep');
+    await install.client.autoscalers.delete(named);
+    for (const { holdId } of [raised, asleep]) await install.client.changes.revert(holdId!);
+    await expectReplicas(workload, 4);
+  });
+
+  test('without metrics nothing is scaled down', async () => {
+    const idle = await created(deployment({ ...(await newName('idle')), replicas: 3 }));
+    await store(idle, { metrics: [resourceMetric('cpu', 50)] });
+    await expectBlock(idle, 'NoMetrics', 'no Ready pod has a recent reading');
+    expect(await replicasOf(idle)).toBe(3);
+  });
+
+  test.each([
+    ['nan', '0/0', 'gives NaN'],
+    ['none', 'queue_length{queue="none"}', 'gives no series'],
+    ['several', 'queue_length', 'gives several series'],
+    ['syntax', 'sum(', 'is refused'],
+  ])('a bad query leaves its target alone: %s', async (name, query, reason) => {
+    const workload = await created(deployment({ ...(await newName(name)), replicas: 3 }));
+    await store(workload, { metrics: [queryMetric(query, 'AverageValue', 10)] });
+    await expectBlock(workload, 'BadQuery', reason);
+    expect(await replicasOf(workload)).toBe(3);
+  });
+
+  test('a target with an HPA is refused, whichever came first', async () => {
+    const named = await newName('hpa');
+    const workload = await created(deployment({ ...named, replicas: 2 }));
+    await store(workload, { metrics: [queue('two')] });
+    await admin.create(hpa({ ...named, min: 2, max: 4 }));
+    await expectBlock(workload, 'OtherScaler', 'HorizontalPodAutoscaler hpa');
+    await expect(store(workload, { minInstance: 3 })).rejects.toMatchObject({ type: 'Conflict' });
+  });
+});
+
+describe('Prometheus', () => {
+  test.each([
+    ['1/0', 'the query gives +Inf'],
+    ['vector(-1)', 'the query gives a negative number'],
+    ['vector(1)[1m:10s]', 'the query gives a matrix, not one number'],
+  ])('%s is a bad query', async (query, message) => {
+    await expect(new Prometheus({ prometheusUrl: prometheus.url }).ask(query)).rejects.toMatchObject({
+      type: 'InvalidInput',
+      message,
+    });
+  });
+
+  test('takes a query as it is written', async () => {
+    expect(await new Prometheus({ prometheusUrl: prometheus.url }).ask('1 + 2 # &query=4')).toEqual({ value: 3 });
+  });
+
+  test("gets the worker's token, and a refusal is not the query's fault", async () => {
+    const tokens: unknown[] = [];
+    const gateway = await serve(
+      ({ headers }, response) => void (tokens.push(headers.authorization), response.writeHead(403).end()),
+    );
+    const prometheusTokenFile = writePrivate(newFolder(), 'token', 'secret\n');
+    const asked = new Prometheus({ prometheusUrl: gateway.url, prometheusTokenFile }).ask('1').finally(gateway.close);
+    await expect(asked).rejects.toMatchObject({
+      type: 'Unavailable',
+      message: 'Prometheus answered HTTP 403 without a result',
+    });
+    expect(tokens).toEqual(['Bearer secret']);
+  });
+});

@@ -1,0 +1,63 @@
+import { afterAll, expect, test } from 'vitest';
+import { NO_HOLD_LIMITS as limits } from '../../../src/domain/holds/edit.ts';
+import { planTask } from '../../../src/domain/holds/pass.ts';
+import { unworked } from '../../../src/domain/holds/report.ts';
+import { SILENT } from '../../../src/domain/log.ts';
+import { settingsSchema } from '../../../src/domain/settings.ts';
+import { Clusters } from '../../../src/kube/client/clusters.ts';
+import { kindsNamed } from '../../../src/kube/holds/kinds.ts';
+import { toStored } from '../../../src/kube/holds/stored.ts';
+import { Writer } from '../../../src/kube/holds/writer.ts';
+import { deployment, hpa } from '../../support/manifests.ts';
+import { admin, newNamespace, sandbox } from '../../support/sandbox.ts';
+
+const clusters = new Clusters(settingsSchema.parse({}), SILENT, { KUBECONFIG: sandbox.cluster.kubeconfig });
+afterAll(() => clusters.close());
+const cluster = clusters.get(sandbox.cluster.name);
+const owner = { install: 'writer-test', workflow: 'policy/night' };
+
+const newWriter = () => new Writer(cluster, { limits, call: {}, cause: 'a test' });
+const read = async (manifest) => toStored((await kindsNamed(cluster, manifest.kind))[0]!, await admin.get(manifest));
+
+/** Replaces the owner's holds by one for each ask. */
+function taskFor(group, ...asks) {
+  const edit = { owner, holds: asks.map((ask) => ({ id: 'window', ask, until: Date.now() + 3_600_000 })) };
+  const planned = { group, subject: group.workload, decide: () => edit, selected: true };
+  return unworked({ ...planned, ...planTask(planned, limits, Date.now()) }, owner);
+}
+
+test('a change stays in the report when someone moves the size again before it is tidied up', async () => {
+  const web = deployment({ namespace: await newNamespace(), name: 'web', replicas: 3 });
+  await admin.create(web);
+  const task = taskFor({ workload: await read(web) }, { atMost: 0 });
+  const writer = newWriter();
+
+  await writer.write([task]);
+  await admin.patch(web, { spec: { replicas: 3 } }, { fieldManager: 'kubectl', subresource: 'scale' });
+  await writer.tidy([task]);
+
+  expect((await admin.get(web)).spec.replicas).toBe(3);
+  expect([task.before, task.after, task.error]).toEqual([{ replicas: 3 }, { replicas: 0 }, undefined]);
+});
+
+test.each([
+  ['has been deleted, the baseline comes back', true, 5],
+  ['is new, the size is left to it', false, 7],
+])('when a floor ends under an HPA that %s', async (_, isDeleted, replicas) => {
+  const namespace = await newNamespace();
+  const web = deployment({ namespace, name: 'web', replicas: 5 });
+  const autoscaler = hpa({ namespace, name: 'web', min: 1, max: 9 });
+  await admin.create(web);
+  await newWriter().write([taskFor({ workload: await read(web) }, { atLeast: 7 })]);
+  await admin.create(autoscaler);
+  const scaler = await read(autoscaler);
+  if (isDeleted) await admin.delete(autoscaler);
+
+  const release = taskFor({ workload: await read(web), scaler });
+  const writer = newWriter();
+  await writer.write([release]);
+  await writer.tidy([release]);
+
+  const { spec, metadata } = await admin.get(web);
+  expect([spec.replicas, metadata.labels?.['kubetide.dev/held']]).toEqual([replicas, undefined]);
+});
