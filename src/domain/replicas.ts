@@ -1,4 +1,5 @@
-import type { Size } from './size.ts';
+/** A number of replicas, or a multiple of the baseline such as `2x`, `1.5x` or `50%`. */
+export type Size = number | string;
 
 /** The largest count that Kubernetes stores. */
 export const MAX_INT32 = 2 ** 31 - 1;

@@ -1,8 +1,5 @@
 import * as z from 'zod';
-import { MAX_INT32, MULTIPLIER } from './replicas.ts';
-
-/** A number of replicas, or a multiple of the baseline such as `2x`, `1.5x` or `50%`. */
-export type Size = number | string;
+import { MAX_INT32, MULTIPLIER, type Size } from './replicas.ts';
 
 const NOT_A_COUNT = `must be a whole number from 0 to ${MAX_INT32}`;
 

@@ -23,7 +23,3 @@ export function plural(count: number, noun: string): string {
 export function someOf(names: readonly string[], most: number = 5): string {
   return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
 }
-
-export function jsonBytes(value: unknown): number {
-  return new TextEncoder().encode(JSON.stringify(value)).length;
-}

@@ -3,7 +3,7 @@ import type { FoundHpa, HpaDescription } from '../../domain/changes/hpa.ts';
 import { deleteHpaSchema, findHpasSchema, hpaRefSchema, type DeleteHpaInput } from '../../domain/changes/input.ts';
 import { locate, type Location } from '../../domain/changes/locate.ts';
 import { KubetideError } from '../../domain/errors.ts';
-import { fitting } from '../../domain/holds/results.ts';
+import { fitting } from '../../domain/payload.ts';
 import { checkNamespace } from '../../domain/limits.ts';
 import { namespaceSchema, objectNameSchema } from '../../domain/names.ts';
 import { fields, validate } from '../../domain/validate.ts';

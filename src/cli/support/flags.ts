@@ -5,7 +5,7 @@ import { parseTimeOfDay, startOfDay, tidy } from '../../domain/calendar/wall-tim
 import { instantOf, parseInstant, wallTimeAt } from '../../domain/calendar/zone.ts';
 import { DAY, parseDuration } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
-import { toIso } from '../../domain/holds/results.ts';
+import { toIso } from '../../domain/instant.ts';
 import { currentUser } from './connect.ts';
 import { parsedBy } from './options.ts';
 import { localZone } from './time.ts';

@@ -5,7 +5,7 @@ import pLimit from 'p-limit';
 import { parseDuration } from '../../domain/duration.ts';
 import { entryOfMessage, ACTIVITY_READERS, type HistoryEntry } from '../../domain/inspect/history.ts';
 import { filterEntries, type HistoryFilter } from '../../domain/inspect/history-filter.ts';
-import { toIso } from '../../domain/holds/results.ts';
+import { toIso } from '../../domain/instant.ts';
 import { toKubetideError } from '../support/errors.ts';
 import type { Workflows } from '../support/workflows.ts';
 

@@ -1,5 +1,6 @@
 // The current details of `reconcileAgent` and `followFabric` in the Temporal UI.
-import { byline, detailsPage, fewOf, markdownList, MOST_ROWS, shortTime } from '../markdown.ts';
+import { byline, detailsPage, fewOf, markdownList, MOST_ROWS } from '../markdown.ts';
+import { shortTime } from '../instant.ts';
 import { markdownText, plural, someOf, truncate } from '../text.ts';
 import type { FabricStatus } from './fabric.ts';
 import { agentWorkflowId } from './names.ts';

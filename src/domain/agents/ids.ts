@@ -1,7 +1,7 @@
 import { sha1 } from '@noble/hashes/legacy.js';
 import { bytesToHex } from '@noble/hashes/utils.js';
 import { KubetideError } from '../errors.ts';
-import { jsonBytes } from '../text.ts';
+import { jsonBytes } from '../payload.ts';
 
 export const MAX_INSTANCES = 10_000;
 /** Of a set as JSON: a quarter of Temporal's largest payload, and with its hashes well inside etcd's largest object. */

@@ -1,5 +1,6 @@
 import { MINUTE, SECOND } from '../duration.ts';
 import type { AgentPod, KudoInstance } from './found.ts';
+import { backOff } from '../back-off.ts';
 
 /** What the cluster cannot tell about earlier passes. Losing it only starts the back-offs again. */
 export interface Memory {
@@ -30,7 +31,7 @@ export function timesReplaced(memory: Memory, { hash, createdAt, endedAt }: Agen
 /** When a pod is due to be replaced: never, unless it has ended. */
 export function replacementTime(memory: Memory, pod: AgentPod): number {
   if (pod.endedAt === undefined || pod.state === 'terminating') return Infinity;
-  return pod.endedAt + Math.min(LONGEST_BACK_OFF, FIRST_BACK_OFF * 2 ** timesReplaced(memory, pod));
+  return pod.endedAt + backOff({ first: FIRST_BACK_OFF, longest: LONGEST_BACK_OFF }, timesReplaced(memory, pod));
 }
 
 export function afterReplacing(memory: Memory, pods: readonly AgentPod[]): Memory {

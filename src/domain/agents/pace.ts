@@ -1,4 +1,5 @@
 import { SECOND } from '../duration.ts';
+import { backOff } from '../back-off.ts';
 
 /** What calls for a pass: a new set, or a cluster that has moved away from the old one. */
 export type Cause = 'change' | 'drift';
@@ -23,8 +24,8 @@ export function restedPace(): Pace {
 
 /** When a pass that is called for `now` may begin. A lone one begins at once, and a burst shares a few. */
 export function nextPass({ lastPass, streaks }: Pace, cause: Cause, now: number): { at: number; pace: Pace } {
-  const { first, longest, quiet } = RULES[cause];
-  const streak = now - lastPass < quiet ? streaks[cause] + 1 : 0;
-  const at = streak === 0 ? now : lastPass + Math.min(longest, first * 2 ** (streak - 1));
+  const rule = RULES[cause];
+  const streak = now - lastPass < rule.quiet ? streaks[cause] + 1 : 0;
+  const at = streak === 0 ? now : lastPass + backOff(rule, streak - 1);
   return { at, pace: { lastPass, streaks: { ...streaks, [cause]: streak } } };
 }

@@ -1,5 +1,5 @@
 import type { Failure } from '../errors.ts';
-import { jsonBytes } from '../text.ts';
+import { jsonBytes } from '../payload.ts';
 import { hashOf, MAX_SET_BYTES, type Ids } from './ids.ts';
 import type { AgentName } from './names.ts';
 import type { BackEnd, PodStatus, Report } from './report.ts';

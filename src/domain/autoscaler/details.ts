@@ -1,5 +1,6 @@
 // What the loop shows in the Temporal UI.
-import { byline, detailsPage, markdownList, MOST_ROWS, shortTime } from '../markdown.ts';
+import { byline, detailsPage, markdownList, MOST_ROWS } from '../markdown.ts';
+import { shortTime } from '../instant.ts';
 import { markdownText, plural, someOf, truncate } from '../text.ts';
 import { isRoutine, type LoopStatus, type News, type ScaleOrder } from './loop.ts';
 import { keyOf } from './names.ts';

@@ -5,6 +5,7 @@ import type { Act } from '../policies/state.ts';
 import { keyOf } from './names.ts';
 import type { AutoscalerOptions } from './options.ts';
 import type { TargetRef } from './spec.ts';
+import { backOff } from '../back-off.ts';
 
 /** Why an autoscaler cannot do what its metrics may ask. */
 export interface Block {
@@ -127,8 +128,9 @@ export function noteOutcome(
     return;
   }
   // A scale that is not on record starts no delay, so the rest stands in for it.
-  const length = result.outcome === 'uncounted' ? LONGEST_REST : interval * 2 ** Math.min(rest.failures, 20);
-  state.rests[autoscaler] = { ...rest, until: now + Math.min(length, LONGEST_REST), failures: rest.failures + 1 };
+  const length =
+    result.outcome === 'uncounted' ? LONGEST_REST : backOff({ first: interval, longest: LONGEST_REST }, rest.failures);
+  state.rests[autoscaler] = { ...rest, until: now + length, failures: rest.failures + 1 };
   if (result.outcome === 'dropped') return;
   state.blocks[autoscaler] = remembered({ code: 'ScaleFailed', reason: result.cause }, now);
 }

@@ -1,4 +1,4 @@
-import type { Size } from '../size.ts';
+import type { Size } from '../replicas.ts';
 
 /** What an open window asks of each target. */
 export interface WindowAsk {

@@ -1,6 +1,5 @@
 import type { OpenWindow, WindowAsk } from './ask.ts';
-import { replicasFor } from '../replicas.ts';
-import type { Size } from '../size.ts';
+import { replicasFor, type Size } from '../replicas.ts';
 
 /** One size, or a number and a multiplier, which only a baseline could tell apart. */
 export type Bound = Size | Size[] | null;

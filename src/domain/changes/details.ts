@@ -1,13 +1,6 @@
-import {
-  attentionList,
-  byline,
-  detailsPage,
-  fewOf,
-  markdownList,
-  MOST_ROWS,
-  resultsList,
-  shortTime,
-} from '../markdown.ts';
+import { byline, detailsPage, fewOf, markdownList, MOST_ROWS } from '../markdown.ts';
+import { attentionList, resultsList } from '../holds/details.ts';
+import { shortTime } from '../instant.ts';
 import { describeCounts, describeRule } from '../holds/results.ts';
 import type { Act } from '../policies/state.ts';
 import { markdownText, truncate } from '../text.ts';

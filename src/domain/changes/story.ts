@@ -2,7 +2,8 @@
 import type { Attribution } from '../attribution.ts';
 import { KubetideError, type Failure } from '../errors.ts';
 import type { Claim, PassReport } from '../holds/claim.ts';
-import { blindReport, NO_MEMORY, toIso } from '../holds/results.ts';
+import { blindReport, NO_MEMORY } from '../holds/results.ts';
+import { toIso } from '../instant.ts';
 import type { Act } from '../policies/state.ts';
 import {
   addTallies,

@@ -1,6 +1,6 @@
 import { toFailure, type Failure, type KubetideError } from '../errors.ts';
 import { shortHash } from '../hash.ts';
-import { jsonBytes } from '../text.ts';
+import { jsonBytes } from '../payload.ts';
 import { cautions, contestedNote } from './advice.ts';
 import type { Claim, Outcome, PassMemory, PassReport, Scope, TargetResult } from './claim.ts';
 import { holdsOf, isHeldBy } from './decide.ts';

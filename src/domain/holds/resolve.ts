@@ -1,5 +1,4 @@
-import { replicasFor } from '../replicas.ts';
-import type { Size } from '../size.ts';
+import { replicasFor, type Size } from '../replicas.ts';
 import { resizeOf, type Bound, type Bounds, type Hold } from './hold.ts';
 
 export interface Resolution extends Bounds {

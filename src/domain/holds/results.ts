@@ -1,6 +1,7 @@
 import { describeAsk } from '../calendar/asked.ts';
 import type { Failure } from '../errors.ts';
-import { jsonBytes } from '../text.ts';
+import { toIso } from '../instant.ts';
+import { fitting } from '../payload.ts';
 import type { Claim, Counts, Outcome, PassMemory, PassReport, Sizes, TargetResult, TargetRule } from './claim.ts';
 import type { Values } from './scalable.ts';
 
@@ -60,17 +61,6 @@ export function mostTelling<Result extends { outcome: Outcome }>(results: readon
   );
 }
 
-/** The first items, as many as fit in `bytes`: of their JSON, unless `sizeOf` says otherwise. */
-export function fitting<Item>(
-  items: readonly Item[],
-  bytes: number,
-  sizeOf: (item: Item) => number = jsonBytes,
-): Item[] {
-  let used = 0;
-  const overflow = items.findIndex((item) => (used += sizeOf(item)) > bytes);
-  return items.slice(0, overflow < 0 ? undefined : overflow);
-}
-
 export function toSizes({ paused, suspend, ...rest }: Values): Sizes {
   return {
     ...rest,
@@ -122,8 +112,4 @@ export function shareOf(memory: PassMemory, clusters: number): PassMemory {
 export function blindReport(failure: Failure, memory: PassMemory): PassReport {
   const nothing = { targets: [], counts: countOutcomes([]), truncated: false, held: 0, more: false, fingerprint: '' };
   return { ...nothing, problems: [failure], pending: failure.type === 'Unavailable', memory };
-}
-
-export function toIso(instant: number): string {
-  return new Date(instant).toISOString();
 }

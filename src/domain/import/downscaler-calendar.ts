@@ -1,6 +1,6 @@
 import { DAY } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
-import { toIso } from '../holds/results.ts';
+import { toIso } from '../instant.ts';
 import type { PolicyWindow } from '../policies/schema.ts';
 import { rulesOf, type Rules, type Scopes } from './downscaler-rules.ts';
 import type { Dialect, Reading, Times } from './downscaler-spans.ts';

@@ -3,7 +3,8 @@ import { KubetideError } from '../errors.ts';
 import type { Sizes } from '../holds/claim.ts';
 import type { FleetInspection, TargetInfo } from './inspection.ts';
 import { holdsOfWindows, project } from './projection.ts';
-import { describeSizes, toIso, toSizes } from '../holds/results.ts';
+import { describeSizes, toSizes } from '../holds/results.ts';
+import { toIso } from '../instant.ts';
 
 export interface Forecast {
   at: string;

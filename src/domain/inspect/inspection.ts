@@ -8,7 +8,8 @@ import { isOwnedBy, NOBODY, type Ask, type Hold, type Owner } from '../holds/hol
 import { readLedger } from '../holds/ledger-format.ts';
 import { addLoad, mergeProfiles, type Load, type Profile } from './load.ts';
 import { podsOf, type Sizing } from './projection.ts';
-import { toIso, toSizes } from '../holds/results.ts';
+import { toSizes } from '../holds/results.ts';
+import { toIso } from '../instant.ts';
 import { nameOf, type Scalable } from '../holds/scalable.ts';
 import { planStep } from '../holds/step.ts';
 

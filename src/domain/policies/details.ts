@@ -1,14 +1,7 @@
 import { describeAsk } from '../calendar/asked.ts';
-import {
-  attentionList,
-  byline,
-  detailsPage,
-  fewOf,
-  markdownList,
-  MOST_ROWS,
-  resultsList,
-  shortTime,
-} from '../markdown.ts';
+import { byline, detailsPage, fewOf, markdownList, MOST_ROWS } from '../markdown.ts';
+import { attentionList, resultsList } from '../holds/details.ts';
+import { shortTime } from '../instant.ts';
 import { describeCounts, describeRule } from '../holds/results.ts';
 import { markdownText, plural, truncate } from '../text.ts';
 import type { PolicyTarget, PolicyWindow } from './schema.ts';

@@ -1,5 +1,6 @@
 import type { TargetResult } from '../holds/claim.ts';
-import { mostTelling, toIso } from '../holds/results.ts';
+import { mostTelling } from '../holds/results.ts';
+import { toIso } from '../instant.ts';
 import type { PolicyTarget } from './schema.ts';
 import {
   nextEdge,

@@ -1,5 +1,6 @@
 import { MINUTE, SECOND } from '../duration.ts';
 import { keyOf, type Task } from './plan.ts';
+import { backOff } from '../back-off.ts';
 
 interface Attempt {
   task: Task;
@@ -45,7 +46,7 @@ export class Attempts {
 
   failed(task: Task, error: string, now: number): void {
     const failures = this.#attempts.get(keyOf(task))?.failures ?? 0;
-    const dueAt = now + Math.min(LONGEST_RETRY, FIRST_RETRY * 2 ** failures);
+    const dueAt = now + backOff({ first: FIRST_RETRY, longest: LONGEST_RETRY }, failures);
     this.#attempts.set(keyOf(task), { task, dueAt, failures: failures + 1, error });
   }
 

@@ -1,5 +1,6 @@
 // What the controller shows in the Temporal UI.
-import { byline, detailsPage, markdownList, MOST_ROWS, shortTime } from '../markdown.ts';
+import { byline, detailsPage, markdownList, MOST_ROWS } from '../markdown.ts';
+import { shortTime } from '../instant.ts';
 import { markdownText, truncate } from '../text.ts';
 import { describeOptions, describeOverview } from './status.ts';
 import type { ScheduleNote, SchedulesReport, SchedulesStatus } from './status.ts';

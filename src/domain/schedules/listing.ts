@@ -1,4 +1,4 @@
-import { fitting } from '../holds/results.ts';
+import { fitting } from '../payload.ts';
 import { Evaluator, type Evaluation } from './evaluator.ts';
 import type { ValueOptions } from './options.ts';
 import type { ScheduleNote } from './status.ts';

@@ -7,6 +7,7 @@ import type { Api } from './api.ts';
 import { hasStatus, Unreachable } from './errors.ts';
 import type { Resource } from './resource.ts';
 import { watchOnce, type WatchEvent } from './watch-stream.ts';
+import { backOff } from '../../domain/back-off.ts';
 
 /** What to keep of a collection. Views are told apart by identity, so make each once and share it. */
 export interface View<T> {
@@ -149,7 +150,7 @@ export class Cache<T> {
   #pause(failures: number): Promise<unknown> {
     // A missing right or kind can last for good.
     const longest = this.#failure?.retryable === false ? 30_000 : 2000;
-    const pause = Math.min(longest, 50 * 2 ** failures) * (0.75 + Math.random() / 2);
+    const pause = backOff({ first: 50, longest }, failures) * (0.75 + Math.random() / 2);
     return delay(pause, undefined, { signal: this.#connection.signal }).catch(() => undefined);
   }
 

@@ -1,6 +1,14 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Cache, Change, View } from './cache.ts';
-import type { Cluster } from './cluster.ts';
+import type { Caches } from './caches.ts';
+
+/** What an observer needs of its cluster. */
+interface Observable {
+  caches: Caches;
+  /** Set when the worker is confined to these namespaces. */
+  namespaces: readonly string[] | undefined;
+  scopes: (namespace: string | undefined) => ReadonlyArray<string | undefined>;
+}
 
 /** Whether a change to one object is worth waking the reader for. */
 export type Interest<T> = (change: Change<T>) => boolean;
@@ -21,7 +29,7 @@ const LONGEST_TIMER = 2 ** 31 - 1;
  * A read throws while its watch is broken, so a failure is never mistaken for an empty list.
  */
 export class Observer {
-  readonly #cluster: Cluster;
+  readonly #cluster: Observable;
   readonly #signal: AbortSignal;
   readonly #feeds = new Map<View<unknown>, Map<string | undefined, Promise<Feed<unknown>>>>();
   readonly #interested = new Set<{ interests: unknown[] }>();
@@ -30,7 +38,7 @@ export class Observer {
   #wake?: () => void;
   #closed = false;
 
-  constructor(cluster: Cluster, signal: AbortSignal) {
+  constructor(cluster: Observable, signal: AbortSignal) {
     this.#cluster = cluster;
     this.#signal = signal;
   }

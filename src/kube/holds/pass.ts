@@ -4,7 +4,7 @@ import type { PassReport } from '../../domain/holds/claim.ts';
 import { causeOf } from '../../domain/holds/events.ts';
 import { ownerOf } from '../../domain/holds/pass.ts';
 import { batchBytes, bytesInReport, isWaiting, reportPass, unworked, type Worked } from '../../domain/holds/report.ts';
-import { fitting } from '../../domain/holds/results.ts';
+import { fitting } from '../../domain/payload.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { caughtUpSource, snapshotFor, survey, type Standing } from './observe.ts';

@@ -4,7 +4,7 @@ import { groupKey, groupsOf } from '../../domain/holds/group.ts';
 import type { Owner } from '../../domain/holds/hold.ts';
 import { inspectGroup, summarise, type Inspection, type TargetInfo } from '../../domain/inspect/inspection.ts';
 import { planPass } from '../../domain/holds/pass.ts';
-import { fitting } from '../../domain/holds/results.ts';
+import { fitting } from '../../domain/payload.ts';
 import type { Scalable } from '../../domain/holds/scalable.ts';
 import { select } from '../../domain/holds/select.ts';
 import type { Limits } from '../../domain/limits.ts';

@@ -4,7 +4,8 @@ import type { DeletedHpa, FoundHpa, HpaDescription, HpaSearch } from '../../doma
 import type { DeleteHpaInput, FindHpasInput, HpaRef } from '../../domain/changes/input.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { byline } from '../../domain/markdown.ts';
-import { fitting, toIso } from '../../domain/holds/results.ts';
+import { fitting } from '../../domain/payload.ts';
+import { toIso } from '../../domain/instant.ts';
 import { markdownText } from '../../domain/text.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { locally, promptly } from '../support/calls.ts';

@@ -19,8 +19,8 @@ import {
 } from '../../domain/changes/story.ts';
 import { SECOND } from '../../domain/duration.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
-import { shortTime } from '../../domain/markdown.ts';
-import { describeRule, toIso } from '../../domain/holds/results.ts';
+import { shortTime, toIso } from '../../domain/instant.ts';
+import { describeRule } from '../../domain/holds/results.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { locally } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';

@@ -1,12 +1,13 @@
 import { condition } from '@temporalio/workflow';
 import { MINUTE, SECOND } from '../../domain/duration.ts';
 import { scopesOf, type Claim, type PassMemory, type PassReport, type Scope } from '../../domain/holds/claim.ts';
-import { shortTime } from '../../domain/markdown.ts';
-import { blindReport, describeClaim, toIso } from '../../domain/holds/results.ts';
+import { shortTime, toIso } from '../../domain/instant.ts';
+import { blindReport, describeClaim } from '../../domain/holds/results.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { persistently, watching } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
+import { backOff } from '../../domain/back-off.ts';
 
 /** More passes than this in a minute, for one claim, are spaced out: something is undoing each. */
 const FREE_PASSES = 30;
@@ -121,7 +122,8 @@ export class Keeper {
     const { report } = this;
     if (report === undefined) return;
     this.#failures = report.retry === undefined ? 0 : this.#failures + 1;
-    const retryAfter = report.retry && Math.min(LONGEST_RETRY[report.retry], SECOND * 2 ** (this.#failures - 1));
+    const retryAfter =
+      report.retry && backOff({ first: SECOND, longest: LONGEST_RETRY[report.retry] }, this.#failures - 1);
     const trouble = { failed: report.counts.failed, problems: report.problems.length };
     const input = { context, claim, memory: this.#memory, fingerprint: report.fingerprint, retryAfter, trouble };
     await watching(this.cluster, `Watch ${context} for changes`).watchHolds(input).catch(failureOf);

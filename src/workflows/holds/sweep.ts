@@ -1,12 +1,14 @@
 import { continueAsNew, setCurrentDetails, sleep, workflowInfo } from '@temporalio/workflow';
-import { MINUTE, SECOND } from '../../domain/duration.ts';
+import { SECOND } from '../../domain/duration.ts';
 import type { TargetResult } from '../../domain/holds/claim.ts';
-import { attentionList, MOST_ROWS, resultsList, shortTime } from '../../domain/markdown.ts';
-import { toIso } from '../../domain/holds/results.ts';
+import { MOST_ROWS } from '../../domain/markdown.ts';
+import { attentionList, resultsList } from '../../domain/holds/details.ts';
+import { shortTime, toIso } from '../../domain/instant.ts';
 import { markdownText } from '../../domain/text.ts';
 import { locally, persistently, watching } from '../support/calls.ts';
 import { workflow } from '../support/failures.ts';
 import { onStatus, shouldContinueAsNew } from '../support/messages.ts';
+import { backOff } from '../../domain/back-off.ts';
 
 export interface SweepStatus {
   /** How many objects it has given their size back. */
@@ -34,7 +36,9 @@ export const sweep = workflow(async (where: unknown, status: SweepStatus = { res
     // An object that cannot be written is tried less and less often, but no other waits long for that.
     fruitless = counts.failed > 0 || targets.length === 0 ? fruitless + 1 : 0;
     if (fruitless > 0)
-      await sleep(Math.min(MINUTE / 6, (SECOND / 2) * 2 ** (fruitless - 1)), { summary: 'Before trying again' });
+      await sleep(backOff({ first: SECOND / 2, longest: 10 * SECOND }, fruitless - 1), {
+        summary: 'Before trying again',
+      });
   }
   return continueAsNew<typeof sweep>(where, status);
 });

@@ -1,4 +1,4 @@
-import { toIso } from '../../domain/holds/results.ts';
+import { toIso } from '../../domain/instant.ts';
 import type { FleetInspection } from '../../domain/inspect/inspection.ts';
 import { mergeProfiles } from '../../domain/inspect/load.ts';
 import { locally, promptly } from '../support/calls.ts';

@@ -3,7 +3,7 @@ import type { Attribution } from '../../domain/attribution.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import type { PassReport, Scope } from '../../domain/holds/claim.ts';
 import { MOST_ROWS } from '../../domain/markdown.ts';
-import { toIso } from '../../domain/holds/results.ts';
+import { toIso } from '../../domain/instant.ts';
 import {
   policyClaim,
   type Act,

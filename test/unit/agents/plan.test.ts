@@ -9,7 +9,7 @@ import { hasWork, isFulfilled, planFor, type Situation } from '../../../src/doma
 import { reportOf } from '../../../src/domain/agents/report.ts';
 import { pageOf } from '../../../src/domain/agents/status.ts';
 import { MINUTE, SECOND } from '../../../src/domain/duration.ts';
-import { jsonBytes } from '../../../src/domain/text.ts';
+import { jsonBytes } from '../../../src/domain/payload.ts';
 
 const template: PodTemplate = {
   kind: 'PodTemplate',
