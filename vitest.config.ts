@@ -5,6 +5,15 @@ process.env.GOGC ??= '300';
 
 const setupFiles = ['test/support/isolate.ts'];
 
+const onRealServers = {
+  setupFiles,
+  globalSetup: ['test/support/global-setup.ts'],
+  // Only for a test that hangs. Each wait inside one has its own, much shorter, limit.
+  testTimeout: 240_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 30_000, interval: 100 } },
+};
+
 export default defineConfig({
   test: {
     reporters: ['default', './test/support/reporter.ts'],
@@ -21,18 +30,8 @@ export default defineConfig({
           unstubEnvs: true,
         },
       },
-      {
-        test: {
-          name: 'e2e',
-          include: ['test/e2e/**/*.test.ts'],
-          setupFiles,
-          globalSetup: ['test/support/global-setup.ts'],
-          // Only for a test that hangs. Each wait inside one has its own, much shorter, limit.
-          testTimeout: 240_000,
-          hookTimeout: 120_000,
-          expect: { poll: { timeout: 30_000, interval: 100 } },
-        },
-      },
+      { test: { name: 'e2e', include: ['test/e2e/**/*.test.ts'], ...onRealServers } },
+      { test: { name: 'slow', include: ['test/slow/**/*.test.ts'], ...onRealServers } },
     ],
   },
 });

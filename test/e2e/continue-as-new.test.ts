@@ -218,7 +218,7 @@ describe.concurrent('continuing as new', () => {
       const { holdId } = await changes.scaleTarget({ namespace, kind: 'deploy', name: 'web', replicas: 0, for: '5s' });
       await workflows.terminate(holdId, 'test');
       swept++;
-      await expect.poll(() => workflows.status('sweep/sandbox')).toMatchObject({ restored: swept });
+      await expect.poll(() => workflows.query('sweep/sandbox', 'status')).toMatchObject({ restored: swept });
     }
     expect(await replicas(web)()).toBe(1);
     await recordHistory(install.client, 'sweep-continued', 'sweep/sandbox', firstRun);

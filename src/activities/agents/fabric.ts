@@ -15,6 +15,7 @@ import { FabricRecord } from '../../kube/agents/fabric-record.ts';
 import { activity, type Attempt } from '../support/attempt.ts';
 import type { Dependencies } from '../support/dependencies.ts';
 import { ownWorkflow, retryAnyway } from '../support/long-running.ts';
+import { fabricNewsSignal, fabricStatusQuery } from '../../workflows/agents/messages.ts';
 
 interface Place {
   context: string;
@@ -45,7 +46,7 @@ export function createFabricActivities({ clusters, settings, log }: Dependencies
     streamFabric: activity(async (place, attempt) => {
       const { fabricAddress: address } = settings;
       const handle = ownWorkflow();
-      const status = await handle.query<FabricStatus>('status');
+      const status = await handle.query(fabricStatusQuery);
       // Only a start is refused. A follower that runs outlasts a worker that was deployed without the address.
       if (address === undefined && status.state === 'connecting') throw new KubetideError('InvalidInput', NO_ADDRESS);
       const { executions } = await import('../../adapters/fabric/executions.ts');
@@ -80,7 +81,7 @@ function newsTeller(handle: WorkflowHandle, status: FabricStatus): (news: Partia
   let known: FabricNews = { state, problem, agents, refused };
   return async (news) => {
     const next = { ...known, problem: undefined, ...news };
-    if (!isDeepStrictEqual(next, known)) await handle.signal('fabricNews', next);
+    if (!isDeepStrictEqual(next, known)) await handle.signal(fabricNewsSignal, next);
     known = next;
   };
 }

@@ -18,6 +18,7 @@ import type { Observer } from '../../kube/client/observer.ts';
 import { activity, type Attempt } from '../support/attempt.ts';
 import type { Dependencies } from '../support/dependencies.ts';
 import { ownWorkflow, retryAnyway } from '../support/long-running.ts';
+import { revisionQuery } from '../../workflows/agents/messages.ts';
 
 export interface ResolvedAgent extends AgentName {
   cluster: ClusterRef;
@@ -165,5 +166,5 @@ export function createAgentActivities({ clusters, settings, log }: Dependencies)
 /** After an outage, an old attempt and the news of a newer set reach the worker together. The old one must not win. */
 async function isSuperseded({ revision }: AgentTask): Promise<boolean> {
   if (Date.now() - Context.current().info.scheduledTimestampMs < LATE) return false;
-  return (await ownWorkflow().query<number>('revision')) !== revision;
+  return (await ownWorkflow().query(revisionQuery)) !== revision;
 }

@@ -1,9 +1,7 @@
 import { activityInfo } from '@temporalio/activity';
 import { KubetideError, toFailure } from '../../domain/errors.ts';
 import type { Claim, PassMemory, PassReport } from '../../domain/holds/claim.ts';
-import type { Inspection } from '../../domain/inspect/inspection.ts';
 import { blindReport } from '../../domain/holds/results.ts';
-import { inspect, type InspectRequest } from '../../kube/inspect/targets.ts';
 import { awaitDrift, type Standing } from '../../kube/holds/observe.ts';
 import { runPass } from '../../kube/holds/pass.ts';
 import { awaitReady, type Unready } from '../../kube/holds/readiness.ts';
@@ -29,7 +27,6 @@ export interface HoldActivities {
   /** Returns when another pass is due. */
   watchHolds: (input: ClaimInput & { fingerprint: string; retryAfter?: number; trouble?: Trouble }) => Promise<void>;
   awaitReady: (input: ClaimInput & { deadline: number }) => Promise<Unready[]>;
-  inspectTargets: (input: InspectRequest & { context: string }) => Promise<Inspection>;
 }
 
 /** A pass that could read nothing is tried this often before it says so. */
@@ -83,10 +80,6 @@ export function createHoldActivities(dependencies: Dependencies): HoldActivities
 
     awaitReady: activity(({ deadline, ...input }, { signal, report }) =>
       awaitReady(standingOf(input), deadline, signal, (notReady) => report({ notReady })),
-    ),
-
-    inspectTargets: activity(({ context, ...request }, { signal }) =>
-      inspect(clusters.get(context), request, settings, signal),
     ),
   };
 }

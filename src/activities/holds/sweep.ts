@@ -7,6 +7,7 @@ import { editGroups } from '../../kube/holds/held.ts';
 import { awaitStrays, findStrays, type Owners } from '../../kube/holds/sweeper.ts';
 import { activity } from '../support/attempt.ts';
 import { installOf, type Dependencies } from '../support/dependencies.ts';
+import { revisitSignal } from '../../workflows/holds/messages.ts';
 
 export interface SweepActivities {
   /** Returns when a cluster has holds whose owners are gone, or what a writer left unfinished. */
@@ -70,7 +71,7 @@ function ownersIn(context: string, install: string): Owners {
         !owner?.raw.pendingActivities?.some(({ activityType }) => activityType?.name === 'passHolds');
       if (owner?.type !== 'scalingPolicy' || !isIdle) return false;
       for (const { namespace, apiVersion, kind } of objects) {
-        await handle.signal('revisit', { context, namespace, apiVersion, kind }).catch(unlessUnknown);
+        await handle.signal(revisitSignal, { context, namespace, apiVersion, kind }).catch(unlessUnknown);
       }
       return true;
     },

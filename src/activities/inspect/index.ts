@@ -8,6 +8,8 @@ import { targetSchema } from '../../domain/policies/target.ts';
 import { fields, validate } from '../../domain/validate.ts';
 import { activity } from '../support/attempt.ts';
 import { installOf, type Dependencies } from '../support/dependencies.ts';
+import type { Inspection } from '../../domain/inspect/inspection.ts';
+import { inspect, type InspectRequest } from '../../kube/inspect/targets.ts';
 
 export interface InspectionPlan {
   placements: Array<Placement & { policies?: Array<{ name: string; targets: TargetRule[] }> }>;
@@ -19,6 +21,7 @@ export interface InspectionPlan {
 
 export interface InspectionActivities {
   admitInspection: (input: unknown) => Promise<InspectionPlan>;
+  inspectTargets: (input: InspectRequest & { context: string }) => Promise<Inspection>;
 }
 
 const targets = z.array(targetSchema).max(500);
@@ -63,5 +66,9 @@ export function createInspectionActivities(dependencies: Dependencies): Inspecti
         problems,
       };
     }),
+
+    inspectTargets: activity(({ context, ...request }, { signal }) =>
+      inspect(clusters.get(context), request, settings, signal),
+    ),
   };
 }

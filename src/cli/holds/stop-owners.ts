@@ -4,9 +4,9 @@ import type { Attribution } from '../../domain/attribution.ts';
 import { isFailure, messageOf } from '../../domain/errors.ts';
 import { ledgersOf, type Group } from '../../domain/holds/group.ts';
 import type { Owner } from '../../domain/holds/hold.ts';
-import type { PolicyStatus } from '../../domain/policies/state.ts';
 import { withWorker } from '../support/connect.ts';
 import { warn } from '../support/output.ts';
+import { pauseUpdate, policyStatusQuery } from '../../workflows/policies/messages.ts';
 
 interface Holder extends Owner {
   isChange: boolean;
@@ -55,10 +55,10 @@ function ownersOf(groups: readonly Group[]): Holder[] {
 
 /** Returns once no pass from before the pause is still placing holds. */
 async function pause({ workflows }: Kubetide, id: string, who: Attribution): Promise<void> {
-  const before = await workflows.status<PolicyStatus>(id);
-  let { settled } = before.state === 'paused' ? before : await workflows.update<PolicyStatus>(id, 'pause', who);
+  const before = await workflows.query(id, policyStatusQuery);
+  let { settled } = before.state === 'paused' ? before : await workflows.update(id, pauseUpdate, who);
   for (const deadline = Date.now() + OWNERS_TIME / 2; !settled && Date.now() < deadline;) {
     await delay(100);
-    ({ settled } = await workflows.status<PolicyStatus>(id));
+    ({ settled } = await workflows.query(id, policyStatusQuery));
   }
 }

@@ -12,6 +12,13 @@ import { markdownText } from '../../domain/text.ts';
 import { validate } from '../../domain/validate.ts';
 import { whereOf, type Where } from '../../domain/where.ts';
 import type { Start, Workflows } from '../support/workflows.ts';
+import {
+  agentStatusQuery,
+  fabricAppliedUpdate,
+  fabricStatusQuery,
+  instancesSignals,
+  instancesUpdates,
+} from '../../workflows/agents/messages.ts';
 
 export interface InstancesInput extends AgentRef, InstancesMessage {}
 
@@ -51,15 +58,15 @@ export class Agents {
   /** Replaces the set without waiting. Use it for changes that come faster than a cluster can follow. */
   async signal(request: Omit<InstancesInput, 'timeout'>): Promise<void> {
     const { start, message } = await this.#prepare('set', request);
-    await this.#workflows.signalWithStart(start, 'setInstances', message);
+    await this.#workflows.signalWithStart(start, instancesSignals.set, message);
   }
 
   /** With every id, however many pages that takes. */
   async status(target: AgentRef): Promise<AgentStatus> {
     const id = await this.#agentId(target);
-    let status = await this.#workflows.status<AgentStatus>(id);
+    let status = await this.#workflows.query(id, agentStatusQuery);
     while (status.next !== undefined) {
-      const page = await this.#workflows.status<AgentStatus>(id, { after: status.next });
+      const page = await this.#workflows.query(id, agentStatusQuery, { after: status.next });
       status = { ...page, instances: [...status.instances, ...page.instances] };
     }
     return status;
@@ -88,7 +95,7 @@ export class Agents {
     };
     [list.agents, list.followers] = await Promise.all([
       ask('reconcileAgent', (id) => this.#overview(id).then(matching)),
-      ask('followFabric', (id) => this.#workflows.status<FabricStatus>(id).then(matching)),
+      ask('followFabric', (id) => this.#workflows.query(id, fabricStatusQuery).then(matching)),
     ]);
     return list;
   }
@@ -109,7 +116,7 @@ export class Agents {
       summary: `Give the agents in ${markdownText(namespace)} the instances that Fabric lists`,
       details: requestDetails({ by, reason }),
     };
-    return this.#workflows.updateWithStart(start, 'applied', {});
+    return this.#workflows.updateWithStart(start, fabricAppliedUpdate, {});
   }
 
   /** Stops following Fabric. The agents keep their last sets. */
@@ -121,7 +128,7 @@ export class Agents {
 
   async #update(verb: Verb, request: InstancesInput): Promise<InstancesResult> {
     const { start, message } = await this.#prepare(verb, request);
-    return this.#workflows.updateWithStart(start, `${verb}Instances`, message);
+    return this.#workflows.updateWithStart(start, instancesUpdates[verb], message);
   }
 
   async #prepare(verb: Verb, request: InstancesInput): Promise<{ start: Start; message: InstancesMessage }> {
@@ -135,7 +142,7 @@ export class Agents {
   }
 
   async #overview(id: string): Promise<AgentOverview> {
-    const { instances: _, ...overview } = await this.#workflows.status<AgentStatus>(id, { limit: 0 });
+    const { instances: _, ...overview } = await this.#workflows.query(id, agentStatusQuery, { limit: 0 });
     return overview;
   }
 

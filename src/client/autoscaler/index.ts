@@ -16,6 +16,7 @@ import type { Where } from '../../domain/where.ts';
 import type { Operation, RequestOf, ResultOf } from '../../workflows/autoscaler/store.ts';
 import type { AutoscalerInput } from '../../workflows/autoscaler/workflow.ts';
 import type { Workflows } from '../support/workflows.ts';
+import { configureUpdate, loopStatusQuery } from '../../workflows/autoscaler/messages.ts';
 
 export interface AutoscalerRef extends Where, AutoscalerName {}
 
@@ -45,7 +46,7 @@ export class Autoscalers {
       summary: `Scale workloads on their metrics, in ${markdownText(context)}`,
       details: requestDetails(message),
     };
-    return this.#workflows.updateWithStart(start, 'configure', message, 'withdraw');
+    return this.#workflows.updateWithStart(start, configureUpdate, message, 'withdraw');
   }
 
   /** Stops a cluster's loop once its scales in progress are done. Every size stays as it is. */
@@ -57,7 +58,7 @@ export class Autoscalers {
 
   /** Fails with `NotFound` if the cluster's loop is not running. */
   async status(where: Where = {}): Promise<LoopStatus> {
-    return this.#workflows.status(autoscalerWorkflowId(await this.#workflows.contextOf(where)));
+    return this.#workflows.query(autoscalerWorkflowId(await this.#workflows.contextOf(where)), loopStatusQuery);
   }
 
   /** What a pass would decide now, under the options of the running loop, or else the defaults. */

@@ -4,6 +4,13 @@ import type { Extension, ResizeHpaInput, ScaleTargetInput, WakeInput } from '../
 import { requestDetails } from '../../domain/markdown.ts';
 import { markdownText, truncate } from '../../domain/text.ts';
 import { uniqueId, type Workflows } from '../support/workflows.ts';
+import {
+  appliedUpdate,
+  changeStatusQuery,
+  extendUpdate,
+  keepUpdate,
+  revertUpdate,
+} from '../../workflows/changes/messages.ts';
 
 export interface StartOptions {
   /** The workflow's id, which is also the hold's. While one with this id runs, no second one starts. */
@@ -48,20 +55,20 @@ export class Changes {
   }
 
   extend(holdId: string, extension: Extension): Promise<ChangeResult> {
-    return this.#workflows.update(holdId, 'extend', extension);
+    return this.#workflows.update(holdId, extendUpdate, extension);
   }
 
   revert(holdId: string, who: Attribution = {}): Promise<ChangeResult> {
-    return this.#workflows.update(holdId, 'revert', who);
+    return this.#workflows.update(holdId, revertUpdate, who);
   }
 
   /** Makes a resize permanent. */
   keep(holdId: string, who: Attribution = {}): Promise<ChangeResult> {
-    return this.#workflows.update(holdId, 'keep', who);
+    return this.#workflows.update(holdId, keepUpdate, who);
   }
 
   status(holdId: string): Promise<ChangeStatus> {
-    return this.#workflows.status(holdId);
+    return this.#workflows.query(holdId, changeStatusQuery);
   }
 
   /** Waits until the hold has ended and the sizes are back. */
@@ -83,7 +90,7 @@ export class Changes {
     const summary = `${what}${periodOf(input)}${input.dryRun ? ' (dry run)' : ''}`;
     return this.#workflows.updateWithStart(
       { type, id, input, summary, details: requestDetails(input) },
-      'applied',
+      appliedUpdate,
       null,
       'withdraw',
     );

@@ -8,6 +8,13 @@ import { parsePolicy, type PolicyManifest } from '../../domain/policies/schema.t
 import type { PolicyStatus } from '../../domain/policies/state.ts';
 import { markdownText } from '../../domain/text.ts';
 import type { Workflows } from '../support/workflows.ts';
+import {
+  pauseUpdate,
+  policyStatusQuery,
+  removeUpdate,
+  resumeUpdate,
+  setPolicyUpdate,
+} from '../../workflows/policies/messages.ts';
 
 /** A running policy, with its status or the reason that there is none. */
 type ListedPolicy = { name: string } & ({ status: PolicyStatus; error?: never } | { status?: never; error: Failure });
@@ -38,7 +45,7 @@ export class Policies {
       summary: `Scaling policy ${markdownText(name)}`,
       details: requestDetails(who),
     };
-    return this.#workflows.updateWithStart(start, 'setPolicy', input);
+    return this.#workflows.updateWithStart(start, setPolicyUpdate, input);
   }
 
   /** @internal What the policy would select in place of the running one, checked as `apply` would check it. Nothing is written. */
@@ -49,7 +56,7 @@ export class Policies {
   }
 
   status(name: string): Promise<PolicyStatus> {
-    return this.#workflows.status(policyId(name));
+    return this.#workflows.query(policyId(name), policyStatusQuery);
   }
 
   async list(): Promise<ListedPolicy[]> {
@@ -67,16 +74,16 @@ export class Policies {
 
   /** Places nothing new, and lets each hold run out. */
   pause(name: string, who: Attribution = {}): Promise<PolicyStatus> {
-    return this.#workflows.update(policyId(name), 'pause', who);
+    return this.#workflows.update(policyId(name), pauseUpdate, who);
   }
 
   resume(name: string, who: Attribution = {}): Promise<PolicyStatus> {
-    return this.#workflows.update(policyId(name), 'resume', who);
+    return this.#workflows.update(policyId(name), resumeUpdate, who);
   }
 
   /** Returns when the sizes are back. What could not be put back is in the result, and is left to the sweeper. */
   async delete(name: string, who: Attribution = {}): Promise<PolicyStatus> {
-    await this.#workflows.update(policyId(name), 'remove', who);
+    await this.#workflows.update(policyId(name), removeUpdate, who);
     // So that the name is free again.
     return this.#workflows.result(policyId(name));
   }

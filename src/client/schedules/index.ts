@@ -10,6 +10,7 @@ import type { Where } from '../../domain/where.ts';
 import type { ListSchedulesInput } from '../../workflows/schedules/list.ts';
 import type { ScalingSchedulesInput } from '../../workflows/schedules/workflow.ts';
 import type { Workflows } from '../support/workflows.ts';
+import { configureUpdate, schedulesStatusQuery } from '../../workflows/schedules/messages.ts';
 
 /** Zalando's ScalingSchedule and ClusterScalingSchedule resources, one cluster at a time. */
 export class Schedules {
@@ -31,7 +32,7 @@ export class Schedules {
       summary: `Follow the scaling schedules of ${markdownText(context)}`,
       details: requestDetails(message),
     };
-    return this.#workflows.updateWithStart(start, 'configure', message, 'withdraw');
+    return this.#workflows.updateWithStart(start, configureUpdate, message, 'withdraw');
   }
 
   /** Stops a cluster's controller, and leaves every size and status as it is. */
@@ -43,7 +44,7 @@ export class Schedules {
 
   /** Fails with `NotFound` if the cluster's controller is not running. */
   async status(where: Where = {}): Promise<SchedulesStatus> {
-    return this.#workflows.status(schedulesId(await this.#workflows.contextOf(where)));
+    return this.#workflows.query(schedulesId(await this.#workflows.contextOf(where)), schedulesStatusQuery);
   }
 
   /** An option left out is the running controller's, or else has its default. */

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { isGrpcDeadlineError, WithStartWorkflowOperation, type Client } from '@temporalio/client';
+import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
 import pLimit from 'p-limit';
 import { KubetideError } from '../../domain/errors.ts';
 import { truncate } from '../../domain/text.ts';
@@ -20,7 +21,6 @@ export interface Start {
 
 /**
  * The calls that every feature's client makes. Each fails with a `KubetideError`, and none hangs for want of a worker.
- * Results are typed by the caller: they come from this package's own workflows.
  */
 export class Workflows {
   readonly temporal: Client;
@@ -58,14 +58,14 @@ export class Workflows {
   /** Sends an update, and first starts the workflow unless it is running. */
   updateWithStart<Result>(
     start: Start,
-    name: string,
+    update: UpdateDefinition<Result, [unknown]>,
     message: unknown,
     unclaimed: Unclaimed = 'leave',
   ): Promise<Result> {
     const startWorkflowOperation = new WithStartWorkflowOperation(start.type, this.#options(start));
     return this.#call(start.id, () =>
       this.#answered(start.id, unclaimed, () =>
-        this.temporal.workflow.executeUpdateWithStart<(input: unknown) => Promise<unknown>, Result, [unknown]>(name, {
+        this.temporal.workflow.executeUpdateWithStart<(input: unknown) => Promise<unknown>, Result, [unknown]>(update, {
           args: [message],
           startWorkflowOperation,
         }),
@@ -73,15 +73,16 @@ export class Workflows {
     );
   }
 
-  async signalWithStart(start: Start, signal: string, message: unknown): Promise<void> {
-    const options = { ...this.#options(start), signal, signalArgs: [message] };
-    await this.#call(start.id, () => this.temporal.workflow.signalWithStart(start.type, options));
+  async signalWithStart(start: Start, signal: SignalDefinition<[unknown]>, message: unknown): Promise<void> {
+    await this.#call(start.id, () =>
+      this.temporal.workflow.signalWithStart(start.type, { ...this.#options(start), signal, signalArgs: [message] }),
+    );
   }
 
-  update<Result>(id: string, name: string, message: unknown): Promise<Result> {
+  update<Result>(id: string, update: UpdateDefinition<Result, [unknown]>, message: unknown): Promise<Result> {
     const handle = this.temporal.workflow.getHandle(id);
     return this.#call(id, () =>
-      this.#answered(id, 'leave', () => handle.executeUpdate<Result, [unknown]>(name, { args: [message] })),
+      this.#answered(id, 'leave', () => handle.executeUpdate<Result, [unknown]>(update, { args: [message] })),
     );
   }
 
@@ -91,17 +92,15 @@ export class Workflows {
     return this.#call(id, () => this.#answered(id, 'leave', () => handle.result()));
   }
 
-  /** The answer of a running workflow to the query `status`. */
-  status<Status>(id: string, ...question: [unknown?]): Promise<Status> {
+  /** The answer of a running workflow to a query. */
+  query<Answer>(id: string, query: QueryDefinition<Answer, [unknown?]>, ...question: [unknown?]): Promise<Answer> {
     return this.#call(id, async () => {
       const handle = this.temporal.workflow.getHandle(id);
       const description = await handle.describe();
       if (description.status.name !== 'RUNNING') throw new KubetideError('NotFound', `${id} is not running`);
       if (hasFailingTasks(description)) throw failingTasks(id);
       try {
-        return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () =>
-          handle.query<Status, [unknown?]>('status', ...question),
-        );
+        return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () => handle.query(query, ...question));
       } catch (error) {
         if (isGrpcDeadlineError(error) || /no poller/i.test(toKubetideError(error, id).message)) throw this.#noWorker();
         throw error;

@@ -1,8 +1,7 @@
 import type { Edit } from './edit.ts';
 import { readLedger } from './ledger-format.ts';
 import type { Ledger } from './ledger.ts';
-import { podsOf } from '../inspect/projection.ts';
-import { boundsOf, nameOf, type Scalable, type Values } from './scalable.ts';
+import { podsOf, boundsOf, nameOf, type Scalable, type Values } from './scalable.ts';
 import { planStep, type ObjectPlan, type StepContext } from './step.ts';
 
 /** A workload with the HPA or ScaledObject that scales it. Either may be missing. */

@@ -1,4 +1,5 @@
 import { HOUR } from '../duration.ts';
+import type { TargetResult } from './claim.ts';
 import type { Edit } from './edit.ts';
 import { ledgersOf, membersOf, type Group } from './group.ts';
 import type { Hold, Owner } from './hold.ts';
@@ -9,6 +10,13 @@ const OTHER_INSTALL_GRACE = HOUR;
 
 /** A running owner releases its own holds by then, so Temporal need not be asked about it. */
 const OWNER_GRACE = 2000;
+
+/** The answer to the sweeper's query `status`. */
+export interface SweepStatus {
+  /** How many objects it has given their size back. */
+  restored: number;
+  last?: { at: string; targets: TargetResult[]; total: number };
+}
 
 export interface SweepFacts {
   install: string;

@@ -7,10 +7,10 @@ import { ledgersOf, membersOf, wantedPods, type Group } from '../holds/group.ts'
 import { isOwnedBy, NOBODY, type Ask, type Hold, type Owner } from '../holds/hold.ts';
 import { readLedger } from '../holds/ledger-format.ts';
 import { addLoad, mergeProfiles, type Load, type Profile } from './load.ts';
-import { podsOf, type Sizing } from './projection.ts';
+import type { Sizing } from './projection.ts';
+import { podsOf, nameOf, type Scalable } from '../holds/scalable.ts';
 import { toSizes } from '../holds/results.ts';
 import { toIso } from '../instant.ts';
-import { nameOf, type Scalable } from '../holds/scalable.ts';
 import { planStep } from '../holds/step.ts';
 
 /** A hold, for people and programs. */

@@ -27,12 +27,3 @@ export function project({ shape, baseline }: Sizing, holds: Hold[]): { values: V
   );
   return { values: { ...workload.values, ...values }, notes };
 }
-
-/** The pods that a size comes to, taking an autoscaler to keep the replicas as they are where its bounds allow. */
-export function podsOf(shape: Shape, values: Values): number {
-  const { replicas = 1, paused } = values;
-  if (shape === 'cronJob') return 0;
-  if (shape === 'workload' || (shape === 'hpa' && replicas === 0)) return replicas;
-  const { min, max } = boundsOf(shape, values);
-  return paused ?? Math.min(max, Math.max(min, replicas));
-}

@@ -1,7 +1,8 @@
 import { HOUR } from '../duration.ts';
 import type { OpenWindow } from '../calendar/ask.ts';
 import { addLoad, type Load, type Profile } from './load.ts';
-import { holdsOfWindows, podsOf, project } from './projection.ts';
+import { holdsOfWindows, project } from './projection.ts';
+import { podsOf } from '../holds/scalable.ts';
 
 const WEEK = 7 * 24 * HOUR;
 

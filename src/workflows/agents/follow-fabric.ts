@@ -1,5 +1,4 @@
-import { allHandlersFinished, condition, continueAsNew, defineSignal } from '@temporalio/workflow';
-import { setCurrentDetails, setHandler } from '@temporalio/workflow';
+import { allHandlersFinished, condition, continueAsNew, setCurrentDetails, setHandler } from '@temporalio/workflow';
 import { fabricDetails } from '../../domain/agents/details.ts';
 import { isFabricNews, withNews, type FabricStatus } from '../../domain/agents/fabric.ts';
 import type { FollowFabricInput } from '../../domain/agents/input.ts';
@@ -9,6 +8,7 @@ import { locally, persistently } from '../support/calls.ts';
 import { failureOf, workflow } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
 import { onStatus, onUpdate, shouldContinueAsNew } from '../support/messages.ts';
+import { fabricAppliedUpdate, fabricNewsSignal, fabricStatusQuery } from './messages.ts';
 
 interface Follower {
   cluster: ClusterRef;
@@ -19,14 +19,14 @@ interface Follower {
 export const followFabric = workflow(async (input: FollowFabricInput, carried?: Follower): Promise<never> => {
   let follower = carried;
   let failure: Failure | undefined;
-  onUpdate('applied', {
+  onUpdate(fabricAppliedUpdate, {
     description: 'Returns the status once the first snapshot has been passed on, or the first connection has failed',
     handle: async () => {
       await condition(
         () => failure !== undefined || (follower !== undefined && follower.status.state !== 'connecting'),
       );
-      if (failure !== undefined) throw new KubetideError(failure.type, failure.message);
-      return follower?.status;
+      if (failure === undefined && follower !== undefined) return follower.status;
+      throw new KubetideError(failure?.type ?? 'Unavailable', failure?.message ?? 'it has not started');
     },
   });
 
@@ -56,9 +56,9 @@ async function follow(follower: Follower): Promise<void> {
     follower.status = withNews(follower.status, news, Date.now());
     setCurrentDetails(fabricDetails(follower.status));
   };
-  onStatus(() => follower.status);
+  onStatus(fabricStatusQuery, () => follower.status);
   setCurrentDetails(fabricDetails(follower.status));
-  setHandler(defineSignal<[unknown]>('fabricNews'), onNews, { description: "Sent by this workflow's own activity" });
+  setHandler(fabricNewsSignal, onNews, { description: "Sent by this workflow's own activity" });
 
   const { cluster: context, namespace } = follower.status;
   // Cancelling waits for the stream to close, so that two never feed an agent at once.

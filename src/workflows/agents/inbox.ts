@@ -1,9 +1,10 @@
-import { allHandlersFinished, condition, defineSignal, setHandler } from '@temporalio/workflow';
+import { allHandlersFinished, condition, setHandler } from '@temporalio/workflow';
 import { isFulfilledBy, parseChange, type Change, type InstancesResult } from '../../domain/agents/change.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
 import { failureOf } from '../support/failures.ts';
 import { onUpdate } from '../support/messages.ts';
 import { Agent } from './run.ts';
+import { instancesSignals, instancesUpdates } from './messages.ts';
 
 /** Temporal admits ten open updates to a workflow. The oldest makes way, so that the newest set always gets in. */
 const MOST_WAITING = 6;
@@ -27,7 +28,7 @@ export class Inbox {
   constructor() {
     for (const verb of ['set', 'add', 'remove'] as const) {
       const description = DESCRIPTIONS[verb];
-      onUpdate(`${verb}Instances`, {
+      onUpdate(instancesUpdates[verb], {
         description,
         rate: { count: RATE_LIMIT, period: 10_000 },
         check: (message) => {
@@ -47,7 +48,7 @@ export class Inbox {
           agent.show();
         }
       };
-      setHandler(defineSignal<[unknown]>(`${verb}Instances`), onSignal, { description });
+      setHandler(instancesSignals[verb], onSignal, { description });
     }
   }
 

@@ -1,4 +1,4 @@
-import { condition, continueAsNew, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
+import { condition, continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
 import { parseChange } from '../../domain/agents/change.ts';
 import { toIds } from '../../domain/agents/ids.ts';
 import type { ReconcileAgentInput } from '../../domain/agents/input.ts';
@@ -11,6 +11,7 @@ import { locally, persistently, promptly, watching } from '../support/calls.ts';
 import { failureOf, workflow } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
 import { onStatus, shouldContinueAsNew } from '../support/messages.ts';
+import { agentStatusQuery, revisionQuery } from './messages.ts';
 
 /** Past these, a run no longer waits for a quiet moment to continue as new. Temporal allows it 2,000 updates. */
 const LONGEST_HISTORY = { events: 3500, bytes: 16 * 2 ** 20 };
@@ -22,8 +23,8 @@ export const reconcileAgent = workflow(async (input: ReconcileAgentInput, carrie
     await inbox.close(failureOf(error));
     throw error;
   });
-  onStatus((question) => agent.status(question));
-  setHandler(defineQuery<number>('revision'), () => agent.demand.revision, { description: 'For its own activities' });
+  onStatus(agentStatusQuery, (question) => agent.status(question));
+  setHandler(revisionQuery, () => agent.demand.revision, { description: 'For its own activities' });
   const id = agentWorkflowId(agent.kept.target.cluster.context, agent.kept.target);
   if (carried === undefined && workflowInfo().workflowId !== id) {
     agent.warn({ type: 'Conflict', message: `this workflow's id is not ${id}, so another may fight it for the agent` });

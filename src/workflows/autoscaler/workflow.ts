@@ -8,6 +8,7 @@ import { locally } from '../support/calls.ts';
 import { stopIfCancelled } from '../support/cancellation.ts';
 import { workflow } from '../support/failures.ts';
 import { onStatus, onUpdate } from '../support/messages.ts';
+import { configureUpdate, loopStatusQuery } from './messages.ts';
 
 export type AutoscalerInput = Where & AutoscalerOptions & Attribution;
 
@@ -15,7 +16,7 @@ export type AutoscalerInput = Where & AutoscalerOptions & Attribution;
 export const autoscaler = workflow(async (input: AutoscalerInput = {}, carried?: Carried): Promise<never> => {
   const started = begin(input, carried);
 
-  onUpdate('configure', {
+  onUpdate(configureUpdate, {
     description: 'Replaces the options. One that is left out has its default.',
     check: (message) => {
       if (typeof message !== 'object' || message === null || Array.isArray(message)) {
@@ -30,7 +31,7 @@ export const autoscaler = workflow(async (input: AutoscalerInput = {}, carried?:
     },
   });
   const loop = await started;
-  onStatus(() => loop.status());
+  onStatus(loopStatusQuery, () => loop.status());
 
   try {
     while (!(await loop.isReadyToRenew())) await loop.watch();

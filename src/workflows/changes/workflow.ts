@@ -5,6 +5,7 @@ import { finishingOnCancel } from '../support/cancellation.ts';
 import { ChangeRun, type CarriedChange } from './run.ts';
 import { workflow } from '../support/failures.ts';
 import { onStatus, onUpdate, shouldContinueAsNew } from '../support/messages.ts';
+import { appliedUpdate, changeStatusQuery, extendUpdate, keepUpdate, revertUpdate } from './messages.ts';
 
 type ChangeWorkflow<Input> = (input: Input) => Promise<ChangeResult>;
 type Continued = (input: unknown, carried?: CarriedChange) => Promise<ChangeResult>;
@@ -24,15 +25,15 @@ function changeWorkflow(type: ChangeType): Continued {
 
 async function runChange(type: ChangeType, input: unknown, carried?: CarriedChange): Promise<ChangeResult> {
   const run = new ChangeRun();
-  onStatus(() => run.status());
-  onUpdate('applied', { description: 'Returns once the first pass is done', handle: () => run.applied() });
-  onUpdate('extend', {
+  onStatus(changeStatusQuery, () => run.status());
+  onUpdate(appliedUpdate, { description: 'Returns once the first pass is done', handle: () => run.applied() });
+  onUpdate(extendUpdate, {
     description: 'Moves the end: {for | until, by?, reason?}',
     handle: (message) => run.extend(message),
   });
-  onUpdate('revert', { description: 'Puts the sizes back now', handle: (message) => run.end('reverted', message) });
+  onUpdate(revertUpdate, { description: 'Puts the sizes back now', handle: (message) => run.end('reverted', message) });
   if (type !== 'wake')
-    onUpdate('keep', { description: 'Makes the size permanent', handle: (message) => run.end('kept', message) });
+    onUpdate(keepUpdate, { description: 'Makes the size permanent', handle: (message) => run.end('kept', message) });
 
   const holdToTheEnd = async (): Promise<void> => {
     while (!(await run.hold(shouldContinueAsNew))) await run.handOver((next) => continueAsNew<Continued>(null, next));

@@ -1,6 +1,6 @@
 import { continueAsNew, setCurrentDetails, sleep, workflowInfo } from '@temporalio/workflow';
 import { SECOND } from '../../domain/duration.ts';
-import type { TargetResult } from '../../domain/holds/claim.ts';
+import type { SweepStatus } from '../../domain/holds/sweep.ts';
 import { MOST_ROWS } from '../../domain/markdown.ts';
 import { attentionList, resultsList } from '../../domain/holds/details.ts';
 import { shortTime, toIso } from '../../domain/instant.ts';
@@ -9,16 +9,11 @@ import { locally, persistently, watching } from '../support/calls.ts';
 import { workflow } from '../support/failures.ts';
 import { onStatus, shouldContinueAsNew } from '../support/messages.ts';
 import { backOff } from '../../domain/back-off.ts';
-
-export interface SweepStatus {
-  /** How many objects it has given their size back. */
-  restored: number;
-  last?: { at: string; targets: TargetResult[]; total: number };
-}
+import { sweepStatusQuery } from './messages.ts';
 
 /** Releases the holds whose time has passed and whose owners are gone. Workers keep one running for each cluster. */
 export const sweep = workflow(async (where: unknown, status: SweepStatus = { restored: 0 }): Promise<never> => {
-  onStatus(() => status);
+  onStatus(sweepStatusQuery, () => status);
   const cluster = await locally('Find the cluster').resolveCluster(where);
   const { context } = cluster;
 

@@ -9,6 +9,7 @@ import { stopIfCancelled } from '../support/cancellation.ts';
 import { workflow } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
 import { onStatus, onUpdate, shouldContinueAsNew } from '../support/messages.ts';
+import { configureUpdate, schedulesStatusQuery } from './messages.ts';
 
 export type ScalingSchedulesInput = Where & Partial<ScheduleOptions> & Attribution;
 
@@ -37,7 +38,7 @@ export const scalingSchedules = workflow(async (input: ScalingSchedulesInput, ca
     return start.cluster;
   });
 
-  onUpdate('configure', {
+  onUpdate(configureUpdate, {
     description: 'Replaces the options, and answers with the status under the new ones',
     handle: async (message) => {
       await started;
@@ -53,7 +54,7 @@ export const scalingSchedules = workflow(async (input: ScalingSchedulesInput, ca
   });
   const cluster = await started;
   const { context } = cluster;
-  onStatus(() => status);
+  onStatus(schedulesStatusQuery, () => status);
 
   while (!shouldContinueAsNew()) {
     const { options } = status;

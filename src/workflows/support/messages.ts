@@ -1,4 +1,5 @@
-import { allHandlersFinished, defineQuery, defineUpdate, setHandler, workflowInfo } from '@temporalio/workflow';
+import type { QueryDefinition, UpdateDefinition } from '@temporalio/common';
+import { allHandlersFinished, setHandler, workflowInfo } from '@temporalio/workflow';
 import { formatDuration, MINUTE } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { fail } from './failures.ts';
@@ -14,7 +15,7 @@ export interface Update<Result> {
 
 const DEFAULT_RATE = { count: 60, period: MINUTE };
 
-export function onUpdate<Result>(name: string, update: Update<Result>): void {
+export function onUpdate<Result>(definition: UpdateDefinition<Result, [unknown]>, update: Update<Result>): void {
   const { description, check, handle, rate = DEFAULT_RATE } = update;
   let recent: number[] = [];
   const stillRecent = (): number[] => recent.filter((at) => at > workflowInfo().unsafe.now() - rate.period);
@@ -23,7 +24,7 @@ export function onUpdate<Result>(name: string, update: Update<Result>): void {
       if (stillRecent().length >= rate.count) {
         throw new KubetideError(
           'LimitExceeded',
-          `more than ${rate.count} ${name} messages in ${formatDuration(rate.period)}`,
+          `more than ${rate.count} ${definition.name} messages in ${formatDuration(rate.period)}`,
         );
       }
       check?.(message);
@@ -40,11 +41,14 @@ export function onUpdate<Result>(name: string, update: Update<Result>): void {
       return fail(error);
     }
   };
-  setHandler(defineUpdate<Result, [unknown]>(name), handler, { description, validator });
+  setHandler(definition, handler, { description, validator });
 }
 
-export function onStatus<Status>(status: (question?: unknown) => Status): void {
-  setHandler(defineQuery<Status, [unknown]>('status'), status, { description: 'What this workflow is doing now' });
+export function onStatus<Status>(
+  definition: QueryDefinition<Status, [unknown?]>,
+  status: (question?: unknown) => Status,
+): void {
+  setHandler(definition, status, { description: 'What this workflow is doing now' });
 }
 
 /** Well inside Temporal's limits, and short enough to read and to replay quickly. */

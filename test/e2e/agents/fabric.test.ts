@@ -45,7 +45,7 @@ afterAll(async () => {
 });
 
 const followerId = () => `fabric/${sandbox.cluster.name}/${namespace}`;
-const status = () => install.client.workflows.status(followerId());
+const status = () => install.client.workflows.query(followerId(), 'status');
 const idsOf = (agent: string) => kudo.idsOf(namespace, agent);
 const wanted = async (agent: string) => (await install.client.agents.overview({ namespace, agent })).count;
 const recorded = async () =>
