@@ -2,7 +2,7 @@ import { activityInfo } from '@temporalio/activity';
 import { KubetideError, toFailure } from '../../domain/errors.ts';
 import type { Claim, PassMemory, PassReport } from '../../domain/holds/claim.ts';
 import { blindReport } from '../../domain/holds/results.ts';
-import { awaitDrift, type Standing } from '../../kube/holds/observe.ts';
+import { awaitDrift, type ClusterClaim } from '../../kube/holds/observe.ts';
 import { runPass } from '../../kube/holds/pass.ts';
 import { awaitReady, type Unready } from '../../kube/holds/readiness.ts';
 import { activity } from '../support/attempt.ts';
@@ -34,7 +34,7 @@ const BLIND_ATTEMPTS = 3;
 
 export function createHoldActivities(dependencies: Dependencies): HoldActivities {
   const { clusters, settings, observed } = dependencies;
-  const standingOf = ({ context, claim, memory }: ClaimInput): Standing => ({
+  const clusterClaimOf = ({ context, claim, memory }: ClaimInput): ClusterClaim => ({
     cluster: clusters.get(context),
     install: installOf(dependencies),
     limits: settings,
@@ -60,7 +60,7 @@ export function createHoldActivities(dependencies: Dependencies): HoldActivities
           isRepeat: attempts > 1,
           priority: live ? ('urgent' as const) : undefined,
         };
-        const report = await runPass(standingOf(input), options);
+        const report = await runPass(clusterClaimOf(input), options);
         const isBlind = live && report.targets.length === 0 && report.problems[0]?.type === 'Unavailable';
         if (isBlind && attempts < BLIND_ATTEMPTS)
           throw new KubetideError('Unavailable', report.problems[0]?.message ?? '');
@@ -75,11 +75,11 @@ export function createHoldActivities(dependencies: Dependencies): HoldActivities
     watchHolds: activity(async ({ fingerprint, retryAfter = Infinity, trouble, ...input }, { signal }) => {
       // One worker runs this watch, so it alone counts the trouble, and only for as long as the owner stands by it.
       const forget = trouble && observed?.trouble(input.context, trouble);
-      await awaitDrift(standingOf(input), fingerprint, Date.now() + retryAfter, signal).finally(forget);
+      await awaitDrift(clusterClaimOf(input), fingerprint, Date.now() + retryAfter, signal).finally(forget);
     }),
 
     awaitReady: activity(({ deadline, ...input }, { signal, report }) =>
-      awaitReady(standingOf(input), deadline, signal, (notReady) => report({ notReady })),
+      awaitReady(clusterClaimOf(input), deadline, signal, (notReady) => report({ notReady })),
     ),
   };
 }

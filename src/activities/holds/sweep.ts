@@ -1,7 +1,7 @@
 import { getClient } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
 import type { Counts, TargetResult } from '../../domain/holds/claim.ts';
-import { countOutcomes, mostTelling } from '../../domain/holds/results.ts';
+import { countOutcomes, mostImportant } from '../../domain/holds/results.ts';
 import { sweepEdit } from '../../domain/holds/sweep.ts';
 import { editGroups } from '../../kube/holds/held.ts';
 import { awaitStrays, findStrays, type Owners } from '../../kube/holds/sweeper.ts';
@@ -41,7 +41,7 @@ export function createSweepActivities(dependencies: Dependencies): SweepActiviti
       const edit = sweepEdit({ install, workflow: sweeper }, facts);
       const reason = 'its time was up, and its owner is gone';
       const results = await editGroups(cluster, groups, edit, { reason }, attempt);
-      const swept = { targets: mostTelling(results, 250_000), counts: countOutcomes(results) };
+      const swept = { targets: mostImportant(results, 250_000), counts: countOutcomes(results) };
       observed?.pass(context, { owner: sweeper, reason }, { ...swept, problems: [] });
       return swept;
     }),

@@ -7,7 +7,7 @@ import { formatInstant } from '../../domain/calendar/zone.ts';
 import { shortHash } from '../../domain/hash.ts';
 import { admitPolicy, fromHome, placeTargets, usesGlobs } from '../../domain/policies/placement.ts';
 import { parsePolicy, type Policy } from '../../domain/policies/schema.ts';
-import type { Moment } from '../../domain/policies/state.ts';
+import type { Evaluation } from '../../domain/policies/state.ts';
 import { fields, validate } from '../../domain/validate.ts';
 import { activity } from '../support/attempt.ts';
 import type { Dependencies } from '../support/dependencies.ts';
@@ -16,7 +16,7 @@ export interface PolicyActivities {
   /** Checks `{policy, by?, reason?}` against the schema, the calendar and the worker's limits. */
   admitPolicy: (input: { message: unknown; home?: string }) => Promise<Attribution & { policy: Policy; home?: string }>;
   /** Time zones and kubeconfigs differ between workers, so a workflow learns of both only through its history. */
-  readMoment: (input: { policy: Policy; now: number; home?: string; others: string[] }) => Promise<Moment>;
+  readMoment: (input: { policy: Policy; now: number; home?: string; others: string[] }) => Promise<Evaluation>;
   /** Returns when the worker's contexts have changed. */
   watchDirectory: (input: { hash: string }) => Promise<void>;
 }

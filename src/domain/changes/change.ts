@@ -2,7 +2,7 @@ import type { Attribution } from '../attribution.ts';
 import type { Failure } from '../errors.ts';
 import type { Claim, Counts, Outcome, PassReport, TargetResult, TargetRule } from '../holds/claim.ts';
 import type { Ask } from '../holds/hold.ts';
-import { addCounts, countOutcomes, mostTelling, RESULT_BYTES } from '../holds/results.ts';
+import { addCounts, countOutcomes, mostImportant, RESULT_BYTES } from '../holds/results.ts';
 import type { Values } from '../holds/scalable.ts';
 
 export type ChangeType = 'resizeHpa' | 'scaleTarget' | 'wake';
@@ -83,7 +83,7 @@ export function tallyOf(cluster: string, { rule }: Change, report: Pick<PassRepo
 
 export function addTallies(tallies: readonly Tally[]): Tally {
   const all = tallies.flatMap(({ targets }) => targets);
-  const targets = mostTelling(all, RESULT_BYTES);
+  const targets = mostImportant(all, RESULT_BYTES);
   const truncated = targets.length < all.length || tallies.some((tally) => tally.truncated);
   return { targets, counts: addCounts(tallies.map(({ counts }) => counts)), truncated };
 }

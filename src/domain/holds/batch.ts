@@ -8,7 +8,7 @@ export function needs(type: Step['type']): (task: Worked) => boolean {
 }
 
 /** One task of each namespace after another, so that a large namespace, or one that hangs, keeps no other waiting. */
-export function takingTurns<Task extends { subject: { namespace: string } }>(tasks: readonly Task[]): Task[] {
+export function interleaveByNamespace<Task extends { subject: { namespace: string } }>(tasks: readonly Task[]): Task[] {
   const seen = new Map<string, number>();
   const queued = tasks.map((task) => {
     const turn = seen.get(task.subject.namespace) ?? 0;

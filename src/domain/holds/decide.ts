@@ -9,7 +9,7 @@ import { boundsOf, type Values } from './scalable.ts';
 import type { NamespaceInfo, Selected } from './select.ts';
 import { WAKE_HOLD_ID, wakeHoldOf } from './wake-until.ts';
 
-export interface Situation {
+export interface ClaimOnGroup {
   claim: Claim;
   owner: Owner;
   limits: Limits;
@@ -34,8 +34,8 @@ export function isHeldBy(group: Group, owner: Owner): boolean {
 }
 
 /** What a claim means for one group as it is now. Throws if the claim is refused there. */
-export function decide(group: Group, situation: Situation, now: number, written: Progress): Edit {
-  const { claim, owner, selected, inDoubt } = situation;
+export function decide(group: Group, claimed: ClaimOnGroup, now: number, written: Progress): Edit {
+  const { claim, owner, selected, inDoubt } = claimed;
   if (claim.mode === 'release' || claim.mode === 'keep') {
     // The owner cannot see whether a lost annotation had its holds, so it gives the other owners their moment.
     return { owner, holds: [], keep: claim.mode === 'keep', recover: selected && 'soon' };
@@ -64,15 +64,15 @@ export function decide(group: Group, situation: Situation, now: number, written:
   if (claim.baseline !== undefined && written === 'yes') return { owner };
   if (mine.length === 0) checkExpectation(group, claim, written);
   for (const { id, until } of current) {
-    if (!mine.some((hold) => hold.id === id)) checkHoldLength(situation.limits, id, until - now);
+    if (!mine.some((hold) => hold.id === id)) checkHoldLength(claimed.limits, id, until - now);
   }
-  const holds = claim.policy === undefined ? current : windowHolds(group, current, situation, claim.policy, now);
-  const downtimeReplicas = situation.namespace?.downtimeReplicas;
+  const holds = claim.policy === undefined ? current : windowHolds(group, current, claimed, claim.policy, now);
+  const downtimeReplicas = claimed.namespace?.downtimeReplicas;
   return { owner, holds, baseline: claim.baseline, adopt: claim.policy !== undefined, downtimeReplicas };
 }
 
 /** What is left to do where a claim is refused: no limit keeps a hold that has ended from coming off. */
-export function releaseOnly(group: Group, { claim, owner }: Situation, now: number): Edit {
+export function releaseOnly(group: Group, { claim, owner }: ClaimOnGroup, now: number): Edit {
   const current = claim.holds.filter(({ until }) => until > now);
   return { owner, holds: stillHeld(current, holdsOf(group, owner), now) };
 }
@@ -90,7 +90,7 @@ function stillHeld(current: readonly HoldRequest[], mine: readonly Hold[], now: 
 function windowHolds(
   group: Group,
   current: readonly HoldRequest[],
-  { selected, namespace }: Situation,
+  { selected, namespace }: ClaimOnGroup,
   policy: NonNullable<Claim['policy']>,
   now: number,
 ): HoldRequest[] {

@@ -70,7 +70,7 @@ const ledgerSchema = z.looseObject({
 type Marked = Pick<Scalable, 'kind' | 'shape' | 'labels' | 'ledgerText'>;
 
 /** No ledger and no refusal: the object is not held. */
-export interface Reading {
+export interface ParsedLedger {
   ledger?: Ledger;
   /** Why the object must not be written to. */
   refusal?: string;
@@ -92,15 +92,15 @@ export function formatLedger(
   };
 }
 
-const NOT_HELD: Reading = {};
-const readings = new WeakMap<Marked, Reading>();
+const NOT_HELD: ParsedLedger = {};
+const readings = new WeakMap<Marked, ParsedLedger>();
 
 /** By label. One window leaves the same ledger on all workloads of one size, so they share one reading. */
-const shared = new Map<string, { marks: Omit<Marked, 'labels'>; reading: Reading }>();
+const shared = new Map<string, { marks: Omit<Marked, 'labels'>; reading: ParsedLedger }>();
 const MOST_SHARED = 1000;
 
 /** The label is the truth. An annotation that is missing, old or edited leaves a ledger in recovery. */
-export function readLedger(object: Marked): Reading {
+export function readLedger(object: Marked): ParsedLedger {
   const label = object.labels[HELD_LABEL];
   if (label === undefined) return NOT_HELD;
   const reading = readings.get(object) ?? sharedReading(object, label);
@@ -108,7 +108,7 @@ export function readLedger(object: Marked): Reading {
   return reading;
 }
 
-function sharedReading(object: Marked, label: string): Reading {
+function sharedReading(object: Marked, label: string): ParsedLedger {
   const { kind, shape, ledgerText } = object;
   const { marks, reading } = shared.get(label) ?? {};
   if (reading && marks?.kind === kind && marks.shape === shape && marks.ledgerText === ledgerText) return reading;
@@ -118,7 +118,7 @@ function sharedReading(object: Marked, label: string): Reading {
   return parsed;
 }
 
-function parseMarks({ kind, shape, ledgerText = '' }: Marked, label: string): Reading {
+function parseMarks({ kind, shape, ledgerText = '' }: Marked, label: string): ParsedLedger {
   const version = Number(/^(\d+)_/.exec(label)?.[1]);
   if (version > VERSION) return { refusal: `its ledger has format ${version}, which needs a newer kubetide` };
 

@@ -69,7 +69,7 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
     if (subject === undefined || ((match === undefined || refusal) && !isInvolved(group, owner))) continue;
     const selected = match?.skipped === undefined ? match : undefined;
     const inDoubt = refusal !== undefined || (!match && (isUnreadable(subject) || hidesItsHpa(group, claim)));
-    const situation = {
+    const claimed = {
       claim,
       owner,
       limits,
@@ -80,8 +80,8 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
     const task: Task = {
       group,
       subject,
-      decide: (current, at, progress) => decide(current, situation, at, progress),
-      retreat: (current, at) => (isInvolved(current, owner) ? releaseOnly(current, situation, at) : undefined),
+      decide: (current, at, progress) => decide(current, claimed, at, progress),
+      retreat: (current, at) => (isInvolved(current, owner) ? releaseOnly(current, claimed, at) : undefined),
     };
     tasks.push({
       ...task,

@@ -7,7 +7,7 @@ import { holdsOf, isHeldBy } from './decide.ts';
 import { groupKey, hasStep, membersOf } from './group.ts';
 import type { Owner } from './hold.ts';
 import { isInvolved, type PassPlan, type PlannedTask } from './pass.ts';
-import { countOutcomes, mostTelling, RESULT_BYTES, toSizes } from './results.ts';
+import { countOutcomes, mostImportant, RESULT_BYTES, toSizes } from './results.ts';
 import { nameOf, type Values } from './scalable.ts';
 import type { Snapshot } from './select.ts';
 
@@ -97,7 +97,7 @@ export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memor
   const telling = results.filter(
     ({ outcome, note }) => claim.policy === undefined || outcome !== 'unchanged' || note !== undefined,
   );
-  const targets = mostTelling(claim.policy === undefined ? telling : shownOf(telling), listBytes(claim));
+  const targets = mostImportant(claim.policy === undefined ? telling : shownOf(telling), listBytes(claim));
 
   const errors = tasks.flatMap(({ error }) => error ?? []);
   const hasBlindSpot = gaps.some(({ retryable }) => retryable);
@@ -130,7 +130,7 @@ export function batchBytes(claim: Claim): number {
 /** A policy passes many times, so it lists its changes in full and little else. */
 function shownOf(telling: readonly TargetResult[]): TargetResult[] {
   const others = telling.filter(({ outcome }) => outcome !== 'changed');
-  return [...telling.filter(({ outcome }) => outcome === 'changed'), ...mostTelling(others, OTHERS_BYTES)];
+  return [...telling.filter(({ outcome }) => outcome === 'changed'), ...mostImportant(others, OTHERS_BYTES)];
 }
 
 function retryAfter(errors: readonly KubetideError[]): PassReport['retry'] {

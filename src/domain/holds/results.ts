@@ -54,7 +54,10 @@ export function describeOutcome(outcome: Outcome): string {
 }
 
 /** As many results as fit in `bytes`, those that need attention first. */
-export function mostTelling<Result extends { outcome: Outcome }>(results: readonly Result[], bytes: number): Result[] {
+export function mostImportant<Result extends { outcome: Outcome }>(
+  results: readonly Result[],
+  bytes: number,
+): Result[] {
   return fitting(
     results.toSorted((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome)),
     bytes,

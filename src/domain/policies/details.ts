@@ -5,11 +5,11 @@ import { shortTime } from '../instant.ts';
 import { describeCounts, describeRule } from '../holds/results.ts';
 import { markdownText, plural, truncate } from '../text.ts';
 import type { PolicyTarget, PolicyWindow } from './schema.ts';
-import type { Moment, PolicyStatus } from './state.ts';
+import type { Evaluation, PolicyStatus } from './state.ts';
 import type { LastChange } from './status.ts';
 
 /** The workflow's current details in the Temporal UI. */
-export function policyDetails(status: PolicyStatus, moment: Moment, last: LastChange | undefined): string {
+export function policyDetails(status: PolicyStatus, evaluation: Evaluation, last: LastChange | undefined): string {
   const { state, applied, paused, open, clusters, attention, problems } = status;
   const { timeZone, windows, targets } = status.policy.spec;
   const holding = open.map(({ name, ask }) => `${markdownText(name)} (${describeAsk(ask)})`);
@@ -23,7 +23,7 @@ export function policyDetails(status: PolicyStatus, moment: Moment, last: LastCh
       status.state === 'removing' && `**${status.settled ? 'Deleted' : 'Being deleted'}**`,
       paused && `**Paused** ${byline(paused)}`,
       `**Now:** ${fewOf(holding, 5).join(', ') || NO_WINDOW}`,
-      state !== 'removing' && `**Next:** ${describeNext(status, moment)}`,
+      state !== 'removing' && `**Next:** ${describeNext(status, evaluation)}`,
       `**Applied** ${byline(applied)}`,
       ...fewOf(progress, MOST_ROWS),
     ]),
@@ -36,12 +36,12 @@ export function policyDetails(status: PolicyStatus, moment: Moment, last: LastCh
 
 const NO_WINDOW = 'no window, so each target has its own size';
 
-function describeNext({ next, paused, policy }: PolicyStatus, moment: Moment): string {
+function describeNext({ next, paused, policy }: PolicyStatus, evaluation: Evaluation): string {
   if (next === null) return paused ? 'nothing, until it is resumed' : 'nothing is due';
   const coming = policy.spec.windows
     .filter(({ name }) => next.windows.includes(name))
     .map((window) => `${markdownText(window.name)} (${askOf(window)})`);
-  const local = paused === undefined && moment.next ? ` (${moment.next.localTime} local)` : '';
+  const local = paused === undefined && evaluation.next ? ` (${evaluation.next.localTime} local)` : '';
   return `from ${shortTime(next.at)}${local}, ${fewOf(coming, 5).join(', ') || NO_WINDOW}`;
 }
 

@@ -28,7 +28,7 @@ export interface PolicyState {
 }
 
 /** The calendar and the clusters at one instant, as a worker sees them. */
-export interface Moment {
+export interface Evaluation {
   open: OpenWindow[];
   next: { at: number; windows: string[]; localTime: string } | null;
   placements: Placement[];
@@ -68,15 +68,15 @@ export interface ClusterStatus {
 }
 
 /** The windows whose holds stand. A paused policy lets those that it had run out, and opens no more. */
-export function windowsInForce({ paused, removing }: PolicyState, moment: Moment, now: number): OpenWindow[] {
+export function windowsInForce({ paused, removing }: PolicyState, evaluation: Evaluation, now: number): OpenWindow[] {
   if (removing !== undefined) return [];
-  return paused === undefined ? moment.open : paused.open.filter(({ until }) => until > now);
+  return paused === undefined ? evaluation.open : paused.open.filter(({ until }) => until > now);
 }
 
 /** When the holds next change, if ever. */
-export function nextEdge(state: PolicyState, moment: Moment, now: number): number | undefined {
-  if (state.paused === undefined && state.removing === undefined) return moment.next?.at;
-  const ends = windowsInForce(state, moment, now).map(({ until }) => until);
+export function nextEdge(state: PolicyState, evaluation: Evaluation, now: number): number | undefined {
+  if (state.paused === undefined && state.removing === undefined) return evaluation.next?.at;
+  const ends = windowsInForce(state, evaluation, now).map(({ until }) => until);
   return ends.length === 0 ? undefined : Math.min(...ends);
 }
 
@@ -92,7 +92,7 @@ export function headStartAt(edge: number, since: number): number {
 export function policyClaim(
   owner: string,
   state: PolicyState,
-  moment: Moment,
+  evaluation: Evaluation,
   targets: TargetRule[],
   { now, edge }: { now: number; edge?: number },
 ): Claim {
@@ -103,7 +103,7 @@ export function policyClaim(
   if (removing !== undefined || targets.length === 0)
     return { owner, mode: 'release', targets, holds: [], policy, by, reason };
 
-  const holds = windowsInForce(state, moment, now).map(({ name, ask, until }) => ({ id: name, ask, until, by }));
+  const holds = windowsInForce(state, evaluation, now).map(({ name, ask, until }) => ({ id: name, ask, until, by }));
   const mode = paused === undefined ? 'place' : 'maintain';
-  return { owner, mode, targets, holds, policy, by, reason, edge, validUntil: nextEdge(state, moment, now) };
+  return { owner, mode, targets, holds, policy, by, reason, edge, validUntil: nextEdge(state, evaluation, now) };
 }

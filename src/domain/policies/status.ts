@@ -1,12 +1,12 @@
 import type { TargetResult } from '../holds/claim.ts';
-import { mostTelling } from '../holds/results.ts';
+import { mostImportant } from '../holds/results.ts';
 import { toIso } from '../instant.ts';
 import type { PolicyTarget } from './schema.ts';
 import {
   nextEdge,
   windowsInForce,
   type ClusterStatus,
-  type Moment,
+  type Evaluation,
   type PolicyState,
   type PolicyStatus,
 } from './state.ts';
@@ -21,16 +21,16 @@ const ATTENTION_BYTES = 30_000;
 
 export function policyStatus(
   state: PolicyState,
-  moment: Moment,
+  evaluation: Evaluation,
   progress: ReadonlyArray<ClusterStatus & { targets: TargetResult[] }>,
   now: number,
 ): PolicyStatus {
   const { policy, home, applied, paused } = state;
-  const open = windowsInForce(state, moment, now);
-  const edge = nextEdge(state, moment, now);
+  const open = windowsInForce(state, evaluation, now);
+  const edge = nextEdge(state, evaluation, now);
   const afterwards =
     paused === undefined
-      ? (moment.next?.windows ?? [])
+      ? (evaluation.next?.windows ?? [])
       : open.filter(({ until }) => until !== edge).map(({ name }) => name);
   const notable = progress.flatMap(({ targets }) =>
     targets.filter(({ outcome, note }) => note !== undefined || (outcome !== 'changed' && outcome !== 'unchanged')),
@@ -52,8 +52,8 @@ export function policyStatus(
       counts,
       problems: problems.slice(0, 5),
     })),
-    attention: mostTelling(notable, ATTENTION_BYTES),
-    problems: moment.problems,
+    attention: mostImportant(notable, ATTENTION_BYTES),
+    problems: evaluation.problems,
   };
 }
 

@@ -19,14 +19,14 @@ export interface View<T> {
   project: (object: unknown) => T;
 }
 
-export interface Change<T> {
+export interface CacheEvent<T> {
   namespace: string;
   before?: T;
   after?: T;
 }
 
 /** `health`: the watch has broken, or is back. */
-type Listener<T> = (change: Change<T> | 'health') => void;
+type Listener<T> = (change: CacheEvent<T> | 'health') => void;
 
 interface Entry<T> {
   namespace: string;
@@ -226,7 +226,7 @@ export class Cache<T> {
     this.#notify({ namespace, before });
   }
 
-  #notify(change: Change<T> | 'health'): void {
+  #notify(change: CacheEvent<T> | 'health'): void {
     for (const listener of this.#listeners) listener(change);
   }
 

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Cache, Change, View } from './cache.ts';
+import type { Cache, CacheEvent, View } from './cache.ts';
 import type { Caches } from './caches.ts';
 
 /** What an observer needs of its cluster. */
@@ -11,7 +11,7 @@ interface Observable {
 }
 
 /** Whether a change to one object is worth waking the reader for. */
-export type Interest<T> = (change: Change<T>) => boolean;
+export type Interest<T> = (change: CacheEvent<T>) => boolean;
 
 /** One cache as one reader uses it. */
 interface Feed<T> {
@@ -124,7 +124,7 @@ export class Observer {
       await lease.cache.firstAnswer;
     }
     const feed: Feed<unknown> = { cache: lease.cache, interests: [], hearsAll: false };
-    const concerns = (change: Change<unknown>): boolean =>
+    const concerns = (change: CacheEvent<unknown>): boolean =>
       (namespace === undefined || change.namespace === namespace) &&
       (feed.hearsAll || feed.interests.some((interest) => interest(change)));
     const unsubscribe = lease.cache.subscribe((change) => {

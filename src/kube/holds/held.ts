@@ -1,6 +1,6 @@
 // Finding held objects whoever holds them, and removing holds that are not one's own.
 import type { Failure } from '../../domain/errors.ts';
-import { takingTurns } from '../../domain/holds/batch.ts';
+import { interleaveByNamespace } from '../../domain/holds/batch.ts';
 import type { Claim, TargetResult, TargetRule } from '../../domain/holds/claim.ts';
 import { NO_HOLD_LIMITS, type Edit } from '../../domain/holds/edit.ts';
 import { causeOf } from '../../domain/holds/events.ts';
@@ -73,7 +73,7 @@ export async function writeUnlimited(
     cause,
     shouldStop: () => signal?.aborted === true,
   });
-  await writer.write(takingTurns(worked));
+  await writer.write(interleaveByNamespace(worked));
   await writer.tidy(worked);
   return worked;
 }

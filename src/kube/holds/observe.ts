@@ -15,7 +15,7 @@ import { kindsNamed } from './kinds.ts';
 import { cachedSource, type Source } from './source.ts';
 
 /** A claim in one cluster, as one installation sees it. */
-export interface Standing {
+export interface ClusterClaim {
   cluster: Cluster;
   install: string;
   limits: Limits;
@@ -31,7 +31,7 @@ export interface Survey extends PassPlan {
 const GAP_RECHECK = 3000;
 
 /** Reads what the claim concerns. */
-export function snapshotFor({ cluster, install, claim, memory }: Standing, source: Source): Promise<Snapshot> {
+export function snapshotFor({ cluster, install, claim, memory }: ClusterClaim, source: Source): Promise<Snapshot> {
   const owner = ownerOf(claim, install);
   return gather(cluster, source, {
     targets: claim.targets,
@@ -42,9 +42,9 @@ export function snapshotFor({ cluster, install, claim, memory }: Standing, sourc
 }
 
 /** Reads what the claim concerns, and plans a pass. It writes nothing but Warning events. */
-export async function survey(standing: Standing, source: Source, isRepeat: boolean = false): Promise<Survey> {
-  const { install, limits, claim, memory } = standing;
-  const snapshot = await snapshotFor(standing, source);
+export async function survey(clusterClaim: ClusterClaim, source: Source, isRepeat: boolean = false): Promise<Survey> {
+  const { install, limits, claim, memory } = clusterClaim;
+  const snapshot = await snapshotFor(clusterClaim, source);
   const context = {
     install,
     limits,
@@ -53,13 +53,13 @@ export async function survey(standing: Standing, source: Source, isRepeat: boole
     written: isRepeat ? ('maybe' as const) : undefined,
   };
   const plan = planPass(snapshot, claim, context);
-  warnOfMalformedWakes(standing, snapshot, plan);
+  warnOfMalformedWakes(clusterClaim, snapshot, plan);
   return { ...plan, snapshot };
 }
 
 /** The caches, once they have seen what earlier passes wrote, perhaps on another worker. */
 export async function caughtUpSource(
-  { cluster, claim, memory }: Standing,
+  { cluster, claim, memory }: ClusterClaim,
   observer: Observer,
   followsPods?: () => boolean,
 ): Promise<Source> {
@@ -78,18 +78,18 @@ export async function caughtUpSource(
 
 /** Surveys the claim at each change of the cluster, until `judge` has an answer. */
 export function surveyUntil<T>(
-  standing: Standing,
+  clusterClaim: ClusterClaim,
   signal: AbortSignal,
   judge: (found: Survey) => T | undefined,
   deadline: number,
   needsPods: (found: Survey) => boolean = () => true,
 ): Promise<T> {
-  return standing.cluster.observe(signal, async (observer) => {
+  return clusterClaim.cluster.observe(signal, async (observer) => {
     let followsPods = true;
-    const source = await caughtUpSource(standing, observer, () => followsPods);
+    const source = await caughtUpSource(clusterClaim, observer, () => followsPods);
     for (;;) {
       const started = performance.now();
-      const found = await survey(standing, source);
+      const found = await survey(clusterClaim, source);
       followsPods = needsPods(found);
       const answer = judge(found);
       if (answer !== undefined) return answer;
@@ -108,25 +108,25 @@ export function surveyUntil<T>(
 
 /** Returns when a pass would leave something else undone than the last one did, or at `retryAt`. */
 export async function awaitDrift(
-  standing: Standing,
+  clusterClaim: ClusterClaim,
   fingerprint: string,
   retryAt: number,
   signal: AbortSignal,
 ): Promise<void> {
-  const { claim, install } = standing;
+  const { claim, install } = clusterClaim;
   const isOutdated = (): boolean => Date.now() >= (claim.validUntil ?? Infinity);
   const judge = (found: Survey): true | undefined =>
     isOutdated() ||
     Date.now() >= retryAt ||
     fingerprintOf(found, claim, ownerOf(claim, install)) !== fingerprint ||
     undefined;
-  await surveyUntil(standing, signal, judge, retryAt, ({ tasks }) => tasks.some(isWaiting));
+  await surveyUntil(clusterClaim, signal, judge, retryAt, ({ tasks }) => tasks.some(isWaiting));
   // The workflow's own timer has the next claim, and cancels this.
   if (isOutdated()) await delay(2 ** 31 - 1, undefined, { signal });
 }
 
 function warnOfMalformedWakes(
-  { cluster, claim: { policy } }: Standing,
+  { cluster, claim: { policy } }: ClusterClaim,
   { namespaces }: Snapshot,
   { tasks }: PassPlan,
 ): void {

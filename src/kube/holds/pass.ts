@@ -1,5 +1,5 @@
 import { MINUTE } from '../../domain/duration.ts';
-import { needs, takingTurns } from '../../domain/holds/batch.ts';
+import { needs, interleaveByNamespace } from '../../domain/holds/batch.ts';
 import type { PassReport } from '../../domain/holds/claim.ts';
 import { causeOf } from '../../domain/holds/events.ts';
 import { ownerOf } from '../../domain/holds/pass.ts';
@@ -7,7 +7,7 @@ import { batchBytes, bytesInReport, isWaiting, reportPass, unworked, type Worked
 import { fitting } from '../../domain/payload.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
-import { caughtUpSource, snapshotFor, survey, type Standing } from './observe.ts';
+import { caughtUpSource, snapshotFor, survey, type ClusterClaim } from './observe.ts';
 import { liveSource, type Source } from './source.ts';
 import { Writer } from './writer.ts';
 
@@ -27,27 +27,27 @@ const BATCH_TIME = 2 * MINUTE;
 const MOST_TIDIED_ALONG = 1000;
 
 /** Makes a cluster agree with a claim. It fails for no object and no scope: those are in the report. */
-export function runPass(standing: Standing, options: PassOptions): Promise<PassReport> {
-  const { cluster } = standing;
+export function runPass(clusterClaim: ClusterClaim, options: PassOptions): Promise<PassReport> {
+  const { cluster } = clusterClaim;
   const { signal, priority } = options;
-  if (options.live) return carryOut(standing, liveSource(cluster, { signal, priority }), options);
+  if (options.live) return carryOut(clusterClaim, liveSource(cluster, { signal, priority }), options);
   return cluster.observe(signal, async (observer) => {
     observer.stopListening();
-    const source = await caughtUpSource(standing, observer);
+    const source = await caughtUpSource(clusterClaim, observer);
     // On a worker that has not served this cluster yet, the caches take a while to fill.
-    if (options.planAfter !== undefined) await Promise.all([snapshotFor(standing, source), options.planAfter]);
-    return carryOut(standing, source, options);
+    if (options.planAfter !== undefined) await Promise.all([snapshotFor(clusterClaim, source), options.planAfter]);
+    return carryOut(clusterClaim, source, options);
   });
 }
 
-async function carryOut(standing: Standing, source: Source, options: PassOptions): Promise<PassReport> {
-  const { cluster, claim, limits, memory } = standing;
+async function carryOut(clusterClaim: ClusterClaim, source: Source, options: PassOptions): Promise<PassReport> {
+  const { cluster, claim, limits, memory } = clusterClaim;
   const { signal, live, isRepeat, priority, dryRun, notBefore, beforeSending } = options;
-  const owner = ownerOf(claim, standing.install);
-  const { snapshot, problems, waits, ...plan } = await survey(standing, source, isRepeat);
+  const owner = ownerOf(claim, clusterClaim.install);
+  const { snapshot, problems, waits, ...plan } = await survey(clusterClaim, source, isRepeat);
   const tasks = plan.tasks.map((task) => unworked(task, owner));
   const ready = tasks.filter((task) => !isWaiting(task));
-  const due = takingTurns(ready.filter(needs('write')));
+  const due = interleaveByNamespace(ready.filter(needs('write')));
 
   if (!dryRun) warnOfTimedOutOrders(cluster, due);
 

@@ -7,7 +7,7 @@ import type { ObjectRef, Scalable } from '../../domain/holds/scalable.ts';
 import { truncate } from '../../domain/text.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { PODS } from '../client/resource.ts';
-import { surveyUntil, type Standing } from './observe.ts';
+import { surveyUntil, type ClusterClaim } from './observe.ts';
 import { addressOf, scaleSchema } from './source.ts';
 import { asStored } from './stored.ts';
 
@@ -41,13 +41,13 @@ const statusSchema = z.object({
 
 /** Waits until every target of the claim has its pods Ready. At the deadline, returns those that do not, and why. */
 export async function awaitReady(
-  standing: Standing,
+  clusterClaim: ClusterClaim,
   deadline: number,
   signal: AbortSignal,
   report: (unready: number) => void,
 ): Promise<Unready[]> {
   const late = await surveyUntil(
-    standing,
+    clusterClaim,
     signal,
     ({ tasks, snapshot }) => {
       const unready = tasks.filter((task) => task.selected && !isDone(task));
@@ -65,7 +65,7 @@ export async function awaitReady(
   ): Promise<Unready> => {
     const { workload } = group;
     if (gate?.closedUntil !== undefined) return { namespace, kind, name, message: `it waits ${gate.note}` };
-    const why = workload && index < MOST_EXPLAINED ? await whyNotReady(standing.cluster, workload, signal) : '';
+    const why = workload && index < MOST_EXPLAINED ? await whyNotReady(clusterClaim.cluster, workload, signal) : '';
     return {
       namespace,
       kind,

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
-import { needs, takingTurns } from '../../domain/holds/batch.ts';
+import { needs, interleaveByNamespace } from '../../domain/holds/batch.ts';
 import type { PassMemory } from '../../domain/holds/claim.ts';
 import type { Progress } from '../../domain/holds/decide.ts';
 import type { HoldLimits } from '../../domain/holds/edit.ts';
@@ -72,7 +72,9 @@ export class Writer {
   /** Hands field ownership back, and removes what the last release leaves. It follows all sizes, being less pressing. */
   async tidy(tasks: readonly Worked[]): Promise<void> {
     if (this.#options.call.dryRun) return;
-    await pLimit(MOST_OPEN).map(takingTurns(tasks.filter(needs('tidy'))), (task) => this.#settle(task, 'tidy'));
+    await pLimit(MOST_OPEN).map(interleaveByNamespace(tasks.filter(needs('tidy'))), (task) =>
+      this.#settle(task, 'tidy'),
+    );
     await scrubReplicaSets(this.#cluster, this.#released.splice(0), this.#callFor('tidy'));
   }
 

@@ -1,4 +1,4 @@
-// The calls that a resize or a wake makes in one cluster before a keeper takes over.
+// The calls that a resize or a wake makes in one cluster before a reconciler takes over.
 import { withUnready, type Change, type Tally } from '../../domain/changes/change.ts';
 import { MINUTE } from '../../domain/duration.ts';
 import type { Claim, PassMemory, PassReport } from '../../domain/holds/claim.ts';

@@ -12,11 +12,11 @@ import {
   holdOf,
   laterClaim,
   latestResult,
-  needsKeeper,
+  needsReconciler,
   statusOf,
   type FirstPass,
-  type Story,
-} from '../../domain/changes/story.ts';
+  type ChangeState,
+} from '../../domain/changes/state.ts';
 import { SECOND } from '../../domain/duration.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
 import { shortTime, toIso } from '../../domain/instant.ts';
@@ -26,9 +26,9 @@ import { locally } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
 import { clustersAt } from './locate.ts';
 import { awaitPods, firstPass } from './first-pass.ts';
-import { Fleet, type CarriedCluster } from '../holds/fleet.ts';
+import { Reconcilers, type CarriedCluster } from '../holds/reconcilers.ts';
 
-export interface CarriedChange extends Story {
+export interface CarriedChange extends ChangeState {
   clusters: CarriedCluster[];
 }
 
@@ -38,13 +38,13 @@ const ANSWER_TIME = 15 * SECOND;
 /** The state of one resize or wake, and what each of its messages does to it. */
 export class ChangeRun {
   readonly #id = workflowInfo().workflowId;
-  readonly #fleet = new Fleet(() => this.#show());
+  readonly #reconcilers = new Reconcilers(() => this.#show());
   #phase: 'applying' | 'applied' | 'handingOver' = 'applying';
   /** Missing until the request is admitted. */
-  #story?: Story;
+  #state?: ChangeState;
   /** Why the request was not admitted, or no target succeeded. */
   #failure?: Failure;
-  /** A cancellation can come before there is a story to end. */
+  /** A cancellation can come before there is a state to end. */
   #cancelled?: Ending;
 
   get #isApplied(): boolean {
@@ -52,7 +52,7 @@ export class ChangeRun {
   }
 
   get #isEnding(): boolean {
-    return (this.#story?.ending ?? this.#cancelled) !== undefined;
+    return (this.#state?.ending ?? this.#cancelled) !== undefined;
   }
 
   /** Makes the first pass in every cluster. Each is reverted on time, however long another takes. */
@@ -61,12 +61,12 @@ export class ChangeRun {
       const { change, location } = await locally('Check the request').admitChange({ type, input, now: Date.now() });
       const clusters = await clustersAt(location, change.rule.namespace);
       const since = workflowInfo().startTime.getTime();
-      const story: Story = { change, since, tallies: [], extensions: [], ending: this.#cancelled };
-      this.#story = story;
-      const passes = clusters.map((cluster) => this.#applyIn(cluster, story));
+      const state: ChangeState = { change, since, tallies: [], extensions: [], ending: this.#cancelled };
+      this.#state = state;
+      const passes = clusters.map((cluster) => this.#applyIn(cluster, state));
       this.#show();
       await Promise.all(passes);
-      this.#failure = failureOfAll(firstResult(this.#id, story), describeRule(change.rule));
+      this.#failure = failureOfAll(firstResult(this.#id, state), describeRule(change.rule));
     } catch (error) {
       this.#failure = failureOf(error);
     }
@@ -76,23 +76,24 @@ export class ChangeRun {
     this.#show();
   }
 
-  resume({ clusters, ...story }: CarriedChange): void {
-    this.#story = story;
+  resume({ clusters, ...state }: CarriedChange): void {
+    this.#state = state;
     this.#phase = 'applied';
-    for (const { cluster, memory } of clusters) this.#fleet.pursue(cluster, laterClaim(this.#id, story), { memory });
+    for (const { cluster, memory } of clusters)
+      this.#reconcilers.pursue(cluster, laterClaim(this.#id, state), { memory });
   }
 
   /** Waits until the hold ends or `isDone`. True if it has ended, or there is none. */
   async hold(isDone: () => boolean): Promise<boolean> {
-    await condition(() => this.#story !== undefined || this.#isApplied);
-    const story = this.#story;
-    if (story === undefined) return true;
-    const isLost = (): boolean => this.#isApplied && hasLostAll(story, this.#fleet.progress);
+    await condition(() => this.#state !== undefined || this.#isApplied);
+    const state = this.#state;
+    if (state === undefined) return true;
+    const isLost = (): boolean => this.#isApplied && hasLostAll(state, this.#reconcilers.progress);
     const mayHandOver = (): boolean => this.#isApplied && isDone();
     for (;;) {
-      const hold = holdOf(story);
+      const hold = holdOf(state);
       if (hold === undefined || this.#isEnding) return true;
-      const hasNews = (): boolean => this.#isEnding || holdOf(story) !== hold || isLost() || mayHandOver();
+      const hasNews = (): boolean => this.#isEnding || holdOf(state) !== hold || isLost() || mayHandOver();
       const left = hold.until - Date.now();
       const summary = `Revert at ${shortTime(toIso(hold.until))}`;
       const hasExpired = left <= 0 || !(await condition(hasNews, left, { summary }));
@@ -102,21 +103,21 @@ export class ChangeRun {
     }
   }
 
-  /** Stops the keepers, and passes on all state; unless the hold ends meanwhile, which this run then sees to. */
+  /** Stops the reconcilers, and passes on all state; unless the hold ends meanwhile, which this run then sees to. */
   async handOver(next: (carried: CarriedChange) => Promise<never>): Promise<void> {
     this.#phase = 'handingOver';
-    const clusters = await this.#fleet.handOver();
-    const story = await this.#applied();
-    if (allHandlersFinished() && !this.#isEnding) await next({ ...abridged(story), clusters });
-    this.#fleet.prune();
-    this.resume({ ...story, clusters });
+    const clusters = await this.#reconcilers.handOver();
+    const state = await this.#applied();
+    if (allHandlersFinished() && !this.#isEnding) await next({ ...abridged(state), clusters });
+    this.#reconcilers.prune();
+    this.resume({ ...state, clusters });
   }
 
   /** Waits until every cluster has its sizes back. */
   async finish(): Promise<ChangeResult> {
-    await condition(() => this.#isApplied && this.#fleet.isFinished);
+    await condition(() => this.#isApplied && this.#reconcilers.isFinished);
     this.#show();
-    return finalResult(this.#id, await this.#applied(), this.#fleet.progress);
+    return finalResult(this.#id, await this.#applied(), this.#reconcilers.progress);
   }
 
   async applied(): Promise<ChangeResult> {
@@ -126,19 +127,19 @@ export class ChangeRun {
   async extend(message: unknown): Promise<ChangeResult> {
     const { until } = checkHolding(await this.#admitted());
     const admitted = await locally('Check the extension').admitExtension({ message, until, now: Date.now() });
-    const story = await this.#admitted();
-    Object.assign(story, extension(story, admitted, Date.now()));
-    this.#pursue(story);
-    return this.#answer(story, () => this.#fleet.isSettled);
+    const state = await this.#admitted();
+    Object.assign(state, extension(state, admitted, Date.now()));
+    this.#pursue(state);
+    return this.#answer(state, () => this.#reconcilers.isSettled);
   }
 
   /** A change that is still being applied, or waits for its pods, can be ended too. */
   async end(how: 'reverted' | 'kept', message: unknown): Promise<ChangeResult> {
     const who = await locally('Check the message').admitMessage(message);
-    const story = await this.#admitted();
-    if (story.ending?.how !== how) checkHolding(story);
+    const state = await this.#admitted();
+    if (state.ending?.how !== how) checkHolding(state);
     this.#end({ how, ...who });
-    return this.#answer(story, () => this.#isApplied && this.#fleet.isFinished);
+    return this.#answer(state, () => this.#isApplied && this.#reconcilers.isFinished);
   }
 
   cancel(): void {
@@ -147,22 +148,23 @@ export class ChangeRun {
   }
 
   status(): ChangeStatus {
-    if (this.#story === undefined) throw new KubetideError('Unavailable', 'the request is still being checked');
-    const { isFinished, progress: latest } = this.#fleet;
-    return statusOf(this.#id, this.#story, { isApplied: this.#isApplied, isFinished, latest });
+    if (this.#state === undefined) throw new KubetideError('Unavailable', 'the request is still being checked');
+    const { isFinished, progress: latest } = this.#reconcilers;
+    return statusOf(this.#id, this.#state, { isApplied: this.#isApplied, isFinished, latest });
   }
 
-  async #applyIn(cluster: ClusterRef, story: Story): Promise<void> {
+  async #applyIn(cluster: ClusterRef, state: ChangeState): Promise<void> {
     const entry: FirstPass = { cluster: cluster.context };
-    story.tallies.push(entry);
-    const { change, since, ending } = story;
+    state.tallies.push(entry);
+    const { change, since, ending } = state;
     const report = await firstPass(cluster, change, changeClaim(this.#id, change, since, false, ending));
     entry.tally = tallyOf(cluster.context, change, report);
     const { memory } = report;
-    const claim = laterClaim(this.#id, story);
+    const claim = laterClaim(this.#id, state);
     // An extension or an ending that came meanwhile needs a pass of its own.
-    const isCurrent = story.change === change && !this.#isEnding;
-    if (needsKeeper(story, report)) this.#fleet.pursue(cluster, claim, isCurrent ? { memory, report } : { memory });
+    const isCurrent = state.change === change && !this.#isEnding;
+    if (needsReconciler(state, report))
+      this.#reconcilers.pursue(cluster, claim, isCurrent ? { memory, report } : { memory });
     this.#show();
 
     const { wait, dryRun } = change;
@@ -171,39 +173,39 @@ export class ChangeRun {
   }
 
   #end(ending: Omit<Ending, 'at'>): void {
-    if (this.#story?.change.hold === undefined || this.#story.ending !== undefined) return;
-    this.#story.ending = { at: toIso(Date.now()), ...ending };
-    this.#pursue(this.#story);
+    if (this.#state?.change.hold === undefined || this.#state.ending !== undefined) return;
+    this.#state.ending = { at: toIso(Date.now()), ...ending };
+    this.#pursue(this.#state);
   }
 
-  #pursue(story: Story): void {
+  #pursue(state: ChangeState): void {
     if (this.#phase !== 'handingOver')
-      for (const cluster of this.#fleet.clusters) this.#fleet.pursue(cluster, laterClaim(this.#id, story));
+      for (const cluster of this.#reconcilers.clusters) this.#reconcilers.pursue(cluster, laterClaim(this.#id, state));
     this.#show();
   }
 
-  async #answer(story: Story, isDone: () => boolean): Promise<ChangeResult> {
+  async #answer(state: ChangeState, isDone: () => boolean): Promise<ChangeResult> {
     await condition(() => this.#phase !== 'handingOver' && isDone(), ANSWER_TIME, { summary: 'Wait for the clusters' });
-    return latestResult(this.#id, story, this.#fleet.progress);
+    return latestResult(this.#id, state, this.#reconcilers.progress);
   }
 
-  /** The story, once there is one. Throws if the request was not admitted. */
-  async #admitted(): Promise<Story> {
-    await condition(() => this.#story !== undefined || this.#isApplied);
-    return this.#story ?? this.#applied();
+  /** The state, once there is one. Throws if the request was not admitted. */
+  async #admitted(): Promise<ChangeState> {
+    await condition(() => this.#state !== undefined || this.#isApplied);
+    return this.#state ?? this.#applied();
   }
 
-  /** The story, once the first passes are done. Throws if they failed. */
-  async #applied(): Promise<Story> {
+  /** The state, once the first passes are done. Throws if they failed. */
+  async #applied(): Promise<ChangeState> {
     await condition(() => this.#isApplied);
     const { type = 'Unavailable', message = '' } = this.#failure ?? {};
-    if (this.#story === undefined || this.#failure !== undefined) throw new KubetideError(type, message);
-    return this.#story;
+    if (this.#state === undefined || this.#failure !== undefined) throw new KubetideError(type, message);
+    return this.#state;
   }
 
   #show(): void {
-    if (this.#story === undefined) return;
-    const { change, since, extensions } = this.#story;
+    if (this.#state === undefined) return;
+    const { change, since, extensions } = this.#state;
     const asked = { by: change.by, reason: change.reason, at: toIso(since) };
     setCurrentDetails(changeDetails(change, this.status(), asked, extensions));
   }

@@ -1,5 +1,5 @@
 import { condition } from '@temporalio/workflow';
-import { headStartAt, nextEdge, type Moment, type PolicyState } from '../../domain/policies/state.ts';
+import { headStartAt, nextEdge, type Evaluation, type PolicyState } from '../../domain/policies/state.ts';
 import { short, watching } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
@@ -7,19 +7,19 @@ import { unless } from '../support/interrupt.ts';
 /** Waits until a policy's next edge is close, and returns it. Undefined if interrupted, or if the contexts change. */
 export async function untilNextEdge(
   state: PolicyState,
-  moment: Moment,
+  evaluation: Evaluation,
   now: number,
   isInterrupted: () => boolean,
 ): Promise<number | undefined> {
-  const edge = nextEdge(state, moment, now);
-  const { directoryHash: hash } = moment;
+  const edge = nextEdge(state, evaluation, now);
+  const { directoryHash: hash } = evaluation;
   let isOver = false;
   const shouldStop = (): boolean => isOver || isInterrupted();
 
   const wait = async (): Promise<number | undefined> => {
     if (edge === undefined) return condition(shouldStop).then(() => undefined);
     const timeout = Math.max(1, headStartAt(edge, now) - Date.now());
-    return (await condition(shouldStop, timeout, { summary: summaryOf(state, moment) })) ? undefined : edge;
+    return (await condition(shouldStop, timeout, { summary: summaryOf(state, evaluation) })) ? undefined : edge;
   };
   const watchContexts = async (known: string): Promise<void> => {
     const worker = watching({ context: '', name: '' }, 'Watch for new clusters');
@@ -33,7 +33,7 @@ export async function untilNextEdge(
   return reached;
 }
 
-function summaryOf({ paused }: PolicyState, { next }: Moment): string {
+function summaryOf({ paused }: PolicyState, { next }: Evaluation): string {
   if (paused !== undefined || next === null) return 'Until a hold runs out';
   return short(`Until ${next.localTime}, then ${next.windows.join(', ') || 'own sizes'}`);
 }

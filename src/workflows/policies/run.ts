@@ -7,14 +7,14 @@ import { toIso } from '../../domain/instant.ts';
 import {
   policyClaim,
   type Act,
-  type Moment,
+  type Evaluation,
   type PolicyState,
   type PolicyStatus,
 } from '../../domain/policies/state.ts';
 import { policyDetails } from '../../domain/policies/details.ts';
 import { policyStatus, type LastChange } from '../../domain/policies/status.ts';
 import { locally } from '../support/calls.ts';
-import { Fleet, type CarriedCluster } from '../holds/fleet.ts';
+import { Reconcilers, type CarriedCluster } from '../holds/reconcilers.ts';
 import { untilNextEdge } from './next-edge.ts';
 
 export interface CarriedPolicy {
@@ -29,20 +29,20 @@ interface Revisit {
   scope: Scope;
 }
 
-const NO_MOMENT: Moment = { open: [], next: null, placements: [], others: [], problems: [] };
+const NOT_EVALUATED: Evaluation = { open: [], next: null, placements: [], others: [], problems: [] };
 
 /** The state of one run of `scalingPolicy`, and what each of its messages does to it. */
 export class PolicyRun {
   readonly #id = workflowInfo().workflowId;
-  readonly #fleet = new Fleet((report) => this.#record(report));
+  readonly #reconcilers = new Reconcilers((report) => this.#record(report));
   #state?: PolicyState;
   #startError?: unknown;
   /** The moment that the clusters' claims were made from. */
-  #moment = NO_MOMENT;
+  #evaluation = NOT_EVALUATED;
   /** The edge that the next claims are for. */
   #edge?: number;
   /** Set when the claims were made for an edge. */
-  #ahead?: { edge: number; meanwhile: Moment };
+  #ahead?: { edge: number; meanwhile: Evaluation };
   #last?: LastChange;
   #inherited: CarriedCluster[] = [];
   #revisits: Revisit[] = [];
@@ -57,7 +57,7 @@ export class PolicyRun {
   }
 
   get isRemoved(): boolean {
-    return this.#pursued?.removing !== undefined && this.#fleet.isFinished;
+    return this.#pursued?.removing !== undefined && this.#reconcilers.isFinished;
   }
 
   async start(input: unknown, carried: CarriedPolicy | undefined): Promise<void> {
@@ -78,33 +78,33 @@ export class PolicyRun {
     const edge = state === this.#pursued ? this.#edge : undefined;
     const now = Math.max(Date.now(), edge ?? 0);
     const revisits = this.#revisits.splice(0);
-    const moment = await locally('Read the calendar').readMoment({
+    const evaluation = await locally('Read the calendar').readMoment({
       policy: (state.paused ?? state).policy,
       now,
       home: state.home,
       others: revisits.map(({ context }) => context),
     });
-    this.#pursue(state, moment, revisits, { now, edge });
+    this.#pursue(state, evaluation, revisits, { now, edge });
 
     const isInterrupted = (): boolean =>
       this.#state !== state || this.#revisits.length > 0 || (this.isRemoving ? this.isRemoved : isDone());
-    const reached = await untilNextEdge(state, moment, now, isInterrupted);
+    const reached = await untilNextEdge(state, evaluation, now, isInterrupted);
     this.#edge = reached ?? (Date.now() < now ? edge : undefined);
   }
 
-  /** Stops the keepers, lets messages finish, and passes on all state. */
+  /** Stops the reconcilers, lets messages finish, and passes on all state. */
   async handOver(next: (carried: CarriedPolicy) => Promise<never>): Promise<void> {
-    const clusters = await this.#fleet.handOver();
+    const clusters = await this.#reconcilers.handOver();
     // `remove` answers only when the sizes are back, so this run must see to that.
     await condition(() => allHandlersFinished() || this.isRemoving);
     if (this.#state !== undefined && !this.isRemoving) await next({ state: this.#state, clusters, last: this.#last });
     this.#inherited = clusters;
-    this.#fleet.prune();
+    this.#reconcilers.prune();
   }
 
   status(now: number = Date.now()): PolicyStatus {
     if (this.#state === undefined) throw new KubetideError('Unavailable', 'the policy is still being checked');
-    const status = policyStatus(this.#state, this.#momentAt(now), this.#fleet.progress, now);
+    const status = policyStatus(this.#state, this.#evaluationAt(now), this.#reconcilers.progress, now);
     return { ...status, settled: status.settled && this.#pursued === this.#state };
   }
 
@@ -127,7 +127,7 @@ export class PolicyRun {
       const act = await this.#actOf(message);
       await condition(() => this.#pursued !== undefined);
       // The windows that were being held, which are not those of now if no worker ran for a while.
-      return paused === undefined ? { paused: { ...act, policy, open: this.#momentAt(Date.now()).open } } : {};
+      return paused === undefined ? { paused: { ...act, policy, open: this.#evaluationAt(Date.now()).open } } : {};
     });
   }
 
@@ -158,24 +158,24 @@ export class PolicyRun {
   }
 
   /** The moment that users are told of: the claims may be for one that has yet to come. */
-  #momentAt(now: number): Moment {
+  #evaluationAt(now: number): Evaluation {
     const ahead = this.#ahead;
-    return ahead !== undefined && now < ahead.edge && !this.#fleet.isSettled ? ahead.meanwhile : this.#moment;
+    return ahead !== undefined && now < ahead.edge && !this.#reconcilers.isSettled ? ahead.meanwhile : this.#evaluation;
   }
 
-  #pursue(state: PolicyState, moment: Moment, revisits: Revisit[], time: { now: number; edge?: number }): void {
-    if (state.removing === undefined) this.#fleet.prune();
+  #pursue(state: PolicyState, evaluation: Evaluation, revisits: Revisit[], time: { now: number; edge?: number }): void {
+    if (state.removing === undefined) this.#reconcilers.prune();
     const inherited = this.#inherited.splice(0);
-    const known = [...inherited.map(({ cluster }) => cluster), ...this.#fleet.clusters, ...moment.others];
-    const everywhere = [...known.map((cluster) => ({ cluster, targets: [] })), ...moment.placements];
+    const known = [...inherited.map(({ cluster }) => cluster), ...this.#reconcilers.clusters, ...evaluation.others];
+    const everywhere = [...known.map((cluster) => ({ cluster, targets: [] })), ...evaluation.placements];
     const placements = new Map(everywhere.map((placement) => [placement.cluster.context, placement]));
-    this.#ahead = time.edge === undefined ? undefined : { edge: time.edge, meanwhile: this.#momentAt(Date.now()) };
+    this.#ahead = time.edge === undefined ? undefined : { edge: time.edge, meanwhile: this.#evaluationAt(Date.now()) };
     for (const { cluster, targets } of placements.values()) {
       const memory = inherited.find((one) => one.cluster.context === cluster.context)?.memory;
       const scopes = revisits.filter(({ context }) => context === cluster.context).map(({ scope }) => scope);
-      this.#fleet.pursue(cluster, policyClaim(this.#id, state, moment, targets, time), { memory, scopes });
+      this.#reconcilers.pursue(cluster, policyClaim(this.#id, state, evaluation, targets, time), { memory, scopes });
     }
-    this.#moment = moment;
+    this.#evaluation = evaluation;
     this.#pursued = state;
     this.#show();
   }
@@ -187,7 +187,7 @@ export class PolicyRun {
   }
 
   #show(): void {
-    setCurrentDetails(policyDetails(this.status(), this.#momentAt(Date.now()), this.#last));
+    setCurrentDetails(policyDetails(this.status(), this.#evaluationAt(Date.now()), this.#last));
   }
 
   /** Applies a message's change to the state, and answers once the clusters have their new claims. */

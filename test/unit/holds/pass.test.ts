@@ -1,6 +1,6 @@
 // Planning a whole pass: selection, order, and what is left alone when something cannot be read.
 import { describe, expect, test } from 'vitest';
-import { takingTurns } from '../../../src/domain/holds/batch.ts';
+import { interleaveByNamespace } from '../../../src/domain/holds/batch.ts';
 import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
 import { isWaiting } from '../../../src/domain/holds/report.ts';
 import { addedPerWeek } from '../../../src/domain/inspect/savings.ts';
@@ -182,5 +182,5 @@ test('savings are pods times hours, per week', () => {
 
 test('namespaces take turns, each in its own order', () => {
   const tasks = ['a1', 'a2', 'a3', 'b1', 'c1', 'c2'].map((name) => ({ subject: { namespace: name[0]!, name } }));
-  expect(takingTurns(tasks).map(({ subject }) => subject.name)).toEqual(['a1', 'b1', 'c1', 'a2', 'c2', 'a3']);
+  expect(interleaveByNamespace(tasks).map(({ subject }) => subject.name)).toEqual(['a1', 'b1', 'c1', 'a2', 'c2', 'a3']);
 });

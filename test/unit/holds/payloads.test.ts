@@ -1,7 +1,7 @@
 // What passes through Temporal when each cluster has as many objects as a selection may, with the longest names.
 import { describe, expect, test } from 'vitest';
 import { tallyOf, withUnready } from '../../../src/domain/changes/change.ts';
-import { abridged, finalResult, firstResult, statusOf } from '../../../src/domain/changes/story.ts';
+import { abridged, finalResult, firstResult, statusOf } from '../../../src/domain/changes/state.ts';
 import { KubetideError } from '../../../src/domain/errors.ts';
 import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
 import { reportPass, unworked } from '../../../src/domain/holds/report.ts';
@@ -89,17 +89,17 @@ describe('a resize', () => {
       cluster: pass.cluster,
       tally: tallyOf(pass.cluster, change, pass),
     }));
-    const story = { change, since: NOW, tallies, extensions: [] };
+    const state = { change, since: NOW, tallies, extensions: [] };
     const latest = inEachCluster(refused);
-    expect(firstResult('w', story)).toMatchObject({ counts: { changed: 20 * MAX_SELECTION }, truncated: true });
+    expect(firstResult('w', state)).toMatchObject({ counts: { changed: 20 * MAX_SELECTION }, truncated: true });
 
     const payloads = {
       changed,
       refused,
-      applied: firstResult('w', story),
-      status: statusOf('w', story, { isApplied: true, isFinished: false, latest }),
-      result: finalResult('w', story, latest),
-      carried: { ...abridged(story), clusters: latest.map(({ cluster, memory }) => ({ cluster, memory })) },
+      applied: firstResult('w', state),
+      status: statusOf('w', state, { isApplied: true, isFinished: false, latest }),
+      result: finalResult('w', state, latest),
+      carried: { ...abridged(state), clusters: latest.map(({ cluster, memory }) => ({ cluster, memory })) },
     };
     for (const [name, payload] of Object.entries(payloads)) expect.soft(bytes(payload), name).toBeLessThan(RESULT);
   });

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { Model } from '../../chaos/model/model.ts';
-import { type Stage, startStage } from '../../chaos/stage.ts';
-import { Suite, violationsOf } from '../../chaos/suite.ts';
-import type { Version } from '../../chaos/witness.ts';
+import { Model } from '../chaos/model/model.ts';
+import { type Stage, startStage } from '../chaos/stage.ts';
+import { Suite, violationsOf } from '../chaos/suite.ts';
+import type { Version } from '../chaos/witness.ts';
 
 describe('on servers of its own', () => {
   let stage: Stage;

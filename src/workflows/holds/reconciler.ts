@@ -15,7 +15,7 @@ const SPACING = 2 * SECOND;
 const LONGEST_RETRY = { soon: 5 * SECOND, later: 5 * MINUTE };
 
 /** Keeps one cluster in line with a claim: a pass, then a watch that returns when another is due. */
-export class Keeper {
+export class Reconciler {
   cluster: ClusterRef;
   /** Of the latest pass. */
   report?: PassReport;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { abridged, firstResult } from '../../../src/domain/changes/story.ts';
+import { abridged, firstResult } from '../../../src/domain/changes/state.ts';
 import { countOutcomes } from '../../../src/domain/holds/results.ts';
 import { LATER, NOW } from '../holds/model.ts';
 
@@ -18,8 +18,8 @@ test('a wake of many large clusters carries little into its next run, and answer
     return { cluster, tally: { targets, counts: countOutcomes(targets), truncated: false } };
   });
   const change = { type: 'wake', asks: 'awake', rule: { kinds: 'all' }, hold: { ask: { awake: true }, until: LATER } };
-  const story = { change, since: NOW, tallies, extensions: [] };
-  const carried = JSON.stringify(abridged(story));
+  const state = { change, since: NOW, tallies, extensions: [] };
+  const carried = JSON.stringify(abridged(state));
   expect(carried.length).toBeLessThan(260_000);
-  expect(firstResult('wake', JSON.parse(carried))).toEqual(firstResult('wake', story));
+  expect(firstResult('wake', JSON.parse(carried))).toEqual(firstResult('wake', state));
 });

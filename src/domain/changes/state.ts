@@ -19,7 +19,7 @@ import {
 } from './change.ts';
 
 /** Continue-as-new carries it. */
-export interface Story {
+export interface ChangeState {
   change: Change;
   since: number;
   tallies: FirstPass[];
@@ -40,42 +40,42 @@ const MOST_EXTENSIONS = 10;
 const LATE: Failure = { type: 'Unavailable', message: 'the cluster has not answered yet; the workflow keeps trying' };
 
 /** The claim of every pass after the first. */
-export function laterClaim(id: string, { change, since, ending }: Story): Claim {
+export function laterClaim(id: string, { change, since, ending }: ChangeState): Claim {
   return changeClaim(id, change, since, true, ending);
 }
 
 /** None for a permanent change or a dry run. */
-export function holdOf({ change }: Story): Change['hold'] {
+export function holdOf({ change }: ChangeState): Change['hold'] {
   return change.dryRun ? undefined : change.hold;
 }
 
 /** Throws unless there is a hold that has not ended. */
-export function checkHolding(story: Story): NonNullable<Change['hold']> {
-  const hold = holdOf(story);
+export function checkHolding(state: ChangeState): NonNullable<Change['hold']> {
+  const hold = holdOf(state);
   if (hold === undefined) throw new KubetideError('Conflict', 'this change holds nothing');
-  if (story.ending !== undefined) throw new KubetideError('Conflict', `the hold has ended: ${story.ending.how}`);
+  if (state.ending !== undefined) throw new KubetideError('Conflict', `the hold has ended: ${state.ending.how}`);
   return hold;
 }
 
 export function extension(
-  story: Story,
+  state: ChangeState,
   { until, ...who }: Attribution & { until: number },
   now: number,
-): Pick<Story, 'change' | 'extensions'> {
+): Pick<ChangeState, 'change' | 'extensions'> {
   return {
-    change: { ...story.change, hold: { ...checkHolding(story), until } },
-    extensions: [...story.extensions, { ...who, at: toIso(now) }].slice(-MOST_EXTENSIONS),
+    change: { ...state.change, hold: { ...checkHolding(state), until } },
+    extensions: [...state.extensions, { ...who, at: toIso(now) }].slice(-MOST_EXTENSIONS),
   };
 }
 
 /** Whether a first pass has left holds behind, or may have, or may yet place them. */
-export function needsKeeper(story: Story, { held, retry, counts }: PassReport): boolean {
-  const mayHold = held > 0 || retry === 'soon' || (story.change.type === 'wake' && counts.waiting > 0);
-  return mayHold && holdOf(story) !== undefined;
+export function needsReconciler(state: ChangeState, { held, retry, counts }: PassReport): boolean {
+  const mayHold = held > 0 || retry === 'soon' || (state.change.type === 'wake' && counts.waiting > 0);
+  return mayHold && holdOf(state) !== undefined;
 }
 
 /** Others have changed, restored or deleted every target. A wake goes on, for what may appear. */
-export function hasLostAll({ change }: Story, latest: readonly LatestPass[]): boolean {
+export function hasLostAll({ change }: ChangeState, latest: readonly LatestPass[]): boolean {
   return (
     change.type !== 'wake' &&
     latest.every(({ settled, held, problems, counts }) => settled && held + problems.length + counts.failed === 0)
@@ -83,28 +83,28 @@ export function hasLostAll({ change }: Story, latest: readonly LatestPass[]): bo
 }
 
 /** What the first passes did. */
-export function firstResult(id: string, story: Story): ChangeResult {
-  const { hold } = story.change;
+export function firstResult(id: string, state: ChangeState): ChangeResult {
+  const { hold } = state.change;
   return {
-    holdId: holdOf(story) === undefined ? null : id,
+    holdId: holdOf(state) === undefined ? null : id,
     until: hold === undefined ? null : toIso(hold.until),
-    ...firstTally(story),
-    ended: story.ending,
+    ...firstTally(state),
+    ended: state.ending,
   };
 }
 
 /** What the latest passes did. A cluster that has not had its pass is listed as failed. */
-export function latestResult(id: string, story: Story, latest: readonly LatestPass[]): ChangeResult {
+export function latestResult(id: string, state: ChangeState, latest: readonly LatestPass[]): ChangeResult {
   const tallies = latest.map((pass) =>
-    tallyOf(pass.cluster, story.change, pass.settled ? pass : blindReport(pass.problems[0] ?? LATE, NO_MEMORY)),
+    tallyOf(pass.cluster, state.change, pass.settled ? pass : blindReport(pass.problems[0] ?? LATE, NO_MEMORY)),
   );
-  return { ...firstResult(id, story), ...addTallies(tallies) };
+  return { ...firstResult(id, state), ...addTallies(tallies) };
 }
 
 /** What the first passes did, and where the sizes could not be put back. */
-export function finalResult(id: string, story: Story, latest: readonly LatestPass[]): ChangeResult {
-  const result = firstResult(id, story);
-  return { ...result, ...withLaterNews(result, latestTally(story, latest), ['failed']) };
+export function finalResult(id: string, state: ChangeState, latest: readonly LatestPass[]): ChangeResult {
+  const result = firstResult(id, state);
+  return { ...result, ...withLaterNews(result, latestTally(state, latest), ['failed']) };
 }
 
 export interface RunFacts {
@@ -115,53 +115,53 @@ export interface RunFacts {
   latest: readonly LatestPass[];
 }
 
-export function statusOf(id: string, story: Story, facts: RunFacts): ChangeStatus {
-  const { type, by, reason } = story.change;
-  const result = firstResult(id, story);
-  const news = story.ending === undefined && tallyNow(story, result, facts.latest);
+export function statusOf(id: string, state: ChangeState, facts: RunFacts): ChangeStatus {
+  const { type, by, reason } = state.change;
+  const result = firstResult(id, state);
+  const news = state.ending === undefined && tallyNow(state, result, facts.latest);
   return {
     ...result,
     ...news,
     type,
     by,
     reason,
-    state: stateOf(story, facts),
-    clusters: story.tallies.map(({ cluster, tally }) => ({ cluster, counts: tally?.counts ?? null })),
+    state: stateOf(state, facts),
+    clusters: state.tallies.map(({ cluster, tally }) => ({ cluster, counts: tally?.counts ?? null })),
   };
 }
 
 /** With only the targets that its results list, so that it fits in a payload however many clusters there are. */
-export function abridged(story: Story): Story {
-  const listed = new Set(firstTally(story).targets);
+export function abridged(state: ChangeState): ChangeState {
+  const listed = new Set(firstTally(state).targets);
   const abridge = ({ targets, counts, truncated }: Tally): Tally => {
     const kept = targets.filter((target) => listed.has(target));
     return { targets: kept, counts, truncated: truncated || kept.length < targets.length };
   };
   return {
-    ...story,
-    tallies: story.tallies.map(({ cluster, tally }) => ({ cluster, tally: tally && abridge(tally) })),
+    ...state,
+    tallies: state.tallies.map(({ cluster, tally }) => ({ cluster, tally: tally && abridge(tally) })),
   };
 }
 
-function tallyNow(story: Story, first: Tally, passes: readonly LatestPass[]): Tally {
-  const latest = latestTally(story, passes);
+function tallyNow(state: ChangeState, first: Tally, passes: readonly LatestPass[]): Tally {
+  const latest = latestTally(state, passes);
   const isThrough =
     passes.length > 0 &&
     passes.every(({ settled, problems, counts }) => settled && problems.length + counts.waiting === 0);
   return withLaterNews(isThrough ? withWaitsOver(first, latest) : first, latest, ['failed', 'contested', 'overridden']);
 }
 
-function stateOf(story: Story, { isApplied, isFinished }: RunFacts): ChangeStatus['state'] {
-  if (!isApplied) return story.tallies.every(({ tally }) => tally !== undefined) ? 'waiting' : 'applying';
-  if (holdOf(story) === undefined) return 'done';
-  if (story.ending === undefined) return 'holding';
+function stateOf(state: ChangeState, { isApplied, isFinished }: RunFacts): ChangeStatus['state'] {
+  if (!isApplied) return state.tallies.every(({ tally }) => tally !== undefined) ? 'waiting' : 'applying';
+  if (holdOf(state) === undefined) return 'done';
+  if (state.ending === undefined) return 'holding';
   return isFinished ? 'done' : 'ending';
 }
 
-function firstTally({ tallies }: Story): Tally {
+function firstTally({ tallies }: ChangeState): Tally {
   return addTallies(tallies.flatMap(({ tally }) => tally ?? []));
 }
 
-function latestTally({ change }: Story, latest: readonly LatestPass[]): Tally {
+function latestTally({ change }: ChangeState, latest: readonly LatestPass[]): Tally {
   return addTallies(latest.map((pass) => tallyOf(pass.cluster, change, pass)));
 }
