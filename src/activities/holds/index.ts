@@ -1,6 +1,6 @@
 import { activityInfo } from '@temporalio/activity';
 import { KubetideError, toFailure } from '../../domain/errors.ts';
-import type { Claim, PassMemory, PassReport } from '../../domain/holds/claim.ts';
+import { claimOf, type PassMemory, type PassReport, type SentClaim } from '../../domain/holds/claim.ts';
 import { blindReport } from '../../domain/holds/results.ts';
 import { awaitDrift, type ClusterClaim } from '../../kube/holds/observe.ts';
 import { runPass } from '../../kube/holds/pass.ts';
@@ -11,7 +11,7 @@ import { installOf, type Dependencies, type Trouble } from '../support/dependenc
 
 interface ClaimInput {
   context: string;
-  claim: Claim;
+  claim: SentClaim;
   memory: PassMemory;
 }
 
@@ -38,7 +38,7 @@ export function createHoldActivities(dependencies: Dependencies): HoldActivities
     cluster: clusters.get(context),
     install: installOf(dependencies),
     limits: settings,
-    claim,
+    claim: claimOf(claim),
     memory,
   });
 

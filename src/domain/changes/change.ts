@@ -51,16 +51,16 @@ export type Tally = Pick<ChangeResult, 'targets' | 'counts' | 'truncated'>;
 
 /** `placed`: the first pass is done. A wake goes on covering what appears; a resize keeps to what it found. */
 export function changeClaim(owner: string, change: Change, since: number, placed: boolean, ending?: Ending): Claim {
-  const { type, rule, hold, baseline, expect, by, reason } = change;
+  const { rule, hold, baseline, expect, by, reason } = change;
+  const type = change.type === 'wake' ? 'wake' : 'resize';
   if (ending !== undefined) {
     const why = ending.how === 'expired' ? { by, reason: 'its time was up' } : { by: ending.by, reason: ending.reason };
-    return { owner, mode: ending.how === 'kept' ? 'keep' : 'release', targets: [rule], holds: [], ...why };
+    return { type, owner, mode: ending.how === 'kept' ? 'keep' : 'release', targets: [rule], holds: [], ...why };
   }
   const holds = hold === undefined ? [] : [{ id: owner, ...hold, by, reason, since }];
   const claim = { owner, targets: [rule], holds, validUntil: hold?.until, by, reason };
-  return placed
-    ? { ...claim, mode: type === 'wake' ? 'place' : 'maintain' }
-    : { ...claim, mode: 'place', baseline, expect };
+  if (type === 'wake') return { ...claim, type, mode: 'place' };
+  return placed ? { ...claim, type, mode: 'maintain' } : { ...claim, type, mode: 'place', baseline, expect };
 }
 
 /** A failure that belongs to no one object is listed as a target that failed. */

@@ -33,12 +33,14 @@ export function contestedNote(object: Scalable, manager: string): string {
 }
 
 /** What a claim will do to this group that its owner may not expect. */
-export function cautions(group: Group, { holds, baseline, targets, policy }: Claim): string[] {
+export function cautions(group: Group, claim: Claim): string[] {
+  const { holds, targets } = claim;
+  const baseline = claim.type === 'resize' ? claim.baseline : undefined;
   const { workload, scaler } = group;
   const driver = scaler && nameOf(scaler);
   const scalesWorkload = targets.some(({ throughHpa, kinds }) => throughHpa || kinds[0] !== HPA_KIND);
   const pinned = holds.find(({ ask }) => ask.resize !== undefined)?.ask.resize?.max;
-  const wakeEnds = policy === undefined ? holds.find(({ ask }) => ask.awake)?.until : undefined;
+  const wakeEnds = claim.type === 'wake' ? holds.find(({ ask }) => ask.awake)?.until : undefined;
   const sleepEnds = Math.max(
     0,
     ...ledgersOf(group).flatMap((ledger) => ledger.holds.filter(isCeiling).map(({ until }) => until)),

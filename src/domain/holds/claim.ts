@@ -23,7 +23,9 @@ export interface TargetRule extends Scope {
 }
 
 /** All that one workflow wants in one cluster, as plain data. A pass makes the cluster agree with it. */
-export interface Claim {
+export type Claim = PolicyClaim | ResizeClaim | WakeClaim;
+
+interface ClaimFields {
   /** The workflow's id. */
   owner: string;
   /**
@@ -34,10 +36,6 @@ export interface Claim {
   mode: 'place' | 'maintain' | 'release' | 'keep';
   targets: TargetRule[];
   holds: HoldRequest[];
-  /** A permanent change, in place of holds. */
-  baseline?: Values;
-  /** The size that a target must have before it is first changed. */
-  expect?: Values;
   /** Nothing is written for this claim from then on. */
   validUntil?: number;
   /** On the passes for a window's edge: its instant. The first begins early, and writes nothing before it. */
@@ -45,8 +43,40 @@ export interface Claim {
   /** Who is named in Events that no hold explains. */
   by?: string;
   reason?: string;
-  /** Set by policies, which keep to an order, honour `wake-until` and adopt from kube-downscaler. */
-  policy?: { orderTimeout: number; maxWake: number; timeZone: string };
+}
+
+/** A policy keeps to an order, honours `wake-until` and adopts from kube-downscaler. */
+export interface PolicyClaim extends ClaimFields {
+  type: 'policy';
+  policy: {
+    orderTimeout: number;
+    maxWake: number;
+    timeZone: string;
+    /** When the policy was last applied. Targets that were contested before then are tried again. */
+    appliedAt?: number;
+  };
+}
+
+export interface ResizeClaim extends ClaimFields {
+  type: 'resize';
+  /** A permanent change, in place of holds. */
+  baseline?: Values;
+  /** The size that a target must have before it is first changed. */
+  expect?: Values;
+}
+
+export interface WakeClaim extends ClaimFields {
+  type: 'wake';
+}
+
+/** A claim as an activity receives it. Workflows of the first release name no type. */
+export type SentClaim = Claim | (Omit<ResizeClaim, 'type'> & { type?: undefined; policy?: PolicyClaim['policy'] });
+
+export function claimOf(sent: SentClaim): Claim {
+  if (sent.type !== undefined) return sent;
+  if (sent.policy !== undefined) return { ...sent, type: 'policy', policy: sent.policy };
+  const isWake = sent.holds.some(({ ask }) => ask.awake) || sent.targets.some(({ kinds }) => kinds === 'all');
+  return { ...sent, type: isWake ? 'wake' : 'resize' };
 }
 
 /** Where the claim's targets are, whatever their names and labels. */

@@ -1,6 +1,6 @@
 import { KubetideError } from '../errors.ts';
 import { checkHoldLength, type Limits } from '../limits.ts';
-import type { Claim } from './claim.ts';
+import type { PolicyClaim, Claim, ResizeClaim } from './claim.ts';
 import type { Edit } from './edit.ts';
 import { isKedaHpa, ledgersOf, membersOf, type Group } from './group.ts';
 import { isCeiling, isOverridden, isOwnedBy, type Hold, type HoldRequest, type Owner } from './hold.ts';
@@ -46,7 +46,8 @@ export function decide(group: Group, claimed: ClaimOnGroup, now: number, written
   const isRecovering = selected !== undefined && ledgersOf(group).some(({ recovery }) => recovery !== undefined);
   // A paused policy must not copy a hold between a workload and its HPA: `restore` may be halfway through them.
   const allStand = mine.every((hold) => current.some(({ id, until }) => id === hold.id && until === hold.until));
-  if (claim.mode === 'maintain' && claim.policy && group.scaler && !isRecovering && allStand) return { owner };
+  if (claim.mode === 'maintain' && claim.type === 'policy' && group.scaler && !isRecovering && allStand)
+    return { owner };
   if (mine.some(isOverridden)) {
     // Without its mark, a resize that someone has ended would be taken for one that the rollback lost.
     const needsMark = isRecovering && claim.mode === 'maintain';
@@ -55,20 +56,21 @@ export function decide(group: Group, claimed: ClaimOnGroup, now: number, written
   if ((claim.mode === 'maintain' && !isRecovering) || inDoubt) return { owner, holds: stillHeld(current, mine, now) };
   if (selected === undefined) return { owner, holds: [] };
 
-  if (group.scaler !== undefined && isKedaHpa(group.scaler) && (current.length > 0 || claim.baseline)) {
+  const baseline = claim.type === 'resize' ? claim.baseline : undefined;
+  if (group.scaler !== undefined && isKedaHpa(group.scaler) && (current.length > 0 || baseline)) {
     throw new KubetideError(
       'Forbidden',
       `${group.scaler.controller} scales it, and the worker cannot read ScaledObjects`,
     );
   }
-  if (claim.baseline !== undefined && written === 'yes') return { owner };
-  if (mine.length === 0) checkExpectation(group, claim, written);
+  if (baseline !== undefined && written === 'yes') return { owner };
+  if (claim.type === 'resize' && mine.length === 0) checkExpectation(group, claim, written);
   for (const { id, until } of current) {
     if (!mine.some((hold) => hold.id === id)) checkHoldLength(claimed.limits, id, until - now);
   }
-  const holds = claim.policy === undefined ? current : windowHolds(group, current, claimed, claim.policy, now);
+  const holds = claim.type !== 'policy' ? current : windowHolds(group, current, claimed, claim.policy, now);
   const downtimeReplicas = claimed.namespace?.downtimeReplicas;
-  return { owner, holds, baseline: claim.baseline, adopt: claim.policy !== undefined, downtimeReplicas };
+  return { owner, holds, baseline, adopt: claim.type === 'policy', downtimeReplicas };
 }
 
 /** What is left to do where a claim is refused: no limit keeps a hold that has ended from coming off. */
@@ -91,7 +93,7 @@ function windowHolds(
   group: Group,
   current: readonly HoldRequest[],
   { selected, namespace }: ClaimOnGroup,
-  policy: NonNullable<Claim['policy']>,
+  policy: PolicyClaim['policy'],
   now: number,
 ): HoldRequest[] {
   const onlyForHpas = ({ ask }: HoldRequest): boolean => (ask.atLeast ?? ask.atMost ?? ask.awake) === undefined;
@@ -104,7 +106,7 @@ function windowHolds(
   return [...holds, ...wakeHoldOf(annotations, policy, now)];
 }
 
-function checkExpectation({ scaler, workload }: Group, { expect, baseline }: Claim, written: Progress): void {
+function checkExpectation({ scaler, workload }: Group, { expect, baseline }: ResizeClaim, written: Progress): void {
   if (expect === undefined) return;
   const live: Values =
     expect.replicas === undefined && scaler ? boundsOf(scaler.shape, scaler.values) : { ...workload?.values };

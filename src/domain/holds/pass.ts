@@ -100,14 +100,14 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
 }
 
 /** Why nothing new is placed at all. */
-function refuseSelection({ targets: [rule], policy }: Claim, selection: readonly Selected[]): Failure | undefined {
+function refuseSelection({ targets: [rule], type }: Claim, selection: readonly Selected[]): Failure | undefined {
   if (selection.length > MAX_SELECTION) {
     return {
       type: 'LimitExceeded',
       message: `the targets select ${selection.length} objects; the most is ${MAX_SELECTION}`,
     };
   }
-  if (policy !== undefined || rule?.name === undefined || selection.length <= 1) return undefined;
+  if (type === 'policy' || rule?.name === undefined || selection.length <= 1) return undefined;
   const namespaces = selection.slice(0, 20).map(({ subject }) => subject.namespace);
   return {
     type: 'Ambiguous',
@@ -156,7 +156,8 @@ function orderedOf(tasks: readonly PlannedTask[], claim: Claim): Ordered[] {
   const orders = tasks.map(
     ({ group }) => ledgersOf(group).flatMap(({ holds }) => holds.flatMap(({ order }) => order ?? []))[0],
   );
-  const timeout = claim.policy?.orderTimeout ?? orders.find((order) => order !== undefined)?.timeout ?? 0;
+  const timeout =
+    claim.type === 'policy' ? claim.policy.orderTimeout : (orders.find((order) => order !== undefined)?.timeout ?? 0);
   return tasks.flatMap(({ group, subject, plan, rank, skipped }, index) =>
     plan === undefined || skipped !== undefined
       ? []

@@ -56,7 +56,7 @@ export function fingerprintOf({ tasks, problems }: Omit<PassPlan, 'waits'>, clai
     const state = leftUndone(task);
     return state === undefined ? [] : `${groupKey(task.group)} ${state}`;
   });
-  const held = claim.policy === undefined ? countHeld(tasks, owner) : '';
+  const held = claim.type !== 'policy' ? countHeld(tasks, owner) : '';
   const lines = [...open, ...problems.map(({ type }) => type), `${held} ${tasks.some(isRecovering)}`];
   return shortHash(lines.toSorted().join());
 }
@@ -95,9 +95,9 @@ export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memor
     .map((task) => resultOf(task, cluster, claim, owner));
   // A policy passes many times, and what it leaves as it is would fill its history.
   const telling = results.filter(
-    ({ outcome, note }) => claim.policy === undefined || outcome !== 'unchanged' || note !== undefined,
+    ({ outcome, note }) => claim.type !== 'policy' || outcome !== 'unchanged' || note !== undefined,
   );
-  const targets = mostImportant(claim.policy === undefined ? telling : shownOf(telling), listBytes(claim));
+  const targets = mostImportant(claim.type !== 'policy' ? telling : shownOf(telling), listBytes(claim));
 
   const errors = tasks.flatMap(({ error }) => error ?? []);
   const hasBlindSpot = gaps.some(({ retryable }) => retryable);
@@ -118,8 +118,8 @@ export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memor
   };
 }
 
-function listBytes({ policy }: Claim): number {
-  return policy === undefined ? RESULT_BYTES : POLICY_BYTES;
+function listBytes({ type }: Claim): number {
+  return type === 'policy' ? POLICY_BYTES : RESULT_BYTES;
 }
 
 /** What the changes of one batch may take up. The rest is for failures, and for results that differ from their plans. */
@@ -176,8 +176,7 @@ function outcomeOf(task: Worked, claim: Claim, owner: Owner): Outcome {
   const isMoved = (['replicas', 'min', 'max', 'paused', 'suspend'] as const).some(
     (field) => task.before[field] !== task.after[field],
   );
-  const isLost =
-    claim.mode === 'maintain' && claim.policy === undefined && task.wasHeld && !isHeldBy(task.group, owner);
+  const isLost = claim.mode === 'maintain' && claim.type !== 'policy' && task.wasHeld && !isHeldBy(task.group, owner);
   // A size that is set stays a success if only the tidying failed, which is retried.
   if (task.refusal ?? (task.error && (!isMoved || (task.plan && hasStep(task.plan, 'write'))))) return 'failed';
   if (task.contested !== undefined) return 'contested';

@@ -97,10 +97,10 @@ export function describeRule({ kinds, name, selector, namespace, namespaceSelect
 }
 
 /** What a pass for this claim does, for the history. */
-export function describeClaim({ mode, holds, policy }: Claim): string {
+export function describeClaim({ mode, holds, type }: Claim): string {
   if (mode === 'keep') return 'Make the size permanent';
   if (holds.length === 0) return mode === 'release' ? 'Put the sizes back' : 'No window: own sizes';
-  if (policy === undefined) return `Hold until ${toIso(holds[0]?.until ?? 0).replace(/\.\d+/, '')}`;
+  if (type !== 'policy') return `Hold until ${toIso(holds[0]?.until ?? 0).replace(/\.\d+/, '')}`;
   return `Hold ${holds.map(({ id, ask }) => `${id} (${describeAsk(ask)})`).join(', ')}`;
 }
 

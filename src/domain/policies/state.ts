@@ -98,12 +98,28 @@ export function policyClaim(
 ): Claim {
   const { applied, paused, removing } = state;
   const { timeZone, orderTimeout = DEFAULT_ORDER_TIMEOUT, maxWake = DEFAULT_MAX_WAKE } = (paused ?? state).policy.spec;
-  const policy = { timeZone, orderTimeout: parseDuration(orderTimeout), maxWake: parseDuration(maxWake) };
+  const policy = {
+    timeZone,
+    orderTimeout: parseDuration(orderTimeout),
+    maxWake: parseDuration(maxWake),
+    appliedAt: Date.parse(applied.at),
+  };
   const { by, reason } = removing ?? applied;
   if (removing !== undefined || targets.length === 0)
-    return { owner, mode: 'release', targets, holds: [], policy, by, reason };
+    return { type: 'policy', owner, mode: 'release', targets, holds: [], policy, by, reason };
 
   const holds = windowsInForce(state, evaluation, now).map(({ name, ask, until }) => ({ id: name, ask, until, by }));
   const mode = paused === undefined ? 'place' : 'maintain';
-  return { owner, mode, targets, holds, policy, by, reason, edge, validUntil: nextEdge(state, evaluation, now) };
+  return {
+    type: 'policy',
+    owner,
+    mode,
+    targets,
+    holds,
+    policy,
+    by,
+    reason,
+    edge,
+    validUntil: nextEdge(state, evaluation, now),
+  };
 }

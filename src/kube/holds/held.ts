@@ -47,7 +47,7 @@ export async function editGroups(
   why: Pick<Claim, 'by' | 'reason'>,
   call: Call,
 ): Promise<TargetResult[]> {
-  const claim: Claim = { owner: edit.owner.workflow, mode: 'release', targets: [], holds: [], ...why };
+  const claim: Claim = { type: 'resize', owner: edit.owner.workflow, mode: 'release', targets: [], holds: [], ...why };
   const tasks = groups.flatMap((group) => {
     const subject = group.workload ?? group.scaler;
     return subject === undefined ? [] : { group, subject, decide: () => edit };

@@ -37,7 +37,7 @@ export function snapshotFor({ cluster, install, claim, memory }: ClusterClaim, s
     targets: claim.targets,
     scopes: claim.mode === 'place' ? memory.scopes : [...memory.scopes, ...scopesOf(claim)],
     matters: (scaler) => isInvolved({ scaler }, owner),
-    namespaceAnnotations: claim.policy !== undefined && claim.mode === 'place',
+    namespaceAnnotations: claim.type === 'policy' && claim.mode === 'place',
   });
 }
 
@@ -125,14 +125,10 @@ export async function awaitDrift(
   if (isOutdated()) await delay(2 ** 31 - 1, undefined, { signal });
 }
 
-function warnOfMalformedWakes(
-  { cluster, claim: { policy } }: ClusterClaim,
-  { namespaces }: Snapshot,
-  { tasks }: PassPlan,
-): void {
-  if (policy === undefined) return;
+function warnOfMalformedWakes({ cluster, claim }: ClusterClaim, { namespaces }: Snapshot, { tasks }: PassPlan): void {
+  if (claim.type !== 'policy') return;
   const check = (object: ObjectRef & Pick<Scalable, 'uid' | 'wakeUntil'>): void => {
-    const reading = object.wakeUntil && readWakeUntil(object.wakeUntil, policy);
+    const reading = object.wakeUntil && readWakeUntil(object.wakeUntil, claim.policy);
     if (reading === undefined || !('problem' in reading)) return;
     cluster.events.record({
       object,

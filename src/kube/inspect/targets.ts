@@ -46,6 +46,7 @@ async function inspectIn(
   const now = Date.now();
   const snapshot = await gather(cluster, source, { targets, scopes: [], matters: () => false });
   const claim: Claim = {
+    type: 'policy',
     owner: '',
     mode: 'place',
     targets,

@@ -232,7 +232,12 @@ describe('after a rollback', () => {
 
   test("someone's scale still ends a resize", () => {
     const model = workload(10, { atLeast: 2 });
-    const claim = { owner: 'second', mode: 'maintain', holds: [{ id: 'second', ask: exactly(20), until: LATER }] };
+    const claim = {
+      type: 'resize',
+      owner: 'second',
+      mode: 'maintain',
+      holds: [{ id: 'second', ask: exactly(20), until: LATER }],
+    };
     const situation = { claim, owner: owner('second'), limits: settingsSchema.parse({}), selected: {} };
     const maintain = () => model.edit(decide({ workload: model.object }, situation, model.now, 'no')).values.replicas;
     model.hold('second', exactly(20));

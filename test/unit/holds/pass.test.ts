@@ -25,7 +25,7 @@ function plan(
   { targets = [ALL], holds = [SLEEP], gaps = [], settings = {}, now = NOW, waits = {}, mode = 'place' } = {},
 ) {
   const snapshot = { objects, candidates: targets.map((rule) => ({ rule, objects })), namespaces: new Map(), gaps };
-  const claim = { owner: 'policy/p', mode, targets, holds, policy: POLICY };
+  const claim = { type: 'policy', owner: 'policy/p', mode, targets, holds, policy: POLICY };
   const pass = planPass(snapshot, claim, { install: 'default', limits: settingsSchema.parse(settings), now, waits });
   const sizes = Object.fromEntries(
     pass.tasks.map((task) => [task.subject.name, isWaiting(task) ? 'waits' : task.plan?.after.replicas]),

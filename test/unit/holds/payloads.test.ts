@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { tallyOf, withUnready } from '../../../src/domain/changes/change.ts';
 import { abridged, finalResult, firstResult, statusOf } from '../../../src/domain/changes/state.ts';
 import { KubetideError } from '../../../src/domain/errors.ts';
+import { claimOf } from '../../../src/domain/holds/claim.ts';
 import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
 import { reportPass, unworked } from '../../../src/domain/holds/report.ts';
 import { NO_MEMORY, shareOf } from '../../../src/domain/holds/results.ts';
@@ -41,7 +42,7 @@ const bytes = (value) => Buffer.byteLength(JSON.stringify(value));
 
 /** Plans a pass, and returns what reports on it, given what became of each task. */
 function planned(wishes) {
-  const claim = { owner: 'w', mode: 'place', ...wishes };
+  const claim = claimOf({ owner: 'w', mode: 'place', ...wishes });
   const candidates = claim.targets.map((rule) => ({ rule, objects }));
   const context = { install: 'default', limits: settingsSchema.parse({}), now: NOW, waits: {} };
   const { tasks, problems, waits } = planPass({ objects, candidates, namespaces: new Map(), gaps: [] }, claim, context);
