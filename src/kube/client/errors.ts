@@ -19,25 +19,31 @@ const FINAL: Readonly<Record<number, FailureType>> = {
   422: 'InvalidInput',
 };
 
+/** How the API server words a denial by a webhook, and by a validating or mutating admission policy. */
+const ADMISSION_DENIAL = /admission webhook|[pP]olicy '[^']*'( with binding '[^']*')? denied request/;
+
 /** An answer of the API server that is not a success, sorted into a failure type. */
 export class ApiError extends KubetideError {
+  /** A denial at admission is always 403, whichever status its author chose: a policy's default is 422. */
   readonly status: number;
   /** `Status.reason`: a word such as `AlreadyExists`, or the free text of an older webhook. */
   readonly reason: string;
   /** A JSON Patch whose `test` failed is a 422 that names no field. */
   readonly failedGuard: boolean;
 
-  constructor(context: string, status: number, body: string) {
+  constructor(context: string, answered: number, body: string) {
     const { message, reason = '', details } = statusSchema.safeParse(parseJson(body)).data ?? {};
-    const text = truncate(message || reason || `HTTP ${status}`, 600);
-    const refusedByWebhook = status < 500 && text.includes('admission webhook');
-    const type = status === 409 ? 'Conflict' : refusedByWebhook ? 'Forbidden' : (FINAL[status] ?? 'Unavailable');
+    const text = truncate(message || reason || `HTTP ${answered}`, 600);
+    // A webhook that is overloaded, broken or in a conflict has not decided anything.
+    const isDenial = answered < 500 && answered !== 409 && answered !== 429 && ADMISSION_DENIAL.test(message ?? '');
+    const status = isDenial ? 403 : answered;
+    const type = status === 409 ? 'Conflict' : (FINAL[status] ?? 'Unavailable');
     super(type, type === 'Unavailable' ? `cluster ${context} answered ${status}: ${redact(text, 600)}` : text, {
       retryable: type === 'Unavailable' || type === 'Conflict',
     });
     this.status = status;
     this.reason = reason;
-    this.failedGuard = status === 422 && !refusedByWebhook && !details?.causes?.length;
+    this.failedGuard = status === 422 && !details?.causes?.length;
   }
 }
 
