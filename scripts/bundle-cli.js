@@ -10,6 +10,7 @@ const INLINED = new Set([
   'commander',
   'croner',
   'fastest-levenshtein',
+  'lru-cache',
   'p-limit',
   'picocolors',
   'yaml',

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { DAY, HOUR, MINUTE, SECOND } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
 import { didYouMean } from '../suggest.ts';
@@ -7,25 +8,15 @@ import { parseDateTime, type WallTime } from './wall-time.ts';
 const PLAIN_ABBREVIATIONS = ['UTC', 'GMT', 'CET', 'EET', 'WET'];
 const MAX_CACHED_ZONES = 1000;
 
-const formats = new Map<string, Intl.DateTimeFormat>();
+const formats = new LRUCache<string, Intl.DateTimeFormat>({ max: MAX_CACHED_ZONES, memoMethod: newFormat });
 
 /** The zone that `text` names, whatever its letter case, or `InvalidInput` with a suggestion. */
 export function findZone(text: string): string {
   const typed = text.trim();
   if (PLAIN_ABBREVIATIONS.includes(typed.toUpperCase())) return typed.toUpperCase();
-  const known = formatIn(typed).resolvedOptions().timeZone;
+  const known = formats.memo(typed).resolvedOptions().timeZone;
   // The runtime knows some zones by a former name (Kyiv as Kiev), which people should not be shown.
   return known.toLowerCase() === typed.toLowerCase() ? known : typed;
-}
-
-function formatIn(zone: string): Intl.DateTimeFormat {
-  let format = formats.get(zone);
-  if (format === undefined) {
-    if (formats.size >= MAX_CACHED_ZONES) formats.clear();
-    format = newFormat(zone);
-    formats.set(zone, format);
-  }
-  return format;
 }
 
 function newFormat(timeZone: string): Intl.DateTimeFormat {
@@ -52,7 +43,7 @@ function unknown(typed: string): KubetideError {
 export function offsetAt(instant: number, zone: string): number {
   if (zone === 'UTC') return 0;
   const [, sign, hours = 0, minutes = 0, seconds = 0] =
-    /([+\u2212-])(\d\d):(\d\d)(?::(\d\d))?$/.exec(formatIn(zone).format(instant)) ?? [];
+    /([+\u2212-])(\d\d):(\d\d)(?::(\d\d))?$/.exec(formats.memo(zone).format(instant)) ?? [];
   const size = Number(hours) * HOUR + Number(minutes) * MINUTE + Number(seconds) * SECOND;
   return sign === '+' ? size : 0 - size;
 }

@@ -1,8 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { CoreV1Event } from '@kubernetes/client-node';
+import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../domain/errors.ts';
 import { shortHash } from '../../domain/hash.ts';
 import type { Log } from '../../domain/log.ts';
 import { printable, truncate } from '../../domain/text.ts';
+import type { Wire } from '../../domain/wire.ts';
 import type { Api } from './api.ts';
 import { hasStatus } from './errors.ts';
 import { EVENTS } from './resource.ts';
@@ -29,7 +32,7 @@ export class EventRecorder {
   readonly #api: Api;
   readonly #log: Log;
   readonly #queue: Array<KubeEvent & { name: string; at: number }> = [];
-  readonly #warned = new Set<string>();
+  readonly #warned = new LRUCache<string, true>({ max: MOST_REMEMBERED });
   readonly #closed = new AbortController();
   #senders = 0;
   #lastComplaint = 0;
@@ -43,9 +46,8 @@ export class EventRecorder {
     const { object, key } = event;
     const prefix = object.name.slice(0, 200).replace(/[^a-z0-9]+$/, '');
     const name = `${prefix}.${shortHash(object.uid + key, 7)}${shortHash(key + object.uid, 7)}`;
-    if (this.#warned.has(name) || this.#queue.length >= MOST_QUEUED) return;
-    if (this.#warned.size >= MOST_REMEMBERED) this.#warned.clear();
-    if (event.type === 'Warning') this.#warned.add(name);
+    if (this.#warned.get(name) || this.#queue.length >= MOST_QUEUED) return;
+    if (event.type === 'Warning') this.#warned.set(name, true);
     if (!event.isLogged) {
       const target = [object.namespace, object.kind, object.name].filter(Boolean).join('/');
       this.#log[event.type === 'Warning' ? 'warn' : 'info'](event.message, { event: event.reason, target });
@@ -75,7 +77,7 @@ export class EventRecorder {
       const at = new Date(event.at).toISOString().replace(/\.\d+/, '');
       const message = truncate(printable(event.message), 1000);
       const when = { firstTimestamp: at, lastTimestamp: at, count: 1 };
-      const body = {
+      const body: Wire<CoreV1Event> = {
         metadata: { name },
         involvedObject,
         type,
