@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { getClient } from '@temporalio/activity';
+import { activityInfo, getClient } from '@temporalio/activity';
 import { WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
 import { followFabricSchema } from '../../domain/agents/input.ts';
 import { agentSummary, agentWorkflowId } from '../../domain/agents/names.ts';
@@ -78,10 +78,15 @@ export function createFabricActivities({ clusters, settings, log }: Dependencies
 /** Signals the follower's workflow only what it does not know, so that a long outage adds nothing to its history. */
 function newsTeller(handle: WorkflowHandle, status: FabricStatus): (news: Partial<FabricNews>) => Promise<void> {
   const { state, problem, agents, refused } = status;
+  const { attempt } = activityInfo();
   let known: FabricNews = { state, problem, agents, refused };
+  let hasTold = false;
   return async (news) => {
     const next = { ...known, problem: undefined, ...news };
-    if (!isDeepStrictEqual(next, known)) await handle.signal(fabricNewsSignal, next);
+    // The first snapshot is always told, since an earlier attempt may have spoken after `status` was read.
+    if (isDeepStrictEqual(next, known) && (hasTold || next.state !== 'following')) return;
+    await handle.signal(fabricNewsSignal, { ...next, attempt });
+    hasTold = true;
     known = next;
   };
 }

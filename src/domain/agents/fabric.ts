@@ -25,11 +25,13 @@ export interface FabricStatus extends FabricNews {
 const CHANGES_KEPT = 20;
 
 /** Any client can send the signal, and a malformed one must not fail the workflow's tasks. */
-export function isFabricNews(message: unknown): message is FabricNews {
+export function isFabricNews(message: unknown): message is FabricNews & { attempt?: number } {
   if (typeof message !== 'object') return false;
-  const { state, problem = '', agents, refused }: Record<string, unknown> = { ...message };
+  const { state, problem = '', agents, refused, attempt = 0 }: Record<string, unknown> = { ...message };
   const isKnown = state === 'connecting' || state === 'following' || state === 'retrying';
-  return isKnown && typeof problem === 'string' && isTextList(agents) && isTextList(refused);
+  return (
+    isKnown && typeof problem === 'string' && typeof attempt === 'number' && isTextList(agents) && isTextList(refused)
+  );
 }
 
 function isTextList(value: unknown): boolean {

@@ -51,8 +51,13 @@ async function begin(input: FollowFabricInput): Promise<Follower> {
 
 /** Returns when it is time to continue as new. */
 async function follow(follower: Follower): Promise<void> {
+  let newestAttempt = 0;
   const onNews = (news: unknown): void => {
     if (!isFabricNews(news)) return;
+    // The last words of an attempt that was given up can arrive after those of its successor.
+    const { attempt = newestAttempt } = news;
+    if (attempt < newestAttempt) return;
+    newestAttempt = attempt;
     follower.status = withNews(follower.status, news, Date.now());
     setCurrentDetails(fabricDetails(follower.status));
   };

@@ -39,6 +39,8 @@ export class Agent {
   blind?: Failure;
   refusal?: Pass['refusal'];
   isInPass = false;
+  /** How many passes of this run have reported. */
+  passes = 0;
   readonly kept: Carried;
   #seen?: Seen & Sighting;
 
@@ -81,6 +83,7 @@ export class Agent {
 
   passed(demand: Demand, pass: Pass | 'superseded'): void {
     if (pass === 'superseded') return;
+    this.passes++;
     this.failure = undefined;
     this.refusal = pass.refusal;
     for (const warning of pass.warnings) this.warn(warning);

@@ -1,4 +1,4 @@
-import { condition, continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
+import { condition, continueAsNew, patched, setHandler, workflowInfo } from '@temporalio/workflow';
 import { parseChange } from '../../domain/agents/change.ts';
 import { toIds } from '../../domain/agents/ids.ts';
 import type { ReconcileAgentInput } from '../../domain/agents/input.ts';
@@ -108,7 +108,10 @@ async function watch(agent: Agent, demand: Demand, ignore?: string): Promise<voi
   const { watchInstances } = watching(agent.kept.target.cluster, 'Watch for drift');
   for (;;) {
     const known = { digest: agent.digestFor(demand), isBlind: agent.blind !== undefined, ignore };
+    const { passes } = agent;
     const watched = await watchInstances({ ...agent.taskFor(demand), ...known });
+    // A pass that ended meanwhile knows better than a watch that began with what was known before it.
+    if (agent.passes !== passes && patched('drop-overtaken-watch')) return;
     if ('blind' in watched) {
       agent.blind = watched.blind;
       agent.show();
