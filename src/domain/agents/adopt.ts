@@ -1,5 +1,5 @@
 import { KubetideError } from '../errors.ts';
-import type { Found } from './found.ts';
+import type { Found } from './objects.ts';
 import { toIds, withHashes, type Ids } from './ids.ts';
 import { holdsExactly, readList } from './kudo.ts';
 

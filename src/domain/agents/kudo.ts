@@ -1,6 +1,6 @@
 // The two parameters of a KUDO Instance, and the answers of KUDO's webhook.
 import { parse } from 'yaml';
-import type { Parameters } from './found.ts';
+import type { Parameters } from './objects.ts';
 import type { Wanted } from './ids.ts';
 
 /** KUDO reads a parameter as YAML, which refuses or folds these characters unless they are escaped. */

@@ -1,5 +1,5 @@
 import { MINUTE, SECOND } from '../duration.ts';
-import type { AgentPod, KudoInstance } from './found.ts';
+import type { AgentPod, KudoInstance } from './objects.ts';
 import { backOff } from '../back-off.ts';
 
 /** What the cluster cannot tell about earlier passes. Losing it only starts the back-offs again. */

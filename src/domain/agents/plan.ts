@@ -1,7 +1,7 @@
 import { toFailure, type Failure } from '../errors.ts';
 import { shortHash } from '../hash.ts';
-import { byHash, byHealth, mayBelongTo } from './found.ts';
-import type { AgentPod, Found, KudoInstance, Parameters, PodTemplate } from './found.ts';
+import { byHash, byHealth, mayBelongTo } from './objects.ts';
+import type { AgentPod, Found, KudoInstance, Parameters, PodTemplate } from './objects.ts';
 import { capRefusal, type Wanted } from './ids.ts';
 import { holdsExactly, parametersFor, readList, respelt } from './kudo.ts';
 import { keyOf, replacementTime, type Memory } from './memory.ts';

@@ -1,4 +1,4 @@
-import type { PodTemplate } from './found.ts';
+import type { PodTemplate } from './objects.ts';
 import type { Wanted } from './ids.ts';
 import { AGENT_LABEL, ID_ANNOTATION, INSTANCE_LABEL } from './names.ts';
 

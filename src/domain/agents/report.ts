@@ -1,7 +1,7 @@
 import type { Failure } from '../errors.ts';
 import { shortHash } from '../hash.ts';
 import { truncate } from '../text.ts';
-import { byHash, byHealth, mayBelongTo, type AgentPod, type KudoPlan } from './found.ts';
+import { byHash, byHealth, mayBelongTo, type AgentPod, type KudoPlan } from './objects.ts';
 import { keyOf, timesReplaced, type Memory } from './memory.ts';
 import { isFulfilled, type Plan, type Situation } from './plan.ts';
 

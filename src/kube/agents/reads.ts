@@ -1,4 +1,4 @@
-import type { Found } from '../../domain/agents/found.ts';
+import type { Found } from '../../domain/agents/objects.ts';
 import { AGENT_LABEL, type AgentName } from '../../domain/agents/names.ts';
 import type { Api, Call } from '../client/api.ts';
 import type { View } from '../client/cache.ts';

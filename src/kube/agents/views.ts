@@ -1,6 +1,6 @@
 // The three kinds that make up an agent, reduced to what the rules need.
 import * as z from 'zod';
-import type { AgentPod, KudoInstance, PodTemplate } from '../../domain/agents/found.ts';
+import type { AgentPod, KudoInstance, PodTemplate } from '../../domain/agents/objects.ts';
 import { AGENT_LABEL, ID_ANNOTATION, INSTANCE_LABEL } from '../../domain/agents/names.ts';
 import { truncate } from '../../domain/text.ts';
 import type { View } from '../client/cache.ts';

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { AgentPod, Found, KudoInstance, PodTemplate } from '../../domain/agents/found.ts';
+import type { AgentPod, Found, KudoInstance, PodTemplate } from '../../domain/agents/objects.ts';
 import { isFinalRefusal, unreadableParameters } from '../../domain/agents/kudo.ts';
 import { afterReplacing, afterWriting } from '../../domain/agents/memory.ts';
 import { sparing, type ParameterWrite, type Plan, type Situation } from '../../domain/agents/plan.ts';

@@ -3,7 +3,7 @@ import { isFulfilledBy, parseChange, type Change, type InstancesResult } from '.
 import { KubetideError, type Failure } from '../../domain/errors.ts';
 import { failureOf } from '../support/failures.ts';
 import { onUpdate } from '../support/messages.ts';
-import { Agent } from './run.ts';
+import { Agent } from './state.ts';
 import { instancesSignals, instancesUpdates } from './messages.ts';
 
 /** Temporal admits ten open updates to a workflow. The oldest makes way, so that the newest set always gets in. */

@@ -5,7 +5,7 @@ import type { ReconcileAgentInput } from '../../domain/agents/input.ts';
 import { agentWorkflowId } from '../../domain/agents/names.ts';
 import { nextPass, type Cause } from '../../domain/agents/pace.ts';
 import { plural } from '../../domain/text.ts';
-import { Agent, type Carried, type Demand } from './run.ts';
+import { Agent, type Carried, type Demand } from './state.ts';
 import { Inbox } from './inbox.ts';
 import { locally, persistently, promptly, watching } from '../support/calls.ts';
 import { failureOf, workflow } from '../support/failures.ts';

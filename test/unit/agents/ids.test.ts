@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 import { afterAll, describe, expect, test } from 'vitest';
 import { readIds } from '../../../src/cli/agents/ids-file.ts';
 import { applyChange, isFulfilledBy, parseChange } from '../../../src/domain/agents/change.ts';
-import type { PodTemplate } from '../../../src/domain/agents/found.ts';
+import type { PodTemplate } from '../../../src/domain/agents/objects.ts';
 import { capRefusal, faultOf, hashOf, sameIds, toIds, withHashes } from '../../../src/domain/agents/ids.ts';
 import { holdsExactly, parametersFor, readList, respelt } from '../../../src/domain/agents/kudo.ts';
 import { podFor } from '../../../src/domain/agents/pod.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { idsIn } from '../../../src/domain/agents/adopt.ts';
-import type { AgentPod, Found, KudoInstance, PodTemplate } from '../../../src/domain/agents/found.ts';
+import type { AgentPod, Found, KudoInstance, PodTemplate } from '../../../src/domain/agents/objects.ts';
 import { hashOf, toIds, withHashes } from '../../../src/domain/agents/ids.ts';
 import { parametersFor } from '../../../src/domain/agents/kudo.ts';
 import { afterReplacing, afterWriting, emptyMemory, replacementTime } from '../../../src/domain/agents/memory.ts';
