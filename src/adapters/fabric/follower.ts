@@ -7,7 +7,7 @@ import type { FabricNews } from '../../domain/agents/fabric.ts';
 import { SECOND } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import type { FabricRecord } from '../../kube/agents/fabric-record.ts';
-import { findCached } from '../../kube/agents/reads.ts';
+import { readCached } from '../../kube/agents/reads.ts';
 import type { Observer } from '../../kube/client/observer.ts';
 
 /** The workflows of a namespace's agents. Each call fails with a `KubetideError`. */
@@ -17,7 +17,7 @@ export interface AgentWorkflows {
   isRunning: (agent: string) => Promise<boolean>;
 }
 
-interface Surroundings {
+interface FollowerDependencies {
   namespace: string;
   cap: number;
   record: FabricRecord;
@@ -36,15 +36,15 @@ const MOST_REFUSALS_SHOWN = 20;
 
 /** Passes what one connection to Fabric says on to the agents' workflows. The next connection starts from nothing. */
 export class Follower {
-  readonly #world: Surroundings;
+  readonly #dependencies: FollowerDependencies;
   readonly #registry = new Registry();
   /** Agents whose set is still to be sent, and the earliest time for each agent's next message. */
   readonly #unsent = new Set<string>();
   readonly #notBefore = new Map<string, number>();
   readonly #refusals = new Map<string, string>();
 
-  constructor(world: Surroundings) {
-    this.#world = world;
+  constructor(dependencies: FollowerDependencies) {
+    this.#dependencies = dependencies;
   }
 
   /** Ends only by throwing. */
@@ -60,7 +60,7 @@ export class Follower {
   }
 
   async #feed(signal: AbortSignal): Promise<void> {
-    const { record, tell } = this.#world;
+    const { record, tell } = this.#dependencies;
     while (!this.#registry.isComplete) await delay(ROUND, undefined, { signal });
     await record.load();
     for (const agent of record.agents) this.#unsent.add(agent);
@@ -88,7 +88,7 @@ export class Follower {
       this.#unsent.delete(agent);
       this.#refusals.delete(agent);
       // An agent that came and went between two rounds was never managed.
-      if (!this.#registry.has(agent) && !this.#world.record.agents.has(agent)) return [];
+      if (!this.#registry.has(agent) && !this.#dependencies.record.agents.has(agent)) return [];
       try {
         return [{ agent, ids: toIds(this.#registry.idsOf(agent)) }];
       } catch (error) {
@@ -96,13 +96,13 @@ export class Follower {
         return [];
       }
     });
-    await this.#world.record.add(sets.map(({ agent }) => agent));
+    await this.#dependencies.record.add(sets.map(({ agent }) => agent));
     return sets;
   }
 
   async #send(agent: string, ids: Ids): Promise<void> {
     try {
-      const { agents, cap } = this.#world;
+      const { agents, cap } = this.#dependencies;
       const refusal = capRefusal(ids.length, 0, cap);
       // A running workflow takes a set above the cap if it is no larger than the last. A new one would only fail.
       if (refusal === undefined || (await agents.isRunning(agent))) await agents.setInstances(agent, ids);
@@ -122,13 +122,13 @@ export class Follower {
 
   /** Takes an agent off the record once the cluster has it at zero. From then on it is anyone's to run by hand. */
   async #forgetEnded(): Promise<void> {
-    const { namespace, record, observer } = this.#world;
+    const { namespace, record, observer } = this.#dependencies;
     const ended: string[] = [];
     for (const agent of record.agents) {
       if (this.#registry.has(agent) || this.#unsent.has(agent) || this.#registry.hasChanged(agent)) continue;
       // The agent's own workflow reports a cluster that cannot be read.
-      const found = await findCached(observer, { namespace, agent }).catch(() => undefined);
-      if (found !== undefined && isAtZero(found)) ended.push(agent);
+      const objects = await readCached(observer, { namespace, agent }).catch(() => undefined);
+      if (objects !== undefined && isAtZero(objects)) ended.push(agent);
     }
     await record.remove(ended);
     for (const agent of ended) this.#notBefore.delete(agent);
@@ -136,7 +136,7 @@ export class Follower {
 
   /** A workflow that was stopped or terminated is started again. */
   async #findStopped(): Promise<void> {
-    const { record, agents } = this.#world;
+    const { record, agents } = this.#dependencies;
     await pLimit(16).map([...record.agents], async (agent) => {
       if (!(await agents.isRunning(agent))) this.#unsent.add(agent);
     });

@@ -1,10 +1,10 @@
 import { KubetideError } from '../errors.ts';
-import type { Found } from './objects.ts';
+import type { AgentObjects } from './objects.ts';
 import { toIds, withHashes, type Ids } from './ids.ts';
 import { holdsExactly, readList } from './kudo.ts';
 
 /** The set that the cluster has. Throws `Ambiguous` rather than guess, since an id that is missed loses its pod. */
-export function idsIn({ instances, pods }: Found): Ids {
+export function idsIn({ instances, pods }: AgentObjects): Ids {
   if (instances.length === 0) {
     const live = pods.filter(({ state }) => state !== 'terminating');
     return toIds(live.map(({ id, name }) => id ?? unknown(`the id of pod ${name} is unknown`)));
@@ -20,7 +20,7 @@ export function idsIn({ instances, pods }: Found): Ids {
 }
 
 /** Whether nothing is left to scale down. */
-export function isAtZero({ instances, pods }: Found): boolean {
+export function isAtZero({ instances, pods }: AgentObjects): boolean {
   return pods.length === 0 && instances.every(({ parameters }) => holdsExactly(parameters, []));
 }
 

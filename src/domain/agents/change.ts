@@ -15,7 +15,7 @@ export interface InstancesMessage {
   timeout?: string;
 }
 
-export interface Change {
+export interface SetChange {
   verb: Verb;
   ids: Ids;
   by?: string;
@@ -37,7 +37,7 @@ export interface InstancesResult {
 
 export const MAX_NOTE_LENGTH = 500;
 
-export function parseChange(verb: Verb, message: unknown): Change {
+export function parseChange(verb: Verb, message: unknown): SetChange {
   if (typeof message !== 'object' || message === null || Array.isArray(message)) {
     throw invalid('the message must be an object such as {"instances": ["a", "b"]}');
   }
@@ -54,7 +54,7 @@ export function parseChange(verb: Verb, message: unknown): Change {
 }
 
 /** The set after the change: `current` itself if that is the same. Throws if it is past the limits. */
-export function applyChange(current: Ids, { verb, ids }: Change): Ids {
+export function applyChange(current: Ids, { verb, ids }: SetChange): Ids {
   let next = ids;
   if (verb === 'add') next = toIds([...current, ...ids]);
   if (verb === 'remove') next = without(current, ids);
@@ -62,7 +62,7 @@ export function applyChange(current: Ids, { verb, ids }: Change): Ids {
 }
 
 /** Whether a later set is still what this change asked for. */
-export function isFulfilledBy(current: Ids, { verb, ids }: Change): boolean {
+export function isFulfilledBy(current: Ids, { verb, ids }: SetChange): boolean {
   if (verb === 'set') return sameIds(current, ids);
   return without(ids, current).length === (verb === 'add' ? 0 : ids.length);
 }

@@ -40,7 +40,7 @@ export function unreadableParameters(parameters: Partial<Parameters>): string[] 
  * The same list in other text. KUDO compares parameters as text, so this runs the plan that the parameter triggers,
  * which is what brings a lost pod back, and leaves `spec.planExecution` to KUDO.
  */
-export function respelt(list: string): string {
+export function withOtherSpacing(list: string): string {
   return list.endsWith(' ') ? list.slice(0, -1) : `${list} `;
 }
 

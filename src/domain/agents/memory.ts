@@ -3,7 +3,7 @@ import type { AgentPod, KudoInstance } from './objects.ts';
 import { backOff } from '../back-off.ts';
 
 /** What the cluster cannot tell about earlier passes. Losing it only starts the back-offs again. */
-export interface Memory {
+export interface PassMemory {
   /** How often in a row the pod of an id was replaced, by `keyOf` its hash. */
   replaced: Record<string, number>;
   /** By uid: the run of KUDO's plan that the last write saw, and how many runs in a row were asked for lost pods. */
@@ -15,7 +15,7 @@ const LONGEST_BACK_OFF = 5 * MINUTE;
 /** A pod that lasted this long was healthy, and its end starts a new count. */
 const HEALTHY_LIFE = 10 * MINUTE;
 
-export function emptyMemory(): Memory {
+export function emptyMemory(): PassMemory {
   return { replaced: {}, plans: {} };
 }
 
@@ -24,22 +24,22 @@ export function keyOf(hash: string): string {
   return hash.slice(0, 8);
 }
 
-export function timesReplaced(memory: Memory, { hash, createdAt, endedAt }: AgentPod): number {
+export function timesReplaced(memory: PassMemory, { hash, createdAt, endedAt }: AgentPod): number {
   return endedAt !== undefined && endedAt - createdAt >= HEALTHY_LIFE ? 0 : (memory.replaced[keyOf(hash)] ?? 0);
 }
 
 /** When a pod is due to be replaced: never, unless it has ended. */
-export function replacementTime(memory: Memory, pod: AgentPod): number {
+export function replacementTime(memory: PassMemory, pod: AgentPod): number {
   if (pod.endedAt === undefined || pod.state === 'terminating') return Infinity;
   return pod.endedAt + backOff({ first: FIRST_BACK_OFF, longest: LONGEST_BACK_OFF }, timesReplaced(memory, pod));
 }
 
-export function afterReplacing(memory: Memory, pods: readonly AgentPod[]): Memory {
+export function afterReplacing(memory: PassMemory, pods: readonly AgentPod[]): PassMemory {
   const counts = pods.map((pod) => [keyOf(pod.hash), timesReplaced(memory, pod) + 1] as const);
   return { ...memory, replaced: { ...memory.replaced, ...Object.fromEntries(counts) } };
 }
 
-export function afterWriting(memory: Memory, { uid, run }: KudoInstance, isRerun: boolean): Memory {
+export function afterWriting(memory: PassMemory, { uid, run }: KudoInstance, isRerun: boolean): PassMemory {
   const reruns = isRerun ? (memory.plans[uid]?.reruns ?? 0) + 1 : 0;
   return { ...memory, plans: { ...memory.plans, [uid]: { run, reruns } } };
 }

@@ -56,7 +56,7 @@ export interface AgentPod {
 }
 
 /** Instances come first: where there is one, templates do not count. */
-export interface Found {
+export interface AgentObjects {
   instances: readonly KudoInstance[];
   templates: readonly PodTemplate[];
   pods: readonly AgentPod[];

@@ -2,8 +2,8 @@ import type { Failure } from '../errors.ts';
 import { shortHash } from '../hash.ts';
 import { truncate } from '../text.ts';
 import { byHash, byHealth, mayBelongTo, type AgentPod, type KudoPlan } from './objects.ts';
-import { keyOf, timesReplaced, type Memory } from './memory.ts';
-import { isFulfilled, type Plan, type Situation } from './plan.ts';
+import { keyOf, timesReplaced, type PassMemory } from './memory.ts';
+import { isFulfilled, type AgentPlan, type PlanInput } from './plan.ts';
 
 export interface BackEnd {
   kind: 'Instance' | 'PodTemplate';
@@ -20,7 +20,7 @@ export interface PodStatus {
 }
 
 /** What an activity saw. It is small for any set: pods that are alike share an entry. */
-export interface Report {
+export interface AgentReport {
   agrees: boolean;
   obstacle?: Failure;
   backEnds: BackEnd[];
@@ -28,8 +28,13 @@ export interface Report {
   statuses: PodStatus[];
   /** For each id in order, its index in `statuses`. */
   statusOf: number[];
-  memory: Memory;
+  memory: PassMemory;
   cap: number;
+}
+
+export interface DigestedReport {
+  report: AgentReport;
+  digest: string;
 }
 
 /** Past this many different entries, further ones keep only their state. */
@@ -38,19 +43,19 @@ const MOST_BACK_ENDS = 50;
 /** A pod that ends again after so many replacements is in a crash loop. */
 const CRASH_LOOP = 2;
 
-export function reportOf(situation: Situation, plan: Plan): Report {
-  const { wanted, found, cap } = situation;
-  const pods = byHash(found.pods);
+export function reportOf(input: PlanInput, plan: AgentPlan): AgentReport {
+  const { wanted, objects, cap } = input;
+  const pods = byHash(objects.pods);
   const entries = new Map<string, { index: number; status: PodStatus }>();
   const statusOf = wanted.map(({ hash }) => {
-    const full = statusFor(situation, hash, pods.get(hash) ?? []);
+    const full = statusFor(input, hash, pods.get(hash) ?? []);
     const status = entries.size < MOST_DETAILED || entries.has(JSON.stringify(full)) ? full : { state: full.state };
     const key = JSON.stringify(status);
     const entry = entries.get(key) ?? { index: entries.size, status };
     entries.set(key, entry);
     return entry.index;
   });
-  const backEnds: readonly BackEnd[] = found.instances.length > 0 ? found.instances : found.templates;
+  const backEnds: readonly BackEnd[] = objects.instances.length > 0 ? objects.instances : objects.templates;
   return {
     agrees: isFulfilled(plan),
     obstacle: plan.obstacle,
@@ -62,14 +67,14 @@ export function reportOf(situation: Situation, plan: Plan): Report {
   };
 }
 
-export function digestOf(report: Report): string {
-  return shortHash(JSON.stringify(report), 7);
+export function withDigest(report: AgentReport): DigestedReport {
+  return { report, digest: shortHash(JSON.stringify(report), 7) };
 }
 
 /** Several Instances each run a pod for an id, and the least healthy speaks for it. */
-function statusFor({ found, memory }: Situation, hash: string, pods: readonly AgentPod[]): PodStatus {
+function statusFor({ objects, memory }: PlanInput, hash: string, pods: readonly AgentPod[]): PodStatus {
   const sorted = pods.toSorted(byHealth);
-  const each = found.instances.map((instance) => sorted.find((pod) => mayBelongTo(pod, instance)));
+  const each = objects.instances.map((instance) => sorted.find((pod) => mayBelongTo(pod, instance)));
   const own = each.filter((pod) => pod !== undefined);
   const pod = each.length === 0 ? sorted[0] : own.toSorted(byHealth)[each.length - 1];
   const replaced = memory.replaced[keyOf(hash)] ?? 0;

@@ -2,7 +2,7 @@ import type { Failure } from '../errors.ts';
 import { jsonBytes } from '../payload.ts';
 import { hashOf, MAX_SET_BYTES, type Ids } from './ids.ts';
 import type { AgentName } from './names.ts';
-import type { BackEnd, PodStatus, Report } from './report.ts';
+import type { BackEnd, PodStatus, AgentReport } from './report.ts';
 
 export interface InstanceStatus extends Omit<PodStatus, 'state'> {
   id: string;
@@ -44,26 +44,30 @@ export interface AgentStatus extends AgentOverview {
 }
 
 /** A report, and the set that it is about. */
-export interface Seen {
+export interface SetReport {
   ids: Ids;
-  report: Report;
+  report: AgentReport;
 }
 
 const UNKNOWN = { state: 'unknown' } as const;
 
-function statusReader(seen: Seen | undefined): (id: string) => Omit<InstanceStatus, 'id' | 'hash'> {
+function statusReader(seen: SetReport | undefined): (id: string) => Omit<InstanceStatus, 'id' | 'hash'> {
   const indexes = new Map(seen?.ids.map((id, position) => [id, seen.report.statusOf[position]]));
   return (id) => seen?.report.statuses[indexes.get(id) ?? -1] ?? UNKNOWN;
 }
 
-export function countStates(ids: Ids, seen: Seen | undefined): AgentOverview['counts'] {
+export function countStates(ids: Ids, seen: SetReport | undefined): AgentOverview['counts'] {
   const counts: AgentOverview['counts'] = {};
   for (const { state } of ids.map(statusReader(seen))) counts[state] = (counts[state] ?? 0) + 1;
   return counts;
 }
 
 /** The ids after `after`: at most `limit`, and no more than fit in a modest payload. */
-export function pageOf(ids: Ids, seen: Seen | undefined, question: unknown): Pick<AgentStatus, 'instances' | 'next'> {
+export function pageOf(
+  ids: Ids,
+  seen: SetReport | undefined,
+  question: unknown,
+): Pick<AgentStatus, 'instances' | 'next'> {
   const { after, limit }: Record<string, unknown> = typeof question === 'object' ? { ...question } : {};
   const statusOf = statusReader(seen);
   const instances: InstanceStatus[] = [];

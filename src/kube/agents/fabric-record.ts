@@ -1,12 +1,16 @@
+import type { V1ConfigMap } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { agentNameSchema } from '../../domain/agents/input.ts';
+import { schemaOf } from '../../domain/wire.ts';
 import type { Api, Call } from '../client/api.ts';
 import { hasStatus } from '../client/errors.ts';
 
 const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps' };
 const NAME = 'kubetide-fabric';
 
-const configMapSchema = z.object({ data: z.record(z.string(), z.string()).optional() }).optional();
+const configMapSchema = schemaOf<V1ConfigMap>()(
+  z.object({ data: z.record(z.string(), z.string()).optional() }),
+).optional();
 
 /**
  * The agents that were scaled up on Fabric's word and are not yet back at zero, as the keys of a ConfigMap. Fabric

@@ -1,4 +1,4 @@
-import type { Found } from '../../domain/agents/objects.ts';
+import type { AgentObjects } from '../../domain/agents/objects.ts';
 import { AGENT_LABEL, type AgentName } from '../../domain/agents/names.ts';
 import type { Api, Call } from '../client/api.ts';
 import type { View } from '../client/cache.ts';
@@ -9,7 +9,7 @@ import { AGENT_PODS, KUDO_INSTANCES, POD_TEMPLATES, type Labelled } from './view
 type Lister = <T>(view: View<Labelled<T>>) => Promise<Array<Labelled<T>>>;
 
 /** Asks the API server. What deletes pods never relies on a cache, which may lag. */
-export function findNow(api: Api, { namespace, agent }: AgentName, call: Call): Promise<Found> {
+export function readLive(api: Api, { namespace, agent }: AgentName, call: Call): Promise<AgentObjects> {
   return find(agent, async ({ resource, labelSelector: labelled, project }) => {
     const labelSelector = `${labelled},${AGENT_LABEL}=${agent}`;
     return (await api.list({ resource, namespace }, project, { ...call, labelSelector })).items;
@@ -17,18 +17,18 @@ export function findNow(api: Api, { namespace, agent }: AgentName, call: Call): 
 }
 
 /** Reads the shared watches, for a reader that does not wait for changes. */
-export function findCached(observer: Observer, { namespace, agent }: AgentName): Promise<Found> {
+export function readCached(observer: Observer, { namespace, agent }: AgentName): Promise<AgentObjects> {
   return find(agent, (view) => observer.list(view, namespace));
 }
 
 /** The same for one that does, and then wakes only for this agent's objects. A namespace may have thousands of agents. */
-export function findWatched(observer: Observer, { namespace, agent }: AgentName): Promise<Found> {
+export function readWatched(observer: Observer, { namespace, agent }: AgentName): Promise<AgentObjects> {
   return find(agent, (view) =>
     observer.list(view, namespace, ({ before, after }) => before?.agent === agent || after?.agent === agent),
   );
 }
 
-async function find(agent: string, list: Lister): Promise<Found> {
+async function find(agent: string, list: Lister): Promise<AgentObjects> {
   const own = async <T>(view: View<Labelled<T>>): Promise<T[]> =>
     (await list(view))
       .filter((one) => one.agent === agent)

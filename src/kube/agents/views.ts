@@ -1,8 +1,10 @@
 // The three kinds that make up an agent, reduced to what the rules need.
+import type { V1Pod, V1PodTemplate } from '@kubernetes/client-node';
 import * as z from 'zod';
 import type { AgentPod, KudoInstance, PodTemplate } from '../../domain/agents/objects.ts';
 import { AGENT_LABEL, ID_ANNOTATION, INSTANCE_LABEL } from '../../domain/agents/names.ts';
 import { truncate } from '../../domain/text.ts';
+import { schemaOf } from '../../domain/wire.ts';
 import type { View } from '../client/cache.ts';
 import { PODS } from '../client/resource.ts';
 
@@ -81,13 +83,15 @@ function planOf(
 
 const containersSchema = z.array(z.looseObject({ env: z.array(z.looseObject({ name: z.string() })).optional() }));
 
-const templateSchema = z.object({
-  metadata: metadataSchema,
-  template: z.object({
-    metadata: z.object({ labels: textMap, annotations: textMap }).prefault({}),
-    spec: z.looseObject({ containers: containersSchema, initContainers: containersSchema.optional() }),
+const templateSchema = schemaOf<V1PodTemplate>()(
+  z.object({
+    metadata: metadataSchema,
+    template: z.object({
+      metadata: z.object({ labels: textMap, annotations: textMap }).prefault({}),
+      spec: z.looseObject({ containers: containersSchema, initContainers: containersSchema.optional() }),
+    }),
   }),
-});
+);
 
 export const POD_TEMPLATES: View<Labelled<PodTemplate>> = {
   resource: { apiVersion: 'v1', kind: 'PodTemplate', plural: 'podtemplates' },
@@ -117,20 +121,22 @@ const containerStatusesSchema = z
   )
   .default([]);
 
-const podSchema = z.object({
-  metadata: metadataSchema.extend({ annotations: z.object({ [ID_ANNOTATION]: z.string().optional() }).optional() }),
-  status: z
-    .object({
-      phase: z.string().optional(),
-      reason: z.string().optional(),
-      conditions: z
-        .array(z.object({ type: z.string(), status: z.string(), reason: z.string().optional() }))
-        .default([]),
-      containerStatuses: containerStatusesSchema,
-      initContainerStatuses: containerStatusesSchema,
-    })
-    .prefault({}),
-});
+const podSchema = schemaOf<V1Pod>()(
+  z.object({
+    metadata: metadataSchema.extend({ annotations: textMap }),
+    status: z
+      .object({
+        phase: z.string().optional(),
+        reason: z.string().optional(),
+        conditions: z
+          .array(z.object({ type: z.string(), status: z.string(), reason: z.string().optional() }))
+          .default([]),
+        containerStatuses: containerStatusesSchema,
+        initContainerStatuses: containerStatusesSchema,
+      })
+      .prefault({}),
+  }),
+);
 
 export const AGENT_PODS: View<Labelled<AgentPod>> = {
   resource: PODS,
@@ -144,7 +150,7 @@ export const AGENT_PODS: View<Labelled<AgentPod>> = {
       name,
       uid,
       hash: labels[INSTANCE_LABEL] ?? '',
-      id: annotations?.[ID_ANNOTATION],
+      id: annotations[ID_ANNOTATION],
       instance: labels['kudo.dev/instance'],
       createdAt,
       ...health,

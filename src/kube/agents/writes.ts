@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
-import type { AgentPod, Found, KudoInstance, PodTemplate } from '../../domain/agents/objects.ts';
+import type { AgentPod, AgentObjects, KudoInstance, PodTemplate } from '../../domain/agents/objects.ts';
 import { isFinalRefusal, unreadableParameters } from '../../domain/agents/kudo.ts';
 import { afterReplacing, afterWriting } from '../../domain/agents/memory.ts';
-import { sparing, type ParameterWrite, type Plan, type Situation } from '../../domain/agents/plan.ts';
+import { withoutPodsOf, type ParameterWrite, type AgentPlan, type PlanInput } from '../../domain/agents/plan.ts';
 import { podFor } from '../../domain/agents/pod.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
 import type { Call } from '../client/api.ts';
@@ -11,9 +11,9 @@ import { ApiError } from '../client/errors.ts';
 import { PODS } from '../client/resource.ts';
 import { AGENT_PODS, KUDO_INSTANCES, POD_TEMPLATES } from './views.ts';
 
-interface Executed {
-  /** The situation as the writes have left it. */
-  situation: Situation;
+interface WriteResults {
+  /** The objects and the memory as the writes have left them. */
+  input: PlanInput;
   /** One that is not `retryable` stays the answer until the Instance or the template changes. */
   failures: KubetideError[];
   warnings: Failure[];
@@ -24,8 +24,8 @@ const AT_ONCE = 48;
 const MOST_FAILURES = 10;
 
 /** Carries out a plan as far as it can: a write that fails stops only what depends on it. */
-export async function execute(cluster: Cluster, before: Situation, plan: Plan, call: Call): Promise<Executed> {
-  const { namespace, agent, found } = before;
+export async function execute(cluster: Cluster, before: PlanInput, plan: AgentPlan, call: Call): Promise<WriteResults> {
+  const { namespace, agent, objects } = before;
   const failures: KubetideError[] = [];
   const warnings: Failure[] = [];
   const warn = (owner: KudoInstance | PodTemplate, reason: string, message: string): void => {
@@ -45,7 +45,7 @@ export async function execute(cluster: Cluster, before: Situation, plan: Plan, c
         if (failures.length < stopAt) results.push(await write(item));
       } catch (error) {
         if (!(error instanceof KubetideError)) throw error;
-        failures.push(judged(error));
+        failures.push(withRetryRule(error));
       }
     });
     return results;
@@ -54,7 +54,8 @@ export async function execute(cluster: Cluster, before: Situation, plan: Plan, c
   let { memory } = plan;
   const written = await each(plan.writes, async (write) => {
     const instance = await writeParameters(cluster, namespace, write, call).catch((error: unknown) => {
-      if (error instanceof KubetideError && !judged(error).retryable) warn(write.instance, 'Refused', error.message);
+      if (error instanceof KubetideError && !withRetryRule(error).retryable)
+        warn(write.instance, 'Refused', error.message);
       throw error;
     });
     memory = afterWriting(memory, write.instance, write.isRerun);
@@ -69,7 +70,7 @@ export async function execute(cluster: Cluster, before: Situation, plan: Plan, c
   const unwritten = plan.writes.map(({ instance }) => instance).filter((instance) => !newVersionOf(instance));
 
   const deleted = new Set(
-    await each(sparing([...plan.deletions, ...plan.replacements], unwritten), async (pod) => {
+    await each(withoutPodsOf([...plan.deletions, ...plan.replacements], unwritten), async (pod) => {
       await cluster.api.delete({ resource: PODS, namespace, name: pod.name }, pod.uid, call);
       return pod;
     }),
@@ -81,12 +82,12 @@ export async function execute(cluster: Cluster, before: Situation, plan: Plan, c
     return AGENT_PODS.project(reply).value ?? [];
   });
 
-  const after: Found = {
-    instances: found.instances.map((instance) => newVersionOf(instance) ?? instance),
-    templates: found.templates,
-    pods: [...found.pods.map((pod) => (deleted.has(pod) ? terminating(pod) : pod)), ...created.flat()],
+  const after: AgentObjects = {
+    instances: objects.instances.map((instance) => newVersionOf(instance) ?? instance),
+    templates: objects.templates,
+    pods: [...objects.pods.map((pod) => (deleted.has(pod) ? terminating(pod) : pod)), ...created.flat()],
   };
-  return { situation: { ...before, found: after, memory: afterReplacing(memory, replaced) }, failures, warnings };
+  return { input: { ...before, objects: after, memory: afterReplacing(memory, replaced) }, failures, warnings };
 }
 
 /** A merge patch of the parameters alone, so that KUDO's own fields are neither dropped nor in conflict. */
@@ -103,7 +104,7 @@ async function writeParameters(
 }
 
 /** Rights, quotas and running plans change with nothing to watch, so only what is known to be final is not retried. */
-function judged(error: KubetideError): KubetideError {
+function withRetryRule(error: KubetideError): KubetideError {
   if (!(error instanceof ApiError)) return error;
   const { status, type, message, reason } = error;
   if (status === 413 || /request is too large|larger than max/.test(message)) {

@@ -1,9 +1,9 @@
 import { allHandlersFinished, condition, setHandler } from '@temporalio/workflow';
-import { isFulfilledBy, parseChange, type Change, type InstancesResult } from '../../domain/agents/change.ts';
+import { isFulfilledBy, parseChange, type SetChange, type InstancesResult } from '../../domain/agents/change.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
 import { failureOf } from '../support/failures.ts';
 import { onUpdate } from '../support/messages.ts';
-import { Agent } from './state.ts';
+import { AgentState } from './state.ts';
 import { instancesSignals, instancesUpdates } from './messages.ts';
 
 /** Temporal admits ten open updates to a workflow. The oldest makes way, so that the newest set always gets in. */
@@ -18,11 +18,11 @@ const DESCRIPTIONS = {
 
 /** The messages of an agent's workflow. Those that come before the agent is known wait for it, and keep their order. */
 export class Inbox {
-  #agent?: Agent;
-  #start?: (outcome: Agent | Failure) => void;
+  #agent?: AgentState;
+  #start?: (outcome: AgentState | Failure) => void;
   // A promise resumes those who wait in the order in which they came. A condition would let a latecomer go first.
-  readonly #started = new Promise<Agent | Failure>((resolve) => (this.#start = resolve));
-  #waiting: Change[] = [];
+  readonly #started = new Promise<AgentState | Failure>((resolve) => (this.#start = resolve));
+  #waiting: SetChange[] = [];
   #isClosing = false;
 
   constructor() {
@@ -39,7 +39,7 @@ export class Inbox {
       });
       const onSignal = async (message: unknown): Promise<void> => {
         const agent = await this.#started;
-        if (!(agent instanceof Agent)) return;
+        if (!(agent instanceof AgentState)) return;
         try {
           agent.accept(parseChange(verb, message), { verify: false });
         } catch (error) {
@@ -57,7 +57,7 @@ export class Inbox {
   }
 
   /** Resolves once the messages that came with the start have been applied, so that no pass is made for a stale set. */
-  async open(agent: Agent): Promise<void> {
+  async open(agent: AgentState): Promise<void> {
     this.#agent = agent;
     this.#start?.(agent);
     await this.#started;
@@ -70,21 +70,21 @@ export class Inbox {
     await condition(allHandlersFinished);
   }
 
-  async #answer(change: Change): Promise<InstancesResult> {
+  async #answer(change: SetChange): Promise<InstancesResult> {
     const agent = await this.#started;
-    if (!(agent instanceof Agent)) throw new KubetideError(agent.type, agent.message);
+    if (!(agent instanceof AgentState)) throw new KubetideError(agent.type, agent.message);
     const { revision } = agent.accept(change, { verify: true });
     this.#waiting = [...this.#waiting, change].slice(-MOST_WAITING);
-    const settled = (): Agent['settled'] =>
-      (agent.settled?.demand.revision ?? -1) >= revision ? agent.settled : undefined;
+    const settled = (): AgentState['settled'] =>
+      (agent.settled?.desired.revision ?? -1) >= revision ? agent.settled : undefined;
     const isOver = (): boolean => settled() !== undefined || this.#isClosing || !this.#waiting.includes(change);
     if (change.timeout === undefined) await condition(isOver);
     else if (change.timeout > 0) await condition(isOver, change.timeout, { summary: 'How long the caller waits' });
     this.#waiting = this.#waiting.filter((other) => other !== change);
 
-    const { demand, failure } = settled() ?? { demand: agent.demand };
-    const count = agent.demand.ids.length;
-    if (!isFulfilledBy(demand.ids, change)) return { outcome: 'superseded', count };
+    const { desired, failure } = settled() ?? { desired: agent.desired };
+    const count = agent.desired.ids.length;
+    if (!isFulfilledBy(desired.ids, change)) return { outcome: 'superseded', count };
     if (failure !== undefined) throw new KubetideError(failure.type, failure.message);
     if (settled() !== undefined) return { outcome: 'agreed', count };
     return { outcome: 'pending', count, problem: agent.condition().problem?.message };

@@ -3,9 +3,9 @@ import { parseChange } from '../../domain/agents/change.ts';
 import { toIds } from '../../domain/agents/ids.ts';
 import type { ReconcileAgentInput } from '../../domain/agents/input.ts';
 import { agentWorkflowId } from '../../domain/agents/names.ts';
-import { nextPass, type Cause } from '../../domain/agents/pace.ts';
+import { nextPass, type PassCause } from '../../domain/agents/pace.ts';
 import { plural } from '../../domain/text.ts';
-import { Agent, type Carried, type Demand } from './state.ts';
+import { AgentState, type Carried, type DesiredSet } from './state.ts';
 import { Inbox } from './inbox.ts';
 import { locally, persistently, promptly, watching } from '../support/calls.ts';
 import { failureOf, workflow } from '../support/failures.ts';
@@ -24,8 +24,8 @@ export const reconcileAgent = workflow(async (input: ReconcileAgentInput, carrie
     throw error;
   });
   onStatus(agentStatusQuery, (question) => agent.status(question));
-  setHandler(revisionQuery, () => agent.demand.revision, { description: 'For its own activities' });
-  const id = agentWorkflowId(agent.kept.target.cluster.context, agent.kept.target);
+  setHandler(revisionQuery, () => agent.desired.revision, { description: 'For its own activities' });
+  const id = agentWorkflowId(agent.carried.target.cluster.context, agent.carried.target);
   if (carried === undefined && workflowInfo().workflowId !== id) {
     agent.warn({ type: 'Conflict', message: `this workflow's id is not ${id}, so another may fight it for the agent` });
   }
@@ -37,88 +37,94 @@ export const reconcileAgent = workflow(async (input: ReconcileAgentInput, carrie
     return isOverdue || (shouldContinueAsNew() && !agent.isInPass);
   };
   await unless(isTimeToRenew, async () => {
-    let cause: Cause = 'change';
-    let last = agent.demand;
+    let cause: PassCause = 'change';
+    let last = agent.desired;
     for (;;) {
       // A caller who waits for each change in turn is not a burst.
-      const isLone = cause === 'change' && inbox.isAwaited && agent.demand.revision <= last.revision + 1;
+      const isLone = cause === 'change' && inbox.isAwaited && agent.desired.revision <= last.revision + 1;
       if (!isLone) await rest(agent, cause);
-      const { demand } = agent;
-      last = demand;
-      await reconcile(agent, demand);
+      const { desired } = agent;
+      last = desired;
+      await reconcile(agent, desired);
       await unless(
-        () => agent.demand !== demand,
-        () => watch(agent, demand, agent.refusal?.fingerprint),
+        () => agent.desired !== desired,
+        () => watch(agent, desired, agent.refusal?.fingerprint),
       );
-      cause = agent.demand === demand ? 'drift' : 'change';
+      cause = agent.desired === desired ? 'drift' : 'change';
     }
   });
   await inbox.close();
-  const { cluster, namespace, agent: name } = agent.kept.target;
-  const next = { cluster: cluster.context, namespace, agent: name, instances: agent.demand.ids };
-  return continueAsNew(next, agent.carried());
+  const { cluster, namespace, agent: name } = agent.carried.target;
+  const next = { cluster: cluster.context, namespace, agent: name, instances: agent.desired.ids };
+  return continueAsNew(next, agent.toCarry());
 });
 
-async function begin(input: ReconcileAgentInput, carried?: Carried): Promise<Agent> {
-  if (carried !== undefined) return new Agent(carried.target, toIds(input.instances), carried);
+async function begin(input: ReconcileAgentInput, carried?: Carried): Promise<AgentState> {
+  if (carried !== undefined) return new AgentState(carried.target, toIds(input.instances), carried);
   const target = await locally('Check the input').resolveAgent(input);
   const { cluster, namespace, agent: name } = target;
   const { instances, by, reason } = input;
   if (instances === undefined) {
     const place = { context: cluster.context, namespace, agent: name };
-    return new Agent(target, await promptly(cluster, 'Take over the set that the cluster has').readInstances(place));
+    return new AgentState(
+      target,
+      await promptly(cluster, 'Take over the set that the cluster has').readInstances(place),
+    );
   }
-  const agent = new Agent(target, []);
+  const agent = new AgentState(target, []);
   agent.accept(parseChange('set', { instances, by, reason }), { verify: false });
   return agent;
 }
 
 /** Lets a burst collapse. A new set does not wait for the back-off of repairs. */
-async function rest(agent: Agent, cause: Cause): Promise<void> {
-  const { demand } = agent;
-  const { at, pace } = nextPass(agent.kept.pace, cause, Date.now());
-  agent.kept.pace = pace;
+async function rest(agent: AgentState, cause: PassCause): Promise<void> {
+  const { desired } = agent;
+  const { at, pace } = nextPass(agent.carried.pace, cause, Date.now());
+  agent.carried.pace = pace;
   if (at <= Date.now()) return;
   const summary = cause === 'change' ? 'Let more changes arrive' : 'Back off before the next repair';
-  await condition(() => cause === 'drift' && agent.demand !== demand, at - Date.now(), { summary });
+  await condition(() => cause === 'drift' && agent.desired !== desired, at - Date.now(), { summary });
 }
 
 /** A few quick attempts. If they fail, `status` says why, and they go on until they succeed or the set changes. */
-async function reconcile(agent: Agent, demand: Demand): Promise<void> {
-  const { cluster } = agent.kept.target;
-  const summary = `Run ${plural(demand.ids.length, 'instance')}`;
+async function reconcile(agent: AgentState, desired: DesiredSet): Promise<void> {
+  const { cluster } = agent.carried.target;
+  const summary = `Run ${plural(desired.ids.length, 'instance')}`;
   agent.isInPass = true;
   agent.show();
   try {
-    agent.passed(demand, await promptly(cluster, summary).reconcileInstances(agent.taskFor(demand)));
+    agent.takePass(desired, await promptly(cluster, summary).reconcileInstances(agent.taskFor(desired)));
   } catch (error) {
     agent.failure = failureOf(error);
     agent.show();
   }
   agent.isInPass = false;
-  const isOver = (): boolean => agent.failure === undefined || agent.demand !== demand;
+  const isOver = (): boolean => agent.failure === undefined || agent.desired !== desired;
   const retry = async (): Promise<void> =>
-    agent.passed(demand, await persistently(cluster, `${summary}, retrying`).reconcileInstances(agent.taskFor(demand)));
-  await Promise.all([unless(isOver, retry), unless(isOver, () => watch(agent, demand, 'all'))]);
-  agent.kept.pace.lastPass = Date.now();
+    agent.takePass(
+      desired,
+      await persistently(cluster, `${summary}, retrying`).reconcileInstances(agent.taskFor(desired)),
+    );
+  await Promise.all([unless(isOver, retry), unless(isOver, () => watch(agent, desired, 'all'))]);
+  agent.carried.pace.lastPass = Date.now();
 }
 
 /** Keeps `status` current, and returns when there is work other than that to `ignore`. */
-async function watch(agent: Agent, demand: Demand, ignore?: string): Promise<void> {
-  const { watchInstances } = watching(agent.kept.target.cluster, 'Watch for drift');
+async function watch(agent: AgentState, desired: DesiredSet, ignore?: string): Promise<void> {
+  const { watchInstances } = watching(agent.carried.target.cluster, 'Watch for drift');
   for (;;) {
-    const known = { digest: agent.digestFor(demand), isBlind: agent.blind !== undefined, ignore };
+    const known = { digest: agent.digestFor(desired), isBlind: agent.watchFailure !== undefined, ignore };
     const { passes } = agent;
-    const watched = await watchInstances({ ...agent.taskFor(demand), ...known });
+    const watched = await watchInstances({ ...agent.taskFor(desired), ...known });
     // A pass that ended meanwhile knows better than a watch that began with what was known before it.
     if (agent.passes !== passes && patched('drop-overtaken-watch')) return;
     if ('blind' in watched) {
-      agent.blind = watched.blind;
+      agent.watchFailure = watched.blind;
       agent.show();
       continue;
     }
-    agent.blind = undefined;
-    agent.saw(demand, watched);
+    agent.watchFailure = undefined;
+    agent.takeReport(desired, watched);
     if (watched.hasDrifted) return;
   }
 }

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { afterAll, describe, test } from 'vitest';
 import { SILENT } from '../../../src/domain/log.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
-import { findCached, findWatched } from '../../../src/kube/agents/reads.ts';
+import { readCached, readWatched } from '../../../src/kube/agents/reads.ts';
 import { Clusters } from '../../../src/kube/client/clusters.ts';
 import { writePrivate } from '../../../src/sandbox/certificates.ts';
 import { kubeconfigFor } from '../../../src/sandbox/kubernetes/kubeconfig.ts';
@@ -160,12 +160,12 @@ describe.concurrent('an agent with a PodTemplate', () => {
     const cluster = clusters.get(sandbox.cluster.name);
     const { signal } = new AbortController();
     await cluster.observe(signal, async (observer) => {
-      await findWatched(observer, target);
+      await readWatched(observer, target);
       let isAwake = false;
       void observer.nextChange().then(() => (isAwake = true));
       await admin.create(agentPod(namespace, 'other', sha1('a')));
       const othersPods = () =>
-        cluster.observe(signal, async (reader) => (await findCached(reader, { namespace, agent: 'other' })).pods);
+        cluster.observe(signal, async (reader) => (await readCached(reader, { namespace, agent: 'other' })).pods);
       await expect.poll(othersPods).toHaveLength(1);
       expect(isAwake).toBe(false);
       await admin.create(agentPod(namespace, agent, sha1('a')));

@@ -9,7 +9,7 @@ import { readIds } from '../../../src/cli/agents/ids-file.ts';
 import { applyChange, isFulfilledBy, parseChange } from '../../../src/domain/agents/change.ts';
 import type { PodTemplate } from '../../../src/domain/agents/objects.ts';
 import { capRefusal, faultOf, hashOf, sameIds, toIds, withHashes } from '../../../src/domain/agents/ids.ts';
-import { holdsExactly, parametersFor, readList, respelt } from '../../../src/domain/agents/kudo.ts';
+import { holdsExactly, parametersFor, readList, withOtherSpacing } from '../../../src/domain/agents/kudo.ts';
 import { podFor } from '../../../src/domain/agents/pod.ts';
 
 const seeded = { seed: 4, numRuns: 300 };
@@ -75,8 +75,10 @@ describe("KUDO's parameters", () => {
       const parameters = parametersFor(withHashes(ids));
       expect([JSON.parse(parameters.origInstances), parse(parameters.origInstances)]).toEqual([ids, ids]);
       expect(parameters.origInstances).not.toMatch(/[\u007f-\u009f\u2028]/);
-      expect(holdsExactly({ ...parameters, instances: respelt(parameters.instances) }, withHashes(ids))).toBe(true);
-      expect(respelt(respelt(parameters.instances))).toBe(parameters.instances);
+      expect(holdsExactly({ ...parameters, instances: withOtherSpacing(parameters.instances) }, withHashes(ids))).toBe(
+        true,
+      );
+      expect(withOtherSpacing(withOtherSpacing(parameters.instances))).toBe(parameters.instances);
     };
     fc.assert(fc.property(fc.array(anyId), readsBack), seeded);
   });
@@ -117,7 +119,8 @@ describe("a template's pod", () => {
     };
 
   test('gets its id unchanged through the expansion of the kubelet', () => {
-    const expanded = (value: string) => value.replace(/\$\$|\$\([^)]*\)/g, (found) => (found === '$$' ? '$' : 'oops'));
+    const expanded = (value: string) =>
+      value.replace(/\$\$|\$\([^)]*\)/g, (objects) => (objects === '$$' ? '$' : 'oops'));
     const survives = (id: string) => expanded(pod('t', id).spec.containers[0].env[1].value) === id;
     fc.assert(fc.property(anyId, survives), seeded);
   });

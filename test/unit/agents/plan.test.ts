@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { idsIn } from '../../../src/domain/agents/adopt.ts';
-import type { AgentPod, Found, KudoInstance, PodTemplate } from '../../../src/domain/agents/objects.ts';
+import type { AgentPod, AgentObjects, KudoInstance, PodTemplate } from '../../../src/domain/agents/objects.ts';
 import { hashOf, toIds, withHashes } from '../../../src/domain/agents/ids.ts';
 import { parametersFor } from '../../../src/domain/agents/kudo.ts';
 import { afterReplacing, afterWriting, emptyMemory, replacementTime } from '../../../src/domain/agents/memory.ts';
-import { nextPass, restedPace, type Cause } from '../../../src/domain/agents/pace.ts';
-import { hasWork, isFulfilled, planFor, type Situation } from '../../../src/domain/agents/plan.ts';
+import { nextPass, restedPace, type PassCause } from '../../../src/domain/agents/pace.ts';
+import { hasWork, isFulfilled, planFor, type PlanInput } from '../../../src/domain/agents/plan.ts';
 import { reportOf } from '../../../src/domain/agents/report.ts';
 import { pageOf } from '../../../src/domain/agents/status.ts';
 import { MINUTE, SECOND } from '../../../src/domain/duration.ts';
@@ -41,13 +41,13 @@ const pod = (id: string, more: Partial<AgentPod> = {}): AgentPod => ({
   ...more,
 });
 
-const all = (found: Partial<Found>): Found => ({ instances: [], templates: [], pods: [], ...found });
+const all = (objects: Partial<AgentObjects>): AgentObjects => ({ instances: [], templates: [], pods: [], ...objects });
 
-const situation = (ids: readonly string[], found: Partial<Found>, more: Partial<Situation> = {}): Situation => ({
+const inputOf = (ids: readonly string[], objects: Partial<AgentObjects>, more: Partial<PlanInput> = {}): PlanInput => ({
   namespace: 'shop',
   agent: 'tenant',
   wanted: withHashes(ids),
-  found: all(found),
+  objects: all(objects),
   memory: emptyMemory(),
   cap: 10_000,
   now: 0,
@@ -55,7 +55,7 @@ const situation = (ids: readonly string[], found: Partial<Found>, more: Partial<
 });
 
 describe('a plan', () => {
-  test.each<[string, string[], Partial<Found>, string | undefined]>([
+  test.each<[string, string[], Partial<AgentObjects>, string | undefined]>([
     ['no back end', ['a'], { pods: [pod('b')] }, 'NotFound'],
     ['no back end for pods that should go', [], { pods: [pod('b')] }, 'NotFound'],
     ['no back end and nothing to run', [], {}, undefined],
@@ -68,20 +68,20 @@ describe('a plan', () => {
       { templates: [template], pods: [pod('b', { state: 'terminating' })] },
       undefined,
     ],
-  ])('has no work with %s', (_, ids, found, obstacle) => {
-    const plan = planFor(situation(ids, found));
+  ])('has no work with %s', (_, ids, objects, obstacle) => {
+    const plan = planFor(inputOf(ids, objects));
     expect([hasWork(plan), plan.obstacle?.type, isFulfilled(plan)]).toEqual([false, obstacle, obstacle === undefined]);
   });
 
   test("does not grow past the worker's cap, whatever the workflow asks", () => {
-    const planWith = (...ids: string[]) => planFor(situation(['a', 'b'], { instances: [instance(ids)] }, { cap: 1 }));
+    const planWith = (...ids: string[]) => planFor(inputOf(['a', 'b'], { instances: [instance(ids)] }, { cap: 1 }));
     expect(planWith('a')).toMatchObject({ writes: [], obstacle: { type: 'LimitExceeded' } });
     expect(planWith('a', 'b', 'c').writes).toHaveLength(1);
   });
 
   test('keeps the healthier of two pods for one id', () => {
     const [older, healthy] = [pod('a', { state: 'crashLoop' }), pod('a', { name: 'twin', createdAt: 5 })];
-    expect(planFor(situation(['a'], { templates: [template], pods: [older, healthy] })).deletions).toEqual([older]);
+    expect(planFor(inputOf(['a'], { templates: [template], pods: [older, healthy] })).deletions).toEqual([older]);
   });
 
   test.each([
@@ -91,7 +91,7 @@ describe('a plan', () => {
     ['FATAL_ERROR', 0],
   ])("with a lost pod and KUDO's plan %s asks for %i reruns", (status, count) => {
     const instances = [instance(['a'], { plan: { name: 'deploy', status } })];
-    expect(planFor(situation(['a'], { instances, pods: [pod('a', { instance: 'another' })] })).writes).toHaveLength(
+    expect(planFor(inputOf(['a'], { instances, pods: [pod('a', { instance: 'another' })] })).writes).toHaveLength(
       count,
     );
   });
@@ -100,7 +100,7 @@ describe('a plan', () => {
     let memory = emptyMemory();
     const asked = [1, 1, 2, 3, 4, 5, 6, 7].filter((run) => {
       const one = instance(['a'], { plan: { name: 'deploy', status: 'COMPLETE' }, run: `${run}` });
-      const plan = planFor(situation(['a'], { instances: [one] }, { memory }));
+      const plan = planFor(inputOf(['a'], { instances: [one] }, { memory }));
       memory = hasWork(plan) ? afterWriting(plan.memory, one, true) : plan.memory;
       return hasWork(plan);
     });
@@ -109,7 +109,7 @@ describe('a plan', () => {
 
   test('replaces an ended pod ever later, until one has lasted', () => {
     const failed = pod('a', { state: 'failed', endedAt: 0 });
-    const planAt = (now: number) => planFor(situation(['a'], { templates: [template], pods: [failed] }, { now }));
+    const planAt = (now: number) => planFor(inputOf(['a'], { templates: [template], pods: [failed] }, { now }));
     expect(planAt(999)).toMatchObject({ replacements: [], dueAt: SECOND });
     expect(planAt(1000)).toMatchObject({ replacements: [failed], dueAt: Infinity });
 
@@ -119,13 +119,13 @@ describe('a plan', () => {
     );
     expect(waits.map((wait) => wait / SECOND)).toEqual([2, 4, 8, 16, 32, 64, 128, 256, 300, 300]);
     expect(replacementTime(memory, { ...failed, endedAt: 10 * MINUTE })).toBe(10 * MINUTE + SECOND);
-    expect(planFor(situation([], { templates: [template] }, { memory })).memory).toEqual(emptyMemory());
+    expect(planFor(inputOf([], { templates: [template] }, { memory })).memory).toEqual(emptyMemory());
   });
 });
 
 describe('a report', () => {
-  const seen = (ids: readonly string[], found: Partial<Found>, more?: Partial<Situation>) => {
-    const one = situation(ids, found, more);
+  const seen = (ids: readonly string[], objects: Partial<AgentObjects>, more?: Partial<PlanInput>) => {
+    const one = inputOf(ids, objects, more);
     return { ids, report: reportOf(one, planFor(one)) };
   };
 
@@ -163,11 +163,11 @@ describe('taking over a set', () => {
     { instances: [instance([], { parameters: { instances: '["singleton"]' } })] },
     { instances: [instance([], { parameters: { origInstances: '["a' } })] },
     { pods: [pod('a')] },
-  ])('refuses to guess', (found) => expect(() => idsIn(all(found))).toThrow(/give the whole set/));
+  ])('refuses to guess', (objects) => expect(() => idsIn(all(objects))).toThrow(/give the whole set/));
 });
 
 describe('the pace', () => {
-  const passes = (cause: Cause, every: number, count: number) => {
+  const passes = (cause: PassCause, every: number, count: number) => {
     let [pace, made] = [restedPace(), 0];
     for (let now = MINUTE; now < MINUTE + every * count; now += every) {
       if (now <= pace.lastPass) continue;
