@@ -1,8 +1,7 @@
 import * as z from 'zod';
+import { DNS_LABEL, DNS_SUBDOMAIN, LABEL_VALUE } from './labels.ts';
 
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
-const DNS_SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
-const LABEL_VALUE = /^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$/;
+export { isLabelKey, isLabelValue } from './labels.ts';
 
 function nameSchema(pattern: RegExp, maxLength: number, rule: string): z.ZodString {
   return z
@@ -51,14 +50,3 @@ export const clusterGlobSchema: z.ZodString = nameSchema(
   512,
   'the name of a kubeconfig context',
 );
-
-export function isLabelKey(text: string): boolean {
-  const slash = text.indexOf('/');
-  const name = text.slice(slash + 1);
-  const prefixIsValid = slash < 0 || (slash <= 253 && DNS_SUBDOMAIN.test(text.slice(0, slash)));
-  return prefixIsValid && name !== '' && isLabelValue(name);
-}
-
-export function isLabelValue(text: string): boolean {
-  return text.length <= 63 && LABEL_VALUE.test(text);
-}
