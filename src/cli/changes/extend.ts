@@ -1,11 +1,11 @@
 import { Option, type Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../domain/errors.ts';
+import { afterExtend } from './closing-lines.ts';
 import { findHoldId, withHoldArgument } from './hold.ts';
 import { report } from './report.ts';
 import { withWorker } from '../support/connect.ts';
 import { attributionFrom, durationText, instantText } from '../support/flags.ts';
 import { examples } from '../support/options.ts';
-import { when } from '../support/time.ts';
 
 export function define(command: Command): void {
   withHoldArgument(command)
@@ -21,7 +21,7 @@ export function define(command: Command): void {
       await withWorker(async (kubetide) => {
         const extension = { for: flags.for, until: flags.until, ...attributionFrom(flags) };
         const result = await kubetide.changes.extend(await findHoldId(kubetide, hold, flags), extension);
-        report(result, flags, [`${result.holdId} now ends at ${when(result.until ?? '')}.`]);
+        report(result, flags, [afterExtend(result)]);
       });
     });
 }

@@ -2,6 +2,10 @@
 import type { Command } from '@commander-js/extra-typings';
 import type { Kubetide } from '../../client/kubetide.ts';
 import { KubetideError } from '../../domain/errors.ts';
+import { WAKE_ANNOTATION } from '../../domain/holds/ledger.ts';
+import { WAKE_HOLD_ID } from '../../domain/holds/wake-until.ts';
+import type { TargetInfo } from '../../domain/inspect/inspection.ts';
+import { when } from '../support/time.ts';
 import { foundIn } from '../../domain/inspect/explanation.ts';
 import { byOption, reasonOption } from '../support/flags.ts';
 import { outputOption, type OutputFormat } from '../support/options.ts';
@@ -27,11 +31,17 @@ export function withHoldArgument(command: Command): Command<[string], HoldFlags>
 
 export async function findHoldId(kubetide: Kubetide, text: string, flags: HoldFlags): Promise<string> {
   if (text.startsWith('policy/'))
-    throw new KubetideError('InvalidInput', `${text} is a policy: pause or delete it, or wake its targets`);
+    throw new KubetideError(
+      'InvalidInput',
+      `${text} is a policy, not a resize or a wake. Pause or delete it, or wake its targets.`,
+    );
   if (await kubetide.workflows.isRunning(text)) return text;
   const [kind, name, ...rest] = text.split('/');
   if (!kind || !name || rest.length > 0)
-    throw new KubetideError('NotFound', `no hold ${text} is running; "kubetide status" lists them`);
+    throw new KubetideError(
+      'NotFound',
+      `No resize or wake ${text} is running. "kubetide status" lists those that are.`,
+    );
 
   const targets = foundIn(
     await kubetide.inspect([{ ...whereFrom(flags), namespace: namespaceFrom(flags), kind, name }]),
@@ -41,8 +51,31 @@ export async function findHoldId(kubetide: Kubetide, text: string, flags: HoldFl
     targets.flatMap(({ holds }) => holds.filter(({ id, owner }) => id === owner).map(({ id }) => id)),
   );
   const [id] = ids;
-  if (id === undefined)
-    throw new KubetideError('NotFound', `${text} has no resize or wake; "kubetide explain ${text}" says what holds it`);
-  if (ids.size > 1) throw new KubetideError('Ambiguous', `${text} has several holds; name one: ${[...ids].join(', ')}`);
+  if (id === undefined) throw new KubetideError('NotFound', whyNoHold(text, targets));
+  if (ids.size > 1)
+    throw new KubetideError('Ambiguous', `${text} has several holds. Name one of them: ${[...ids].join(', ')}`);
   return id;
+}
+
+/** A wake by annotation or by hand has no workflow to send a message to, so this says how to change it. */
+function whyNoHold(text: string, targets: readonly TargetInfo[]): string {
+  for (const { namespace, holds } of targets) {
+    const annotation = holds.find(({ id }) => id === WAKE_HOLD_ID);
+    if (annotation !== undefined) {
+      return [
+        `${text} is kept awake until ${when(annotation.until)} by the annotation ${WAKE_ANNOTATION}.`,
+        'To move the end of that wake, give the annotation another time. To end it, remove the annotation where it is set:',
+        `  kubectl annotate ${text} -n ${namespace} ${WAKE_ANNOTATION}-`,
+        `  kubectl annotate namespace ${namespace} ${WAKE_ANNOTATION}-`,
+      ].join('\n');
+    }
+    const byHand = holds.find(({ owner }) => owner === null);
+    if (byHand !== undefined) {
+      return [
+        `${text} was woken by a scale by hand, which lasts until its sleep ends at ${when(byHand.until)}. To end it sooner:`,
+        `  kubectl scale ${text} -n ${namespace} --replicas=0`,
+      ].join('\n');
+    }
+  }
+  return `${text} has no resize or wake. "kubetide explain ${text}" says what holds it.`;
 }

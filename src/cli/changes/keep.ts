@@ -5,6 +5,7 @@ import { KubetideError } from '../../domain/errors.ts';
 import type { Sizes } from '../../domain/holds/claim.ts';
 import type { TargetInfo } from '../../domain/inspect/inspection.ts';
 import { plural } from '../../domain/text.ts';
+import { afterKeep } from './closing-lines.ts';
 import { findHoldId, withHoldArgument } from './hold.ts';
 import { report } from './report.ts';
 import { withWorker } from '../support/connect.ts';
@@ -20,12 +21,9 @@ export function define(command: Command): void {
       withWorker(async (kubetide) => {
         const id = await findHoldId(kubetide, hold, flags);
         if ((await kubetide.changes.status(id)).type === 'wake')
-          throw new KubetideError('InvalidInput', 'a wake cannot be kept: edit the policy');
+          throw new KubetideError('InvalidInput', 'A wake cannot be made permanent. Edit the policy instead.');
         const result = await kubetide.changes.keep(id, attributionFrom(flags));
-        report(result, flags, [
-          `${id} is now permanent. Make the same change in Git, or the next deploy undoes it:`,
-          ...(await editsInGit(kubetide, result)),
-        ]);
+        report(result, flags, [afterKeep(result), ...(await editsInGit(kubetide, result))]);
       }),
     );
 }

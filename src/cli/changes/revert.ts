@@ -1,4 +1,5 @@
 import type { Command } from '@commander-js/extra-typings';
+import { afterRevert } from './closing-lines.ts';
 import { findHoldId, withHoldArgument } from './hold.ts';
 import { report } from './report.ts';
 import { withWorker } from '../support/connect.ts';
@@ -14,7 +15,7 @@ export function define(command: Command): void {
     .action((hold, flags) =>
       withWorker(async (kubetide) => {
         const result = await kubetide.changes.revert(await findHoldId(kubetide, hold, flags), attributionFrom(flags));
-        report(result, flags, [`${result.holdId} is reverted.`]);
+        report(result, flags, afterRevert(result));
       }),
     );
 }

@@ -10,8 +10,8 @@ import { uiLink, withWorker } from '../support/connect.ts';
 import { attributionFrom, scopeFrom } from '../support/flags.ts';
 import { withProgress } from '../support/progress.ts';
 import { resultLines } from '../holds/result-lines.ts';
-import { when } from '../support/time.ts';
 import { whereFrom } from '../support/where.ts';
+import { afterStart } from './closing-lines.ts';
 import { DEFAULT_WAIT, type ChangeFlags } from './flags.ts';
 import { report } from './report.ts';
 
@@ -49,16 +49,8 @@ export async function startChange(
     const result = await withProgress(start(kubetide, input, { id }), () => describeProgress(kubetide, id));
     if (dryRun) return report(result, flags, ['This was a dry run: nothing was changed.']);
     const link = uiLink(kubetide, id);
-    report(result, flags, [whatFollows(type, result), ...(link === undefined ? [] : [link])]);
+    report(result, flags, [afterStart(type, result), ...(link === undefined ? [] : [link])]);
   });
-}
-
-function whatFollows(type: ChangeType, { holdId, until, counts }: ChangeResult): string {
-  if (holdId === null || until === null) return 'This is permanent.';
-  const end = `at ${when(until)}. Sooner: kubetide revert ${holdId}`;
-  if (type !== 'wake') return `Reverts ${end}`;
-  const wasAwake = Object.values(counts).reduce((sum, count) => sum + count) === counts.unchanged;
-  return wasAwake ? `Nothing there was asleep. The wake ends ${end}` : `Sleeps again ${end}`;
 }
 
 async function confirmIfLarge(preview: ChangeResult): Promise<void> {

@@ -1,6 +1,9 @@
 import type { Attribution } from '../../domain/attribution.ts';
+import { keyOf } from '../../domain/changes/change.ts';
 import type { Failure } from '../../domain/errors.ts';
 import type { TargetResult, TargetRule } from '../../domain/holds/claim.ts';
+import type { Group } from '../../domain/holds/group.ts';
+import { describeSizes, toSizes } from '../../domain/holds/results.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
 import { editGroups, findHeld } from '../../kube/holds/held.ts';
 import { liveSource } from '../../kube/holds/source.ts';
@@ -25,6 +28,25 @@ export async function restore(
   const { groups, problems } = await findHeld(cluster, liveSource(cluster, {}), rule);
   const owners = dryRun ? [] : await stopOwners(groups, who);
   // What the owners have let go of meanwhile fails its guard, is read again, and needs nothing more.
-  const targets = await editGroups(cluster, groups, EVERY_HOLD, who, { dryRun });
-  return { targets, problems, owners };
+  const results = await editGroups(cluster, groups, EVERY_HOLD, who, { dryRun });
+  return { targets: countedFrom(groups, results), problems, owners };
+}
+
+/** An owner that is stopped may put a size back itself. That is this command's doing too. */
+function countedFrom(groups: readonly Group[], results: readonly TargetResult[]): TargetResult[] {
+  const found = new Map(
+    groups.flatMap(({ workload, scaler }) => {
+      const subject = workload ?? scaler;
+      return subject ? [[keyOf(subject), toSizes({ ...scaler?.values, ...workload?.values })] as const] : [];
+    }),
+  );
+  return results.map((result) => {
+    const before = found.get(keyOf(result));
+    if (before === undefined || (result.outcome !== 'unchanged' && result.outcome !== 'changed')) return result;
+    return {
+      ...result,
+      before,
+      outcome: describeSizes(before) === describeSizes(result.after) ? 'unchanged' : 'changed',
+    };
+  });
 }

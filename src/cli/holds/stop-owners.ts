@@ -23,7 +23,7 @@ export async function stopOwners(groups: readonly Group[], who: Attribution): Pr
     try {
       if (isChange) await kubetide.changes.revert(id, who);
       else await pause(kubetide, id, who);
-      done.push(isChange ? `${id} reverted` : `${id} paused; "kubetide resume ${id}" lets it hold again`);
+      done.push(isChange ? `${id} has ended.` : `${id} paused; "kubetide resume ${id}" lets it hold again`);
     } catch (error) {
       if (!isFailure(error, 'NotFound') && !isFailure(error, 'Conflict')) throw error;
     }

@@ -165,6 +165,6 @@ function revise({ targets, counts, truncated }: Tally, change: (target: TargetRe
   return revised;
 }
 
-function keyOf({ namespace, kind, name }: Named): string {
+export function keyOf({ namespace, kind, name }: Named): string {
   return `${namespace}/${kind}/${name}`;
 }
