@@ -8,6 +8,7 @@ export { listSchedules } from './schedules/list.ts';
 export { scalingSchedules } from './schedules/workflow.ts';
 export { resizeHpa, scaleTarget, wake } from './changes/workflow.ts';
 export { deleteHpa, describeHpa, findHpas } from './changes/hpas.ts';
+export { inspectPolicies } from './policies/inspect.ts';
 export { inspectTargets } from './inspect/workflow.ts';
 export { scalingPolicy } from './policies/workflow.ts';
 export { sweep } from './holds/sweep.ts';

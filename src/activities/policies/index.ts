@@ -13,26 +13,29 @@ import { activity } from '../support/attempt.ts';
 import type { Dependencies } from '../support/dependencies.ts';
 
 export interface PolicyActivities {
-  /** Checks `{policy, by?, reason?}` against the schema, the calendar and the worker's limits. */
-  admitPolicy: (input: { message: unknown; home?: string }) => Promise<Attribution & { policy: Policy; home?: string }>;
+  /** Checks `{policy, keepSet?, by?, reason?}` against the schema, the calendar and the worker's limits. */
+  admitPolicy: (input: {
+    message: unknown;
+    home?: string;
+  }) => Promise<Attribution & { policy: Policy; home?: string; keepSet?: boolean }>;
   /** Time zones and kubeconfigs differ between workers, so a workflow learns of both only through its history. */
   readMoment: (input: { policy: Policy; now: number; home?: string; others: string[] }) => Promise<Evaluation>;
   /** Returns when the worker's contexts have changed. */
   watchDirectory: (input: { hash: string }) => Promise<void>;
 }
 
-const inputSchema = fields({ policy: z.unknown(), ...attributionFields });
+const inputSchema = fields({ policy: z.unknown(), keepSet: z.boolean().optional(), ...attributionFields });
 
 export function createPolicyActivities({ clusters, settings }: Dependencies): PolicyActivities {
   const directoryHash = (): string => shortHash(JSON.stringify(clusters.directory()));
   return {
     admitPolicy: activity(({ message, home: earlier }) => {
-      const { policy: manifest, by, reason } = validate(inputSchema, message);
+      const { policy: manifest, keepSet, by, reason } = validate(inputSchema, message);
       const policy = parsePolicy(manifest);
       checkCalendar(policy);
       const directory = fromHome(clusters.directory(), earlier);
       admitPolicy(policy, settings, directory, Date.now());
-      return { policy, by, reason, home: directory.current };
+      return { policy, keepSet, by, reason, home: directory.current };
     }),
 
     readMoment: activity(({ policy: { spec }, now, home, others }) => {
@@ -51,6 +54,7 @@ export function createPolicyActivities({ clusters, settings }: Dependencies): Po
         open,
         next,
         placements,
+        contextCount: placements.length,
         others: directory.clusters.filter(({ context }) => others.includes(context)),
         problems,
         directoryHash: usesGlobs(spec.targets) || problems.length > 0 ? directoryHash() : undefined,

@@ -1,8 +1,9 @@
 import type { Command } from '@commander-js/extra-typings';
 import pLimit from 'p-limit';
 import type { Kubetide } from '../../client/kubetide.ts';
-import { isFailure, toFailure } from '../../domain/errors.ts';
-import type { PolicyStatus } from '../../domain/policies/state.ts';
+import { isFailure, KubetideError, toFailure } from '../../domain/errors.ts';
+import type { PolicyRequest } from '../../domain/policies/inspection.ts';
+import { policyId, type PolicyStatus } from '../../domain/policies/state.ts';
 import { placedTargets } from '../../domain/policies/status.ts';
 import { withWorker } from '../support/connect.ts';
 import { EXIT } from '../support/exit.ts';
@@ -20,32 +21,44 @@ export function define(command: Command): void {
     .action((name, { output }) =>
       withWorker(async (kubetide) => {
         if (name !== undefined) {
-          const view = await viewOf(kubetide, await kubetide.policies.status(name));
-          return print(view, output, () => policyLines(view));
+          const views = await viewsOf(kubetide, [{ ...(await kubetide.policies.status(name)), name }], 'targets');
+          return print(views[0], output, () => views.flatMap(policyLines));
         }
-        const overview = await overviewOf(kubetide);
+        const overview = await overviewOf(kubetide, output === undefined ? 'totals' : 'targets');
         print(overview, output, () => overviewLines(overview));
         if (overview.failing.length > 0) process.exitCode = EXIT.partlyDone;
       }),
     );
 }
 
-async function viewOf(kubetide: Kubetide, status: PolicyStatus): Promise<PolicyView> {
-  const selection = selectionOf(await kubetide.inspect(placedTargets(status), `policy/${status.name}`));
-  const problems = [...status.problems, ...selection.problems];
-  return { ...status, ...selection, problems: [...new Map(problems.map((one) => [one.message, one])).values()] };
+async function viewsOf(
+  { policies }: Kubetide,
+  statuses: readonly PolicyStatus[],
+  read: PolicyRequest['read'],
+): Promise<PolicyView[]> {
+  const answers = await policies.inspect(statuses, (status) => ({
+    targets: placedTargets(status),
+    holder: policyId(status.name),
+    read,
+  }));
+  return answers.map(([status, answer]) => {
+    if (answer.refusal) throw new KubetideError(answer.refusal.type, answer.refusal.message);
+    const selection = selectionOf(answer.inspection);
+    const problems = [...status.problems, ...selection.problems];
+    return { ...status, ...selection, problems: [...new Map(problems.map((one) => [one.message, one])).values()] };
+  });
 }
 
-async function overviewOf(kubetide: Kubetide): Promise<Overview> {
+async function overviewOf(kubetide: Kubetide, read: PolicyRequest['read']): Promise<Overview> {
   const { workflows, policies, changes } = kubetide;
-  const [listed, ids, stuck] = await Promise.all([policies.list(), changes.list(), workflows.stuck()]);
+  // The list of policies says itself which of them cannot answer.
+  const [listed, ids, stuck] = await Promise.all([policies.list(), changes.list(), workflows.stuck('scalingPolicy')]);
   const failing = new Map(stuck.map((id) => [id, 'its tasks keep failing: see the workflow in the Temporal UI']));
   for (const { name, error } of listed) if (error) failing.set(`policy/${name}`, error.message);
 
-  const views = await pLimit(8).map(
-    listed.flatMap(({ status }) => status ?? []),
-    (status) => viewOf(kubetide, status),
-  );
+  // A policy is shown under the name in its workflow's id, which is the one that commands take.
+  const statuses = listed.flatMap(({ name, status }) => (status ? { ...status, name } : []));
+  const views = await viewsOf(kubetide, statuses, read);
   const held = await pLimit(16).map(ids, async (id) => {
     try {
       return [{ id, ...(await changes.status(id)) }];

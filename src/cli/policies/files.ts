@@ -8,7 +8,7 @@ import { didYouMean } from '../../domain/suggest.ts';
 import type { FieldPath, Problem } from '../../domain/validate.ts';
 import { describeAt, readDocuments, refusal, type SourceDocument } from '../files/documents.ts';
 import type { Holidays } from '../files/icalendar.ts';
-import { nameOfFile } from '../files/text-file.ts';
+import { checkSetFlags, type SetFlags } from './set-flags.ts';
 
 export interface LoadedPolicy {
   /** Checked, with the dates of its calendar files in place of their names. */
@@ -24,15 +24,15 @@ const KIND = 'ScalingPolicy';
 const namesCalendar = z.object({ except: z.looseObject({ calendar: z.unknown().nonoptional() }) });
 const outline = z.object({ spec: z.looseObject({ windows: z.array(z.unknown()).catch([]) }) });
 
-/** At least one policy, or `InvalidInput`. Recurring holidays are expanded around `now`. */
-export async function readPolicies(paths: readonly string[], now: number = Date.now()): Promise<LoadedPolicy[]> {
+/** At least one policy unless the flags allow none, or `InvalidInput`. Recurring holidays are expanded around `now`. */
+export async function readPolicies(
+  paths: readonly string[],
+  now: number,
+  flags: SetFlags = {},
+): Promise<LoadedPolicy[]> {
   const documents = await readDocuments(paths);
-  if (documents.length === 0) throw noDocuments(paths);
+  checkSetFlags(flags, paths, documents.length);
   return loadPolicies(documents, now);
-}
-
-export function noDocuments(paths: readonly string[]): KubetideError {
-  return new KubetideError('InvalidInput', `${paths.map(nameOfFile).join(', ')}: holds no ${KIND}`);
 }
 
 /** Every document must be a policy: to pass over one with a misspelt kind would let `apply --prune` delete it. */

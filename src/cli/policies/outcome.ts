@@ -3,10 +3,11 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Kubetide } from '../../client/kubetide.ts';
 import { addCounts, describeCounts } from '../../domain/holds/results.ts';
 import type { PolicyStatus } from '../../domain/policies/state.ts';
+import { isTroubled, problemsOf } from '../../domain/policies/status.ts';
 import { plural, printable } from '../../domain/text.ts';
 import { EXIT } from '../support/exit.ts';
 import { withProgress } from '../support/progress.ts';
-import { hasTrouble, problemLines, remarks } from '../holds/result-lines.ts';
+import { problemLines, remarks } from '../holds/result-lines.ts';
 import { when } from '../support/time.ts';
 
 const SETTLE_TIME = 60_000;
@@ -31,18 +32,10 @@ export function describeProgress({ name, clusters }: PolicyStatus): string {
   return `${name}: ${done} of ${clusters.length} clusters done; ${problem?.message ?? counts}`;
 }
 
-function isTroubled({ clusters, problems, settled: isSettled }: PolicyStatus): boolean {
-  return (
-    !isSettled ||
-    problems.length > 0 ||
-    clusters.some((cluster) => cluster.problems.length > 0 || hasTrouble(cluster.counts))
-  );
-}
-
 /** What a command did to a policy, and what follows. Trouble makes the exit code 3. */
 export function outcomeLines(status: PolicyStatus, done: string): string[] {
   if (isTroubled(status)) process.exitCode = EXIT.partlyDone;
-  const { name, state, clusters, open, next, attention, problems } = status;
+  const { name, state, clusters, open, next, attention } = status;
   const calendar = [
     `now: ${open.map((window) => window.name).join(', ') || 'no window'}`,
     ...(next ? [`next: ${next.windows.join(', ') || 'no window'} at ${when(next.at)}`] : []),
@@ -50,7 +43,7 @@ export function outcomeLines(status: PolicyStatus, done: string): string[] {
   const details = [
     ...(state === 'removing' ? [] : calendar),
     ...clusters.filter((cluster) => !cluster.settled).map(({ cluster }) => `${cluster} has not had its pass yet`),
-    ...problemLines([...problems, ...clusters.flatMap((cluster) => cluster.problems)]),
+    ...problemLines(problemsOf(status)),
     ...remarks(attention, ({ error, note, outcome }) => [
       error?.message,
       outcome === 'skipped' ? `skipped: ${note}` : note,

@@ -1,71 +1,101 @@
-// How the running policies differ from files, for `plan` and `apply`.
+// What applying some files would do to the running policies. `plan` and `apply` both start from it.
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import type { Kubetide } from '../../client/kubetide.ts';
 import { KubetideError, unlessNotFound } from '../../domain/errors.ts';
 import type { FleetInspection } from '../../domain/inspect/inspection.ts';
-import type { Policy } from '../../domain/policies/schema.ts';
+import type { DryRunResult, PolicyRequest } from '../../domain/policies/inspection.ts';
+import { inSet, refuseTakeOver, setOf } from '../../domain/policies/sets.ts';
+import type { PolicyStatus } from '../../domain/policies/state.ts';
+import { countContested } from '../../domain/policies/status.ts';
+import { warn } from '../support/output.ts';
 import type { LoadedPolicy } from './files.ts';
+import type { SetFlags } from './set-flags.ts';
 
-/** On a policy's metadata: the set that `apply --set` put it in. */
-const SET_LABEL = 'kubetide.dev/set';
+export type SyncAction = 'create' | 'change' | 'unchanged' | 'delete';
 
-export function setToPrune({ set, prune }: { set?: string; prune?: true }): string | undefined {
-  if (set?.trim() === '') throw new KubetideError('InvalidInput', '--set needs a name');
-  if (prune && set === undefined)
-    throw new KubetideError('InvalidInput', "--prune needs --set, so that it deletes no other team's policies");
-  return prune && set;
+/** A policy of the files, beside the one of its name that is running. */
+export interface ComparedPolicy extends LoadedPolicy {
+  running?: PolicyStatus;
+  action: SyncAction;
 }
 
-/** What a policy selects. If the worker refuses it, the error names its file. */
-export async function preview({ policies }: Kubetide, { policy, source }: LoadedPolicy): Promise<FleetInspection> {
+export interface CheckedPolicy extends ComparedPolicy {
+  inspection: FleetInspection;
+  dryRun: DryRunResult;
+}
+
+export interface SyncPlan {
+  policies: CheckedPolicy[];
+  /** The names of the policies that `--prune` deletes. */
+  pruned: string[];
+}
+
+/** Throws if any policy would be refused, and then names its file. Nothing is written. */
+export async function planSync(
+  kubetide: Kubetide,
+  files: readonly LoadedPolicy[],
+  flags: SetFlags,
+  purpose: 'apply' | 'dry-run' | 'plan',
+): Promise<SyncPlan> {
+  const { policies } = kubetide;
+  const listed = purpose !== 'apply' || flags.prune ? await policies.list() : [];
+  // Temporal's list can lag. That would do for a preview, but `apply` must never skip a policy that differs.
+  const known = new Map(purpose === 'apply' ? [] : listed.map(({ name, status }) => [name, status]));
+  const compared = await pLimit(32).map(files, async (file) => {
+    const { name } = file.policy.metadata;
+    const running = known.get(name) ?? (await policies.lastSettled(name).catch(unlessNotFound));
+    return compare({ ...file, policy: inSet(file.policy, flags.set) }, running, flags);
+  });
+
+  const names = new Set(files.map(({ policy }) => policy.metadata.name));
+  const others = flags.prune ? listed.filter(({ name }) => !names.has(name)) : [];
+  const pruned = others.flatMap(({ name, status, error }) => {
+    if (error) throw new KubetideError(error.type, `cannot tell whether to prune policy/${name}: ${error.message}`);
+    return setOf(status.policy) === flags.set ? name : [];
+  });
+  return { policies: await check(kubetide, compared, purpose), pruned };
+}
+
+/** Whether applying it makes a new pass. If not, the outcome is that of the running policy's last one. */
+export function causesPass({ action, running }: ComparedPolicy): boolean {
+  if (running === undefined) return true;
+  return running.state !== 'paused' && (action !== 'unchanged' || countContested(running) > 0);
+}
+
+function compare(file: LoadedPolicy, running: PolicyStatus | undefined, { takeOver }: SetFlags): ComparedPolicy {
+  const { policy, source } = file;
+  if (running === undefined) return { ...file, action: 'create' };
   try {
-    const running = await policies.status(policy.metadata.name).catch(unlessNotFound);
-    const inspection = await policies.preview(policy, running);
-    const tooLarge = inspection.clusters
+    if (running.state === 'removing') throw new KubetideError('Conflict', `policy/${running.name} is being deleted`);
+    if (!takeOver) refuseTakeOver(running.policy, policy);
+  } catch (error) {
+    throw error instanceof KubetideError ? new KubetideError(error.type, `${source}: ${error.message}`) : error;
+  }
+  const set = setOf(running.policy);
+  if (set !== undefined && setOf(policy) === undefined)
+    warn(`${source}: without --set, this takes policy/${running.name} out of the set ${JSON.stringify(set)}`);
+  // The running one has been through JSON, which drops undefined fields.
+  const isSame = isDeepStrictEqual(running.policy, JSON.parse(JSON.stringify(policy)));
+  return { ...file, running, action: isSame ? 'unchanged' : 'change' };
+}
+
+async function check(
+  { policies }: Kubetide,
+  compared: readonly ComparedPolicy[],
+  purpose: 'apply' | 'dry-run' | 'plan',
+): Promise<CheckedPolicy[]> {
+  const requestFor = (one: ComparedPolicy): PolicyRequest => {
+    const request = { policy: one.policy, home: one.running?.defaultCluster };
+    if (purpose === 'apply') return { ...request, read: one.action === 'unchanged' ? 'nothing' : 'totals' };
+    return { ...request, read: purpose === 'plan' ? 'targets' : 'totals', dryRun: causesPass(one) ? 'all' : 'later' };
+  };
+  return (await policies.inspect(compared, requestFor)).map(([one, answer]) => {
+    if (answer.refusal) throw new KubetideError(answer.refusal.type, `${one.source}: ${answer.refusal.message}`);
+    const tooLarge = [...answer.inspection.clusters, ...(causesPass(one) ? [] : (one.running?.clusters ?? []))]
       .flatMap(({ problems }) => problems)
       .find(({ type }) => type === 'LimitExceeded');
-    if (tooLarge !== undefined) throw new KubetideError(tooLarge.type, tooLarge.message);
-    return inspection;
-  } catch (error) {
-    throw error instanceof KubetideError && !error.retryable
-      ? new KubetideError(error.type, `${source}: ${error.message}`)
-      : error;
-  }
-}
-
-export function inSet(policy: Policy, set: string | undefined): Policy {
-  if (set === undefined) return policy;
-  return { ...policy, metadata: { ...policy.metadata, labels: { ...policy.metadata.labels, [SET_LABEL]: set } } };
-}
-
-export interface Difference {
-  name: string;
-  action: 'create' | 'change' | 'unchanged' | 'delete';
-}
-
-/** How the running policies differ from these. With `prune`, the others of that set are to be deleted. */
-export async function differences(
-  { policies }: Kubetide,
-  wanted: readonly Policy[],
-  prune: string | undefined,
-): Promise<Difference[]> {
-  const current = await pLimit(16).map(wanted, async (policy): Promise<Difference> => {
-    const { name } = policy.metadata;
-    const running = await policies.status(name).catch(unlessNotFound);
-    if (!running) return { name, action: 'create' };
-    // The running one has been through JSON, which drops undefined fields.
-    const isSame = isDeepStrictEqual(running.policy, JSON.parse(JSON.stringify(policy)));
-    return { name, action: isSame ? 'unchanged' : 'change' };
+    if (tooLarge) throw new KubetideError(tooLarge.type, `${one.source}: ${tooLarge.message}`);
+    return { ...one, ...answer };
   });
-  if (prune === undefined) return current;
-  const others = (await policies.list()).filter(({ name }) => !current.some((one) => one.name === name));
-  const unreadable = others.find(({ error }) => error !== undefined);
-  if (unreadable?.error)
-    throw new KubetideError(
-      unreadable.error.type,
-      `cannot tell whether to prune ${unreadable.name}: ${unreadable.error.message}`,
-    );
-  const stale = others.filter(({ status }) => status?.policy.metadata.labels?.[SET_LABEL] === prune);
-  return [...current, ...stale.map(({ name }): Difference => ({ name, action: 'delete' }))];
 }

@@ -7,7 +7,7 @@ import { entryOfMessage, ACTIVITY_READERS, type HistoryEntry } from '../../domai
 import { filterEntries, type HistoryFilter } from '../../domain/inspect/history-filter.ts';
 import { toIso } from '../../domain/instant.ts';
 import { toKubetideError } from '../support/errors.ts';
-import type { Workflows } from '../support/workflows.ts';
+import { LIST_PAGE_SIZE, type Workflows } from '../support/workflows.ts';
 
 export interface HistoryQuery extends HistoryFilter {
   /** How far back to look. Temporal keeps closed workflows only for its namespace's retention. Default: `7d`. */
@@ -67,7 +67,7 @@ async function runsSince({ temporal, taskQueue }: Workflows, from: string, workf
   const types = TYPES.map((type) => `'${type}'`).join(', ');
   const query = `WorkflowType IN (${types}) AND (ExecutionStatus = 'Running' OR CloseTime >= '${from}')`;
   const runs: Run[] = [];
-  for await (const run of temporal.workflow.list({ query })) {
+  for await (const run of temporal.workflow.list({ query, pageSize: LIST_PAGE_SIZE })) {
     const { workflowId, runId, closeTime } = run;
     if (run.taskQueue !== taskQueue || (workflow !== undefined && workflow !== workflowId)) continue;
     runs.push({ workflowId, runId, endsAt: closeTime?.getTime() ?? Number.MAX_SAFE_INTEGER });

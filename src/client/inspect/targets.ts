@@ -1,9 +1,10 @@
 import { explanationOf, foundIn, type Explanation } from '../../domain/inspect/explanation.ts';
 import type { FleetInspection } from '../../domain/inspect/inspection.ts';
 import type { PolicyTarget } from '../../domain/policies/schema.ts';
-import { placedTargets } from '../../domain/policies/status.ts';
+import { policyId } from '../../domain/policies/state.ts';
+import { pauseNote, placedTargets } from '../../domain/policies/status.ts';
 import type { Where } from '../../domain/where.ts';
-import { policyId, type Policies } from '../policies/index.ts';
+import type { Policies } from '../policies/index.ts';
 import type { Workflows } from '../support/workflows.ts';
 
 export interface TargetRef extends Where {
@@ -26,7 +27,7 @@ export function inspect(
 }
 
 export async function explain(workflows: Workflows, policies: Policies, ref: TargetRef): Promise<Explanation[]> {
-  const running = (await policies.list()).flatMap(({ status }) => status ?? []);
+  const running = (await policies.list()).flatMap(({ name, status }) => (status ? { ...status, name } : []));
   const nearby = running
     .map((status) => ({
       name: status.name,
@@ -34,10 +35,13 @@ export async function explain(workflows: Workflows, policies: Policies, ref: Tar
     }))
     .filter(({ targets }) => targets.length > 0);
   return foundIn(await inspect(workflows, [ref], { policies: nearby })).map((target) => {
-    const selecting = running.filter(({ name, state }) => state === 'running' && target.policies?.includes(name));
+    const selecting = running.filter(({ name }) => target.policies?.includes(name));
+    const calendars = selecting
+      .filter(({ state }) => state === 'running')
+      .map(({ name, policy }) => ({ id: policyId(name), spec: policy.spec }));
     return explanationOf(
-      target,
-      selecting.map(({ name, policy }) => ({ id: policyId(name), spec: policy.spec })),
+      { ...target, notes: [...selecting.flatMap(pauseNote), ...target.notes] },
+      calendars,
       Date.now(),
     );
   });

@@ -19,6 +19,18 @@ export interface Start {
   details?: string;
 }
 
+/** A running workflow, as Temporal's list has it. */
+export interface Listed {
+  id: string;
+  type: string;
+  memo: Record<string, unknown> | undefined;
+  /** Temporal has marked it for tasks that keep failing. Older servers never do. */
+  isFlagged: boolean;
+}
+
+/** So that a page of workflows with the largest memos stays within gRPC's 4 MB. */
+export const LIST_PAGE_SIZE = 300;
+
 /**
  * The calls that every feature's client makes. Each fails with a `KubetideError`, and none hangs for want of a worker.
  */
@@ -96,15 +108,23 @@ export class Workflows {
   query<Answer>(id: string, query: QueryDefinition<Answer, [unknown?]>, ...question: [unknown?]): Promise<Answer> {
     return this.#call(id, async () => {
       const handle = this.temporal.workflow.getHandle(id);
-      const description = await handle.describe();
-      if (description.status.name !== 'RUNNING') throw new KubetideError('NotFound', `${id} is not running`);
-      if (hasFailingTasks(description)) throw failingTasks(id);
+      await this.memoOf(id);
       try {
         return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () => handle.query(query, ...question));
       } catch (error) {
         if (isGrpcDeadlineError(error) || /no poller/i.test(toKubetideError(error, id).message)) throw this.#noWorker();
         throw error;
       }
+    });
+  }
+
+  /** The memo of a running workflow, without the lag of Temporal's list. It needs no worker. */
+  memoOf(id: string): Promise<Listed['memo']> {
+    return this.#call(id, async () => {
+      const description = await this.temporal.workflow.getHandle(id).describe();
+      if (description.status.name !== 'RUNNING') throw new KubetideError('NotFound', `${id} is not running`);
+      if (hasFailingTasks(description)) throw failingTasks(id);
+      return description.memo;
     });
   }
 
@@ -129,10 +149,10 @@ export class Workflows {
   }
 
   /** The running workflows whose tasks keep failing, as after an upgrade that their history does not replay on. */
-  async stuck(): Promise<string[]> {
+  async stuck(exceptType?: string): Promise<string[]> {
     const isStuck = async (id: string): Promise<boolean> =>
       hasFailingTasks(await this.temporal.workflow.getHandle(id).describe());
-    const ids = await this.running();
+    const ids = (await this.list()).filter(({ type }) => type !== exceptType).map(({ id }) => id);
     const verdicts = await this.#call('the list of workflows', () => pLimit(16).map(ids, isStuck));
     return ids.filter((_, index) => verdicts[index]);
   }
@@ -147,16 +167,24 @@ export class Workflows {
     }
   }
 
-  /** The ids of the running workflows of these types, or of any. Temporal's list can lag by a moment. */
-  running(...types: string[]): Promise<string[]> {
+  /** The ids of the workflows that `list` gives. */
+  async running(...types: string[]): Promise<string[]> {
+    return (await this.list(...types)).map(({ id }) => id);
+  }
+
+  /** The running workflows of these types, or of any, by id. Temporal's list can lag by a moment. */
+  list(...types: string[]): Promise<Listed[]> {
     const ofType = types.length === 0 ? '' : ` AND WorkflowType IN (${types.map((type) => `'${type}'`).join(', ')})`;
     const query = `ExecutionStatus = 'Running'${ofType}`;
     return this.#call('the list of workflows', async () => {
-      const ids = new Set<string>();
-      for await (const { workflowId, taskQueue } of this.temporal.workflow.list({ query })) {
-        if (taskQueue === this.taskQueue) ids.add(workflowId);
+      const byId = new Map<string, Listed>();
+      for await (const run of this.temporal.workflow.list({ query, pageSize: LIST_PAGE_SIZE })) {
+        const { workflowId: id, type, memo, taskQueue, raw } = run;
+        const isFlagged = raw.searchAttributes?.indexedFields?.['TemporalReportedProblems'] !== undefined;
+        // Just after a continue-as-new both runs can be listed, the newer one first.
+        if (taskQueue === this.taskQueue && !byId.has(id)) byId.set(id, { id, type, memo, isFlagged });
       }
-      return [...ids].toSorted();
+      return [...byId.values()].toSorted((a, b) => (a.id < b.id ? -1 : 1));
     });
   }
 

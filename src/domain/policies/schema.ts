@@ -53,6 +53,8 @@ export type PolicyManifest = z.input<typeof policySchema>;
 /** The input of the workflow `scalingPolicy`, and of its update `setPolicy`. */
 export interface ScalingPolicyInput extends Attribution {
   policy: PolicyManifest;
+  /** Refuses to replace a running policy whose label `kubetide.dev/set` names another set. */
+  keepSet?: boolean;
 }
 
 /**

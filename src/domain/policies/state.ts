@@ -32,6 +32,8 @@ export interface Evaluation {
   open: OpenWindow[];
   next: { at: number; windows: string[]; localTime: string } | null;
   placements: Placement[];
+  /** How many placements there are. The first release's workers leave it out. */
+  contextCount?: number;
   /** The other contexts that were asked about, as far as they exist. */
   others: ClusterRef[];
   problems: Failure[];
@@ -65,6 +67,10 @@ export interface ClusterStatus {
   /** Of the passes for what should hold now. */
   counts: Counts;
   problems: Failure[];
+}
+
+export function policyId(name: string): string {
+  return `policy/${name}`;
 }
 
 /** The windows whose holds stand. A paused policy lets those that it had run out, and opens no more. */
@@ -102,7 +108,11 @@ export function policyClaim(
     timeZone,
     orderTimeout: parseDuration(orderTimeout),
     maxWake: parseDuration(maxWake),
-    appliedAt: Date.parse(applied.at),
+    // A claim that changes causes a pass, so the first release's histories replay only without these.
+    ...(evaluation.contextCount !== undefined && {
+      appliedAt: Date.parse(applied.at),
+      hasOtherContexts: evaluation.contextCount > (targets.length > 0 ? 1 : 0),
+    }),
   };
   const { by, reason } = removing ?? applied;
   if (removing !== undefined || targets.length === 0)

@@ -1,9 +1,11 @@
+import type { Failure } from '../errors.ts';
 import type { TargetResult } from '../holds/claim.ts';
 import { mostImportant } from '../holds/results.ts';
 import { toIso } from '../instant.ts';
 import type { PolicyTarget } from './schema.ts';
 import {
   nextEdge,
+  policyId,
   windowsInForce,
   type ClusterStatus,
   type Evaluation,
@@ -64,6 +66,27 @@ export function placedTargets({ policy, defaultCluster }: PolicyStatus): PolicyT
       ? { ...target, clientset: defaultCluster }
       : target,
   );
+}
+
+/** What someone who wonders about a target's size should know of a policy that is paused. */
+export function pauseNote({ name, paused }: PolicyStatus): string[] {
+  if (paused === undefined) return [];
+  const who = `${paused.by ? ` by ${paused.by}` : ''}${paused.reason ? ` (${paused.reason})` : ''}`;
+  return [`${policyId(name)} is paused${who}, and opens no window until you run "kubetide resume ${name}"`];
+}
+
+export function problemsOf({ problems, clusters }: PolicyStatus): Failure[] {
+  return [...problems, ...clusters.flatMap((cluster) => cluster.problems)];
+}
+
+export function countContested({ clusters }: PolicyStatus): number {
+  return clusters.reduce((sum, { counts }) => sum + counts.contested, 0);
+}
+
+/** Whether some cluster or target is not as the policy wants it. */
+export function isTroubled(status: PolicyStatus): boolean {
+  const hasFailures = status.clusters.some(({ counts }) => counts.failed + counts.contested > 0);
+  return !status.settled || hasFailures || problemsOf(status).length > 0;
 }
 
 function stateOf({ paused, removing }: PolicyState): PolicyStatus['state'] {

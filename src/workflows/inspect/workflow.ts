@@ -1,12 +1,11 @@
 import { toIso } from '../../domain/instant.ts';
 import type { FleetInspection } from '../../domain/inspect/inspection.ts';
 import { mergeProfiles } from '../../domain/inspect/load.ts';
+import { INSPECTION_BYTES } from '../../domain/policies/inspection.ts';
 import { locally, promptly } from '../support/calls.ts';
 import { failureOf, workflow } from '../support/failures.ts';
 
-const INSPECTION_BYTES = 400_000;
-
-/** Reads what some targets select, through the worker's credentials. It is behind `plan`, `status` and `explain`. */
+/** Reads what some targets select, through the worker's credentials. It is behind `explain`. */
 export const inspectTargets = workflow(async (input: unknown): Promise<FleetInspection> => {
   const { placements, holds, install, holder, problems } = await locally('Check the request').admitInspection(input);
   const bytes = INSPECTION_BYTES / placements.length;

@@ -1,4 +1,11 @@
-import { allHandlersFinished, condition, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
+import {
+  allHandlersFinished,
+  condition,
+  patched,
+  setCurrentDetails,
+  upsertMemo,
+  workflowInfo,
+} from '@temporalio/workflow';
 import type { Attribution } from '../../domain/attribution.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import type { PassReport, Scope } from '../../domain/holds/claim.ts';
@@ -12,7 +19,9 @@ import {
   type PolicyStatus,
 } from '../../domain/policies/state.ts';
 import { policyDetails } from '../../domain/policies/details.ts';
-import { policyStatus, type LastChange } from '../../domain/policies/status.ts';
+import { statusForMemo } from '../../domain/policies/memo.ts';
+import { refuseTakeOver } from '../../domain/policies/sets.ts';
+import { countContested, policyStatus, type LastChange } from '../../domain/policies/status.ts';
 import { locally } from '../support/calls.ts';
 import { Reconcilers, type CarriedCluster } from '../holds/reconcilers.ts';
 import { untilNextEdge } from './next-edge.ts';
@@ -48,6 +57,8 @@ export class PolicyRun {
   #revisits: Revisit[] = [];
   /** The state that the clusters' claims were made from. */
   #pursued?: PolicyState;
+  /** What this run has put in the memo. Until then, the memo may be that of the run before. */
+  #published: PolicyStatus | null = null;
   #isCancelled = false;
   /** Messages take effect in the order in which they came. */
   #lastMessage: Promise<unknown> = Promise.resolve();
@@ -64,7 +75,7 @@ export class PolicyRun {
     try {
       this.#inherited = carried?.clusters ?? [];
       this.#last = carried?.last;
-      this.#state = carried?.state ?? (await this.#admit(input));
+      this.#state = carried?.state ?? (await this.#admit(input)).edit;
       if (this.#isCancelled) this.cancel();
     } catch (error) {
       this.#startError = error;
@@ -110,15 +121,18 @@ export class PolicyRun {
 
   setPolicy(message: unknown): Promise<PolicyStatus> {
     return this.#amend(async (state) => {
-      const edit = await this.#admit(message, state.home);
+      const { edit, keepSet } = await this.#admit(message, state.home);
       if (edit.policy.metadata.name !== state.policy.metadata.name) {
         throw new KubetideError(
           'InvalidInput',
           `metadata.name: this workflow runs the policy ${state.policy.metadata.name}`,
         );
       }
+      if (keepSet) refuseTakeOver(state.policy, edit.policy);
       const isSame = edit.home === state.home && JSON.stringify(edit.policy) === JSON.stringify(state.policy);
-      return isSame ? {} : edit;
+      // A new time of applying is what makes the passes try contested targets again.
+      const isRetry = isSame && countContested(this.status()) > 0 && patched('apply-retries-contested');
+      return isSame && !isRetry ? {} : edit;
     });
   }
 
@@ -187,7 +201,17 @@ export class PolicyRun {
   }
 
   #show(): void {
-    setCurrentDetails(policyDetails(this.status(), this.#evaluationAt(Date.now()), this.#last));
+    const status = this.status();
+    setCurrentDetails(policyDetails(status, this.#evaluationAt(Date.now()), this.#last));
+    this.#publish(statusForMemo(status, this.#published, this.#ahead?.edge));
+  }
+
+  /** Each change to the memo is in the history, so an edit to when the status changes needs `patched()`. */
+  #publish(status: PolicyStatus | null): void {
+    const stored: unknown = this.#published ?? workflowInfo().memo?.['status'] ?? null;
+    if (JSON.stringify(status) === JSON.stringify(stored) || !patched('status-in-memo')) return;
+    upsertMemo({ status });
+    this.#published = status;
   }
 
   /** Applies a message's change to the state, and answers once the clusters have their new claims. */
@@ -195,7 +219,9 @@ export class PolicyRun {
     const amended = this.#lastMessage.then(async () => {
       const state = await this.#started();
       const fields = await change(state);
-      if (Object.keys(fields).length > 0) this.#state = { ...(this.#state ?? state), ...fields };
+      if (Object.keys(fields).length === 0) return;
+      this.#state = { ...(this.#state ?? state), ...fields };
+      this.#publish(null);
     });
     this.#lastMessage = amended.catch(() => undefined);
     return amended.then(() => this.status());
@@ -207,9 +233,10 @@ export class PolicyRun {
     return this.#state;
   }
 
-  async #admit(message: unknown, earlierHome?: string): Promise<PolicyState> {
-    const { policy, home, ...who } = await locally('Check the policy').admitPolicy({ message, home: earlierHome });
-    return { policy, home, applied: act(who) };
+  async #admit(message: unknown, earlierHome?: string): Promise<{ edit: PolicyState; keepSet?: boolean }> {
+    const admitted = await locally('Check the policy').admitPolicy({ message, home: earlierHome });
+    const { policy, home, keepSet, ...who } = admitted;
+    return { edit: { policy, home, applied: act(who) }, keepSet };
   }
 
   async #actOf(message: unknown): Promise<Act> {

@@ -2,7 +2,8 @@ import { Option, type Command } from '@commander-js/extra-typings';
 import { isFailure, KubetideError } from '../../../domain/errors.ts';
 import type { ValueOptions } from '../../../domain/schedules/options.ts';
 import { readDocuments, type SourceDocument } from '../../files/documents.ts';
-import { loadPolicies, noDocuments } from '../files.ts';
+import { loadPolicies } from '../files.ts';
+import { allowEmptyOption, checkSetFlags, takeOverOption, type SetFlags } from '../set-flags.ts';
 import { collect, examples, parsedBy, type OutputFormat } from '../../support/options.ts';
 import { dateTimeText, periodIn, type PeriodRequest } from './period.ts';
 import type { Plan } from './plan.ts';
@@ -11,19 +12,7 @@ import { isScheduleDocument, schedulePlan } from '../../schedules/plan.ts';
 import { print, warn } from '../../support/output.ts';
 import { addValueOptions, valueOptionsOf } from '../../schedules/options.ts';
 
-type PlanRequest = PeriodRequest & ValueOptions & { offline?: true; set?: string; prune?: true };
-
-/** A type of document that `plan` understands. */
-interface Planner {
-  accepts: (document: SourceDocument) => boolean;
-  plan: (documents: readonly SourceDocument[], request: PlanRequest) => Plan[] | Promise<Plan[]>;
-}
-
-/** The first that accepts a document gets it. Policies come last, and say what is wrong with anything else. */
-const PLANNERS: readonly Planner[] = [
-  { accepts: isScheduleDocument, plan: (documents, request) => documents.map((each) => schedulePlan(each, request)) },
-  { accepts: () => true, plan: planPolicies },
-];
+type PlanRequest = PeriodRequest & ValueOptions & SetFlags & { offline?: true };
 
 export function define(command: Command): void {
   command
@@ -33,6 +22,8 @@ export function define(command: Command): void {
     .option('--to <time>', 'the end (default: a week after the start)', parsedBy(dateTimeText))
     .addOption(new Option('--set <name>', 'as apply takes it').conflicts('offline'))
     .addOption(new Option('--prune', 'also show the policies that apply --prune would delete').conflicts('offline'))
+    .addOption(allowEmptyOption())
+    .addOption(takeOverOption())
     .addOption(
       new Option('-o, --output <format>', 'print data or a picture instead of text').choices([
         'json',
@@ -50,19 +41,17 @@ export function define(command: Command): void {
     )
     .action(async ({ filename, output, ...flags }) => {
       const documents = await readDocuments(filename);
-      if (documents.length === 0) throw noDocuments(filename);
+      checkSetFlags(flags, filename, documents.length);
       await show(await planAll(documents, { ...flags, now: Date.now(), ...valueOptionsOf(command) }), output);
     });
   addValueOptions(command);
 }
 
 async function planAll(documents: readonly SourceDocument[], request: PlanRequest): Promise<Plan[]> {
-  const plans: Plan[] = [];
-  for (const planner of PLANNERS) {
-    const accepted = documents.filter((document) => PLANNERS.find(({ accepts }) => accepts(document)) === planner);
-    if (accepted.length > 0) plans.push(...(await planner.plan(accepted, request)));
-  }
-  return plans;
+  const schedules = documents.filter(isScheduleDocument).map((document) => schedulePlan(document, request));
+  // Reading the rest as policies also says what is wrong with any other kind of document.
+  const rest = documents.filter((document) => !isScheduleDocument(document));
+  return rest.length > 0 || request.allowEmpty ? [...schedules, ...(await planPolicies(rest, request))] : schedules;
 }
 
 async function planPolicies(documents: readonly SourceDocument[], request: PlanRequest): Promise<Plan[]> {
@@ -89,6 +78,8 @@ async function show(plans: readonly Plan[], output: OutputFormat | 'svg' | undef
     .toSorted((a, b) => Date.parse(a.at) - Date.parse(b.at));
   const policies = plans.flatMap(({ summary }) => summary ?? []);
   print({ transitions, ...(policies.length > 0 && { policies }) }, output, () =>
-    plans.flatMap((plan, index) => [...(index > 0 ? [''] : []), ...plan.text()]),
+    plans.length === 0
+      ? ['The files hold no policy, and the set has none to delete.']
+      : plans.flatMap((plan, index) => [...(index > 0 ? [''] : []), ...plan.text()]),
   );
 }

@@ -1,9 +1,8 @@
-import pLimit from 'p-limit';
 import { transitions, type Transition } from '../../../domain/calendar/calendar.ts';
 import { asksOf } from '../../../domain/calendar/phases.ts';
 import { DAY } from '../../../domain/duration.ts';
 import type { Sizes } from '../../../domain/holds/claim.ts';
-import type { FleetInspection, TargetInfo } from '../../../domain/inspect/inspection.ts';
+import type { TargetInfo } from '../../../domain/inspect/inspection.ts';
 import { holdsOfWindows, project } from '../../../domain/inspect/projection.ts';
 import { describeSizes, toSizes } from '../../../domain/holds/results.ts';
 import { addedPerWeek } from '../../../domain/inspect/savings.ts';
@@ -11,9 +10,11 @@ import { boundsOf, isAsleep } from '../../../domain/holds/scalable.ts';
 import type { PolicyWindow } from '../../../domain/policies/schema.ts';
 import { withWorker } from '../../support/connect.ts';
 import type { LoadedPolicy } from '../files.ts';
-import { differences, inSet, preview, setToPrune, type Difference } from '../sync.ts';
+import { forecast, forecastLines } from '../forecast.ts';
+import type { SetFlags } from '../set-flags.ts';
+import { planSync, type CheckedPolicy } from '../sync.ts';
 import type { Series } from './chart.ts';
-import { describeLoad, problemLines, remarks, targetTable } from '../../holds/result-lines.ts';
+import { describeLoad, remarks, targetTable } from '../../holds/result-lines.ts';
 import { selectionOf, withoutInternals, type SelectedTarget } from '../../inspect/selection.ts';
 import { periodIn, type PeriodRequest } from './period.ts';
 import type { Plan } from './plan.ts';
@@ -30,32 +31,15 @@ const WOULD = {
 } as const;
 
 /** Each policy's plan, with the objects that it selects and what applying it would do. */
-export async function onlinePlans(
-  files: readonly LoadedPolicy[],
-  request: PeriodRequest & { set?: string; prune?: true },
-): Promise<Plan[]> {
-  const prune = setToPrune(request);
-  const loaded = files.map((one) => ({ ...one, policy: inSet(one.policy, request.set) }));
-  return withWorker(async (kubetide) => {
-    const changes = await differences(
-      kubetide,
-      loaded.map(({ policy }) => policy),
-      prune,
-    );
-    const plans = await pLimit(8).map(loaded, async (one, index) =>
-      withTargets(one, request, await preview(kubetide, one), changes[index]?.action ?? 'create'),
-    );
-    return [...plans, ...changes.slice(loaded.length).map(deletion)];
-  });
+export async function onlinePlans(files: readonly LoadedPolicy[], request: PeriodRequest & SetFlags): Promise<Plan[]> {
+  const { policies, pruned } = await withWorker((kubetide) => planSync(kubetide, files, request, 'plan'));
+  return [...policies.map((one) => withTargets(one, request)), ...pruned.map(deletion)];
 }
 
-function withTargets(
-  loaded: LoadedPolicy,
-  request: PeriodRequest,
-  inspection: FleetInspection,
-  action: Difference['action'],
-): Plan {
+function withTargets(loaded: CheckedPolicy, request: PeriodRequest): Plan {
+  const { inspection, action } = loaded;
   const offline = policyPlan(loaded, request);
+  const failures = forecast(loaded);
   const { metadata, spec } = loaded.policy;
   const { from, to } = periodIn(spec.timeZone, request);
   const changes = transitions(spec, from, to);
@@ -82,6 +66,8 @@ function withTargets(
       truncated,
       addedPerWeek: { podHours: added.pods, coreHours: added.cpu, gibHours: added.memory / 2 ** 30 },
       problems,
+      failedNow: failures.failedNow,
+      failedLater: failures.failedLater,
     },
     chart: () => ({
       ...offline.chart(),
@@ -92,7 +78,7 @@ function withTargets(
       '',
       ...(total === 0 ? ['It selects nothing now.'] : targetTable(targets, ['NOW', ...names], cells, total)),
       ...remarks(targets, ({ notes, skipped }) => [skipped && `skipped: ${skipped}`, ...notes]),
-      ...problemLines(problems),
+      ...forecastLines(failures, problems),
       '',
       `Each week it ${describeLoad(added, '-hours') ?? 'neither saves nor adds pods'}. Applying it would ${WOULD[action]}.`,
     ],
@@ -127,11 +113,11 @@ function seriesOf(target: TargetInfo, changes: readonly Transition[], namesClust
   };
 }
 
-function deletion({ name, action }: Difference): Plan {
+function deletion(name: string): Plan {
   return {
     transitions: () => [],
-    text: () => [`policy/${name} is in the set but not in the files. Applying would ${WOULD[action]}.`],
-    summary: { policy: name, action },
+    text: () => [`policy/${name} is in the set but not in the files. Applying would ${WOULD.delete}.`],
+    summary: { policy: name, action: 'delete' },
     warnings: [],
   };
 }
