@@ -42,6 +42,12 @@ export async function readWorkload(
   return group && stateOf(group, group.workload);
 }
 
+/** The same, from the API server. */
+export async function fetchWorkload(cluster: Cluster, ref: ObjectRef, call: Call): Promise<WorkloadState | undefined> {
+  const group = await readGroup(cluster, liveSource(cluster, call), ref);
+  return group && stateOf(group, group.workload);
+}
+
 /** Safe to repeat. The caller enforces the worker's limits. */
 export async function setBaseline(cluster: Cluster, ref: ObjectRef, change: BaselineChange, call: Call): Promise<void> {
   const { replicas, expect, by, reason } = change;
