@@ -54,6 +54,8 @@ export interface PolicyClaim extends ClaimFields {
     timeZone: string;
     /** When the policy was last applied. Targets that were contested before then are tried again. */
     appliedAt?: number;
+    /** The policy has targets in other contexts, which may lead to this cluster too. */
+    hasOtherContexts?: boolean;
   };
 }
 

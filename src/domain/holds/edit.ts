@@ -89,6 +89,7 @@ function asksTheSame(hold: Hold, request: HoldRequest): boolean {
   const { ask: b } = request;
   return (
     hold.until === request.until &&
+    String(hold.via ?? request.via) === String(request.via ?? hold.via) &&
     order?.rank === request.order?.rank &&
     order?.timeout === request.order?.timeout &&
     (['atLeast', 'atMost', 'min', 'max', 'raiseMax', 'awake'] as const).every((key) => a[key] === b[key]) &&

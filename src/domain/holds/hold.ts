@@ -34,6 +34,8 @@ export interface HoldRequest {
   since?: number;
   /** The target's place in its policy's order, so that wakes keep to it too. */
   order?: { rank: number; timeout: number };
+  /** The contexts through which a policy selects the object. Several may lead to one cluster. */
+  via?: string[];
 }
 
 /** One owner's claim on one object's size, with what was fixed when it was placed. */

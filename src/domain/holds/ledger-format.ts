@@ -38,6 +38,7 @@ const holdSchema = z.looseObject({
   reason: z.string().optional(),
   since: instant.optional(),
   order: z.looseObject({ rank: z.number(), timeout: instant }).optional(),
+  via: z.array(z.string()).optional(),
   basis: bounds.optional(),
   cap: countSchema.optional(),
   lowers: z.literal(true).optional(),

@@ -1,6 +1,7 @@
 import { KubetideError, type Failure } from '../errors.ts';
 import type { Limits } from '../limits.ts';
 import type { Claim, PassMemory } from './claim.ts';
+import { areLeftToOthers, joinContexts, leaveContexts } from './contexts.ts';
 import { decide, holdsOf, releaseOnly, type Progress } from './decide.ts';
 import type { Edit, HoldLimits } from './edit.ts';
 import { groupsOf, ledgersOf, membersOf, planGroup, type Group, type GroupPlan } from './group.ts';
@@ -62,12 +63,17 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
   const isUnreadable = ({ namespace }: Scalable): boolean =>
     unreadable.some(({ scope }) => (scope.namespace ?? namespace) === namespace);
 
+  const through = claim.type === 'policy' && { context: snapshot.context, ...claim.policy };
+
   const tasks: PlannedTask[] = [];
   for (const group of new Set(groups.values())) {
     const match = selection.get(group);
     const subject = match?.subject ?? group.workload ?? group.scaler;
     if (subject === undefined || ((match === undefined || refusal) && !isInvolved(group, owner))) continue;
+    if (through && match === undefined && areLeftToOthers(holdsOf(group, owner), through, now)) continue;
     const selected = match?.skipped === undefined ? match : undefined;
+    const share = (edit: Edit, current: Group, at: number): Edit =>
+      through ? (selected ? joinContexts : leaveContexts)(edit, holdsOf(current, owner), through, at) : edit;
     const inDoubt = refusal !== undefined || (!match && (isUnreadable(subject) || hidesItsHpa(group, claim)));
     const claimed = {
       claim,
@@ -80,7 +86,7 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
     const task: Task = {
       group,
       subject,
-      decide: (current, at, progress) => decide(current, claimed, at, progress),
+      decide: (current, at, progress) => share(decide(current, claimed, at, progress), current, at),
       retreat: (current, at) => (isInvolved(current, owner) ? releaseOnly(current, claimed, at) : undefined),
     };
     tasks.push({

@@ -18,6 +18,8 @@ export interface NamespaceInfo {
 
 /** What was read for one claim. */
 export interface Snapshot {
+  /** The kubeconfig context through which it was read. */
+  context: string;
   /** For each of the claim's targets, objects of its kinds; they may be more than it selects. */
   candidates: Array<{ rule: TargetRule; objects: readonly Scalable[] }>;
   /** Those, what the remembered scopes hold, and the partners of all. */

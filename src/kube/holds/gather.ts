@@ -48,7 +48,7 @@ export async function gather(cluster: Cluster, source: Source, wanted: GatherReq
     (object) => object.scales !== undefined && wanted.matters(object),
   );
   await reader.readWorkloadsOf([...selectedScalers, ...heldScalers]);
-  return { candidates, objects: [...reader.objects.values()], namespaces, gaps: reader.gaps };
+  return { context: cluster.context, candidates, objects: [...reader.objects.values()], namespaces, gaps: reader.gaps };
 }
 
 function unlessForbidden(error: unknown): [] {
