@@ -1,7 +1,7 @@
 // 1,000 BCS autoscalers with 10,000 task groups: what a pass costs, and what the worker holds.
 import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { Monitor } from '../src/activities/autoscaler/monitor.ts';
+import { Monitor } from '../src/kube/autoscaler/monitor.ts';
 import { Cadvisor } from '../src/adapters/bcs/cadvisor.ts';
 import { rulesOf } from '../src/domain/autoscaler/options.ts';
 import { SILENT } from '../src/domain/log.ts';

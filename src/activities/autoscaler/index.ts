@@ -23,13 +23,13 @@ import type { Observer } from '../../kube/client/observer.ts';
 import { Prometheus } from '../../adapters/prometheus/prometheus.ts';
 import { activity } from '../support/attempt.ts';
 import type { Dependencies } from '../support/dependencies.ts';
-import { discreetActivity } from './discreet.ts';
-import { explain, type Explanation } from './explain.ts';
-import type { Sampling } from './gauge.ts';
-import { Monitor } from './monitor.ts';
-import { recordScale, scaleTarget } from './scale.ts';
+import { discreetActivity } from './redacted.ts';
+import { explain, type Explanation } from '../../kube/autoscaler/explain.ts';
+import type { Sampling } from '../../kube/autoscaler/collector.ts';
+import { Monitor } from '../../kube/autoscaler/monitor.ts';
+import { recordScale, scaleTarget } from '../../kube/autoscaler/scale.ts';
 import { createStoreActivities, nameFields, type StoreActivities, type StoreActivity } from './store.ts';
-import { watchForNews } from './watch.ts';
+import { watchForNews } from '../../kube/autoscaler/watch.ts';
 
 export interface LoopSetup {
   cluster: ClusterRef;

@@ -15,9 +15,9 @@ import { noSuchAutoscaler } from '../../kube/autoscaler/writes.ts';
 import type { View } from '../../kube/client/cache.ts';
 import type { Attempt } from '../support/attempt.ts';
 import type { Dependencies } from '../support/dependencies.ts';
-import { discreetActivity } from './discreet.ts';
-import { remove, store, update, withUuid, type Stored } from './edits.ts';
-import type { Scene } from './targets.ts';
+import { discreetActivity } from './redacted.ts';
+import { remove, store, update, withUuid, type Stored } from '../../kube/autoscaler/store.ts';
+import type { Scene } from '../../kube/autoscaler/targets.ts';
 
 /** An activity on one cluster. Its `request` comes from any Temporal client, so it is checked here. */
 export type StoreActivity<Request, Result> = (input: { context: string; request: Request }) => Promise<Result>;

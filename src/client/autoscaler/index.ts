@@ -1,5 +1,5 @@
-import type { Stored } from '../../activities/autoscaler/edits.ts';
-import type { Explanation } from '../../activities/autoscaler/explain.ts';
+import type { Stored } from '../../kube/autoscaler/store.ts';
+import type { Explanation } from '../../kube/autoscaler/explain.ts';
 import { attributionFields } from '../../domain/attribution.ts';
 import type { BcsApplication, BcsDeployment, BcsTaskGroup } from '../../domain/autoscaler/bcs.ts';
 import type { LoopStatus } from '../../domain/autoscaler/loop.ts';

@@ -1,12 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Monitor } from '../../../src/activities/autoscaler/monitor.ts';
-import { turns } from '../../../src/activities/autoscaler/turns.ts';
-import { watchForNews } from '../../../src/activities/autoscaler/watch.ts';
+import { Monitor } from '../../../src/kube/autoscaler/monitor.ts';
+import { turns } from '../../../src/kube/autoscaler/task-queue.ts';
+import { watchForNews } from '../../../src/kube/autoscaler/watch.ts';
 import type { Decision } from '../../../src/domain/autoscaler/decision.ts';
 import { detailsOf, watchSummary } from '../../../src/domain/autoscaler/details.ts';
 import { knownOf, noteNews, noteOutcome, statusOf, type LoopState } from '../../../src/domain/autoscaler/loop.ts';
-import { newsOf } from '../../../src/domain/autoscaler/news.ts';
+import { newsOf } from '../../../src/domain/autoscaler/report.ts';
 import { DEFAULT_OPTIONS, rulesOf } from '../../../src/domain/autoscaler/options.ts';
 import { readRecord } from '../../../src/domain/autoscaler/record.ts';
 import { SILENT } from '../../../src/domain/log.ts';

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { Gauge } from '../../../src/activities/autoscaler/gauge.ts';
+import { Gauge } from '../../../src/kube/autoscaler/collector.ts';
 import { decide } from '../../../src/domain/autoscaler/decision.ts';
 import { rulesOf } from '../../../src/domain/autoscaler/options.ts';
 import { specSchema } from '../../../src/domain/autoscaler/spec.ts';

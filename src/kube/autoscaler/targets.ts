@@ -8,10 +8,10 @@ import { bcsTarget, workloadTarget, type Target } from '../../domain/autoscaler/
 import { messageOf, toFailure, type FailureType } from '../../domain/errors.ts';
 import { checkNamespace, checkReplicas, type Limits } from '../../domain/limits.ts';
 import { truncate } from '../../domain/text.ts';
-import { cached, readBcsTarget } from '../../kube/autoscaler/reads.ts';
-import type { Cluster } from '../../kube/client/cluster.ts';
-import { readWorkload } from '../../kube/holds/baseline.ts';
-import type { Observer } from '../../kube/client/observer.ts';
+import { cached, readBcsTarget } from './reads.ts';
+import type { Cluster } from '../client/cluster.ts';
+import { readWorkload } from '../holds/baseline.ts';
+import type { Observer } from '../client/observer.ts';
 
 export interface Scene {
   cluster: Cluster;

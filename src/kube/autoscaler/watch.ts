@@ -1,13 +1,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { digestOf, isRoutine, type Known, type News } from '../../domain/autoscaler/loop.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
-import { awaitsOutcome, newsOf, type Decided } from '../../domain/autoscaler/news.ts';
+import { awaitsOutcome, newsOf, type Decided } from '../../domain/autoscaler/report.ts';
 import { MINUTE } from '../../domain/duration.ts';
 import { redact } from '../../domain/redact.ts';
 import { KubetideError } from '../../domain/errors.ts';
-import { recordEvent } from '../../kube/autoscaler/writes.ts';
-import type { Attempt } from '../support/attempt.ts';
-import type { Sampling } from './gauge.ts';
+import { recordEvent } from './writes.ts';
+import type { Attempt } from '../../activities/support/attempt.ts';
+import type { Sampling } from './collector.ts';
 import type { Monitor } from './monitor.ts';
 
 /**

@@ -5,11 +5,11 @@ import { withScale } from '../../domain/autoscaler/status.ts';
 import { bcsTarget, workloadTarget, type Target } from '../../domain/autoscaler/target.ts';
 import { MINUTE } from '../../domain/duration.ts';
 import { isFailure } from '../../domain/errors.ts';
-import { readBcsTarget, uncached } from '../../kube/autoscaler/reads.ts';
-import { changeStatus, fetchRecord, recordEvent } from '../../kube/autoscaler/writes.ts';
-import type { Cluster } from '../../kube/client/cluster.ts';
-import { readWorkload, setBaseline } from '../../kube/holds/baseline.ts';
-import type { Attempt } from '../support/attempt.ts';
+import { readBcsTarget, uncached } from './reads.ts';
+import { changeStatus, fetchRecord, recordEvent } from './writes.ts';
+import type { Cluster } from '../client/cluster.ts';
+import { readWorkload, setBaseline } from '../holds/baseline.ts';
+import type { Attempt } from '../../activities/support/attempt.ts';
 
 /** How one kind of target is read and scaled. */
 interface Lever {

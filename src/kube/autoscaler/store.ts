@@ -6,7 +6,7 @@ import { parseUuid } from '../../domain/autoscaler/uuid.ts';
 import type { AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
 import { checkNamespace } from '../../domain/limits.ts';
-import { findRecord } from '../../kube/autoscaler/reads.ts';
+import { findRecord } from './reads.ts';
 import {
   addressOf,
   changeRecord,
@@ -14,9 +14,9 @@ import {
   noSuchAutoscaler,
   storeRecord,
   type StoreOutcome,
-} from '../../kube/autoscaler/writes.ts';
-import { isNewer } from '../../kube/client/cache.ts';
-import type { Attempt } from '../support/attempt.ts';
+} from './writes.ts';
+import { isNewer } from '../client/cache.ts';
+import type { Attempt } from '../../activities/support/attempt.ts';
 import { checkLimits, readTarget, type Scene } from './targets.ts';
 
 export interface Stored extends AutoscalerName {

@@ -1,18 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { decide, type Decision } from '../../domain/autoscaler/decision.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
-import type { Decided } from '../../domain/autoscaler/news.ts';
+import type { Decided } from '../../domain/autoscaler/report.ts';
 import type { Rules } from '../../domain/autoscaler/options.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import { withObservation, type AutoscalerStatus } from '../../domain/autoscaler/status.ts';
 import type { Measurement } from '../../domain/autoscaler/votes.ts';
 import { messageOf } from '../../domain/errors.ts';
 import type { Log } from '../../domain/log.ts';
-import { listRecords } from '../../kube/autoscaler/reads.ts';
-import { changeStatus } from '../../kube/autoscaler/writes.ts';
-import { Gauge, type Sampling } from './gauge.ts';
+import { listRecords } from './reads.ts';
+import { changeStatus } from './writes.ts';
+import { Gauge, type Sampling } from './collector.ts';
 import { resolveTargets, type Resolved } from './targets.ts';
-import { turns } from './turns.ts';
+import { turns } from './task-queue.ts';
 
 /** The first list of a kind may hang, as behind a broken webhook. Its autoscalers then sit the pass out. */
 const TARGET_PATIENCE = 1000;

@@ -3,9 +3,9 @@ import { decide, delayEnds, type Decision } from '../../domain/autoscaler/decisi
 import { keyOf, type AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { withBehavior } from '../../domain/autoscaler/options.ts';
 import { publicPart, type Autoscaler } from '../../domain/autoscaler/record.ts';
-import { listRecords } from '../../kube/autoscaler/reads.ts';
-import { noSuchAutoscaler } from '../../kube/autoscaler/writes.ts';
-import { Gauge, type Sampling } from './gauge.ts';
+import { listRecords } from './reads.ts';
+import { noSuchAutoscaler } from './writes.ts';
+import { Gauge, type Sampling } from './collector.ts';
 import type { Monitor } from './monitor.ts';
 import { resolveTargets, type Resolved } from './targets.ts';
 

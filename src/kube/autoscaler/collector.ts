@@ -9,8 +9,8 @@ import { measurePods, type PodUsage } from '../../domain/autoscaler/usage.ts';
 import type { Measurement } from '../../domain/autoscaler/votes.ts';
 import { MINUTE } from '../../domain/duration.ts';
 import { isFailure, messageOf } from '../../domain/errors.ts';
-import { readPodSelector, readPodUsage } from '../../kube/autoscaler/pod-usage.ts';
-import type { TaskGroupIndex } from '../../kube/autoscaler/reads.ts';
+import { readPodSelector, readPodUsage } from './pod-usage.ts';
+import type { TaskGroupIndex } from './reads.ts';
 import type { Prometheus } from '../../adapters/prometheus/prometheus.ts';
 import type { Resolved, Scene } from './targets.ts';
 
