@@ -3,10 +3,10 @@ import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { Monitor } from '../src/kube/autoscaler/monitor.ts';
 import { Cadvisor } from '../src/adapters/bcs/cadvisor.ts';
+import { sampleTaskGroups } from '../src/adapters/bcs/task-group-sampler.ts';
 import { rulesOf } from '../src/domain/autoscaler/options.ts';
 import { SILENT } from '../src/domain/log.ts';
 import { settingsSchema } from '../src/domain/settings.ts';
-import { indexTaskGroups } from '../src/kube/autoscaler/reads.ts';
 import { Clusters } from '../src/kube/client/clusters.ts';
 import { Prometheus } from '../src/adapters/prometheus/prometheus.ts';
 import { writePrivate } from '../src/sandbox/certificates.ts';
@@ -43,8 +43,11 @@ async function withPasses<T>(
 ) {
   const limits = settingsSchema.parse({ allowedNamespaces: [namespace] });
   const clusters = new Clusters(limits, SILENT, { KUBECONFIG: kubeconfig });
-  const [cluster, monitor, { signal }] = [clusters.get('sandbox'), new Monitor(SILENT), new AbortController()];
-  const shared = { cadvisor: new Cadvisor(cadvisorPort), prometheus: new Prometheus(limits), cluster, limits, signal };
+  const [cluster, cadvisor, { signal }] = [clusters.get('sandbox'), new Cadvisor(cadvisorPort), new AbortController()];
+  const monitor = new Monitor(
+    { prometheus: new Prometheus(limits), sampleTaskGroups: (...args) => sampleTaskGroups(cadvisor, ...args) },
+    SILENT,
+  );
   const measured = cluster.observe(signal, (observer) =>
     work((withSamples) =>
       timed(async () => {
@@ -53,7 +56,7 @@ async function withPasses<T>(
           interval: 0,
           sampleInterval: withSamples ? 0 : Infinity,
         };
-        await monitor.pass({ ...shared, observer, rules, taskGroups: indexTaskGroups(observer) });
+        await monitor.pass({ cluster, observer, limits, bcsRefusal: () => undefined, call: { signal } }, rules);
         await monitor.settled();
       }),
     ),

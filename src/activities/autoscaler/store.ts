@@ -6,18 +6,15 @@ import { pageOf, type Page } from '../../domain/autoscaler/page.ts';
 import { publicPart, type Autoscaler } from '../../domain/autoscaler/record.ts';
 import { statusChangeSchema } from '../../domain/autoscaler/status.ts';
 import { parseUuid } from '../../domain/autoscaler/uuid.ts';
-import { KubetideError } from '../../domain/errors.ts';
 import { namespaceSchema, objectNameSchema } from '../../domain/names.ts';
 import { fields, validate } from '../../domain/validate.ts';
-import { cached, findRecord, indexTaskGroups, listRecords } from '../../kube/autoscaler/reads.ts';
+import { findRecord, getBcsObject, listRecords, listTaskGroups } from '../../kube/autoscaler/reads.ts';
 import { BCS_APPLICATIONS, BCS_DEPLOYMENTS } from '../../kube/autoscaler/views.ts';
-import { noSuchAutoscaler } from '../../kube/autoscaler/writes.ts';
-import type { View } from '../../kube/client/cache.ts';
-import type { Attempt } from '../support/attempt.ts';
-import type { Dependencies } from '../support/dependencies.ts';
-import { discreetActivity } from './redacted.ts';
 import { remove, store, update, withUuid, type Stored } from '../../kube/autoscaler/store.ts';
-import type { Scene } from '../../kube/autoscaler/targets.ts';
+import type { ClusterAccess } from '../../kube/autoscaler/targets.ts';
+import { noSuchAutoscaler } from '../../kube/autoscaler/writes.ts';
+import type { Dependencies } from '../support/dependencies.ts';
+import { onCluster } from './on-cluster.ts';
 
 /** An activity on one cluster. Its `request` comes from any Temporal client, so it is checked here. */
 export type StoreActivity<Request, Result> = (input: { context: string; request: Request }) => Promise<Result>;
@@ -44,16 +41,12 @@ const uuid = z.string().trim().max(400);
 const after = z.string().optional();
 const anything = z.unknown().optional();
 
-export function createStoreActivities({ clusters, settings: limits }: Dependencies): StoreActivities {
+export function createStoreActivities(dependencies: Dependencies): StoreActivities {
   const operation = <Shape extends z.ZodRawShape, Result>(
     shape: Shape,
-    work: (request: z.output<z.ZodObject<Shape, z.core.$strict>>, scene: Scene, attempt: Attempt) => Promise<Result>,
+    work: (request: z.output<z.ZodObject<Shape, z.core.$strict>>, access: ClusterAccess) => Promise<Result>,
   ): StoreActivity<unknown, Result> =>
-    discreetActivity(async ({ context, request }, attempt) => {
-      const checked = validate(fields(shape), request);
-      const cluster = clusters.get(context);
-      return cluster.observe(attempt.signal, (observer) => work(checked, { cluster, observer, limits }, attempt));
-    });
+    onCluster(dependencies, (access, { request }) => work(validate(fields(shape), request), access));
 
   return {
     listAutoscalers: operation(
@@ -79,28 +72,11 @@ export function createStoreActivities({ clusters, settings: limits }: Dependenci
     ),
     updateAutoscaler: operation({ uuid, spec: anything, status: statusChangeSchema.optional() }, update),
     deleteAutoscaler: operation(nameFields, remove),
-    fetchBcsDeployment: operation(bcsName, (name, scene) => fetchBcs(scene, BCS_DEPLOYMENTS, name)),
-    fetchBcsApplication: operation(bcsName, (name, scene) => fetchBcs(scene, BCS_APPLICATIONS, name)),
+    fetchBcsDeployment: operation(bcsName, (name, { observer }) => getBcsObject(observer, BCS_DEPLOYMENTS, name)),
+    fetchBcsApplication: operation(bcsName, (name, { observer }) => getBcsObject(observer, BCS_APPLICATIONS, name)),
     listBcsTaskGroups: operation(
       { ...bcsName, of: z.enum(['deployment', 'application']), after },
-      async (request, scene) => {
-        const application =
-          request.of === 'application' ? request.name : (await fetchBcs(scene, BCS_DEPLOYMENTS, request)).application;
-        if (application === undefined)
-          throw new KubetideError('NotFound', `deployment ${keyOf(request)} has no application`);
-        const groups = await indexTaskGroups(scene.observer)(request.namespace, application);
-        return pageOf(
-          groups.map(({ agent: _agent, ...group }) => group),
-          ({ id }) => id,
-          request.after,
-        );
-      },
+      async (request, { observer }) => pageOf(await listTaskGroups(observer, request), ({ id }) => id, request.after),
     ),
   };
-}
-
-async function fetchBcs<T>({ observer }: Scene, view: View<T>, name: AutoscalerName): Promise<T> {
-  const object = await cached(observer)(view, name.namespace, name.name);
-  if (object !== undefined) return object;
-  throw new KubetideError('NotFound', `${view.resource.kind.toLowerCase()} ${keyOf(name)} does not exist`);
 }

@@ -11,7 +11,7 @@ import { readListing } from '../../kube/schedules/reads.ts';
 import { activity } from '../support/attempt.ts';
 import type { Dependencies } from '../support/dependencies.ts';
 
-interface Scope {
+interface ControllerInput {
   context: string;
   options: ScheduleOptions;
 }
@@ -28,8 +28,8 @@ export interface ScheduleActivities {
     input: unknown,
   ) => Promise<{ cluster: ClusterRef; options: ScheduleOptions; namespace?: string }>;
   /** Returns when it has changed something, or the cluster's overview is not the one with the digest `seen`. */
-  followSchedules: (input: Scope & { seen: string | undefined }) => Promise<SchedulesReport>;
-  readSchedules: (input: Scope & { namespace: string | undefined }) => Promise<ScheduleListing>;
+  followSchedules: (input: ControllerInput & { seen: string | undefined }) => Promise<SchedulesReport>;
+  readSchedules: (input: ControllerInput & { namespace: string | undefined }) => Promise<ScheduleListing>;
 }
 
 const configureSchema = scheduleOptionsSchema.extend(attributionFields);
@@ -38,7 +38,7 @@ const querySchema = scheduleOptionsSchema.extend({ ...whereFields, namespace: na
 
 export function createScheduleActivities({ clusters, settings }: Dependencies): ScheduleActivities {
   const controllers = new Map<string, ScheduleController>();
-  const controllerFor = ({ context, options }: Scope): ScheduleController => {
+  const controllerFor = ({ context, options }: ControllerInput): ScheduleController => {
     let controller = controllers.get(context);
     if (controller === undefined || !isDeepStrictEqual(controller.options, options)) {
       controller = new ScheduleController(clusters.get(context), options, settings);

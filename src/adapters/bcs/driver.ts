@@ -2,7 +2,9 @@ import * as z from 'zod';
 import { AUTOSCALER_KIND } from '../../domain/autoscaler/record.ts';
 import { redact } from '../../domain/redact.ts';
 import type { TargetRef } from '../../domain/autoscaler/spec.ts';
-import { KubetideError } from '../../domain/errors.ts';
+import { MINUTE } from '../../domain/duration.ts';
+import { KubetideError, messageOf } from '../../domain/errors.ts';
+import type { Log } from '../../domain/log.ts';
 import type { Settings } from '../../domain/settings.ts';
 import { HttpClient, urlUnder } from '../http/http-client.ts';
 
@@ -21,6 +23,7 @@ const replySchema = z.object({ result: z.boolean(), code: z.number(), message: z
 export class Driver {
   readonly #settings: DriverSettings;
   readonly #http: HttpClient;
+  #registerAt = 0;
 
   constructor(settings: DriverSettings) {
     const { bcsCaFile: ca, bcsCertFile: cert, bcsKeyFile: key, bcsKeyPassphraseFile: passphrase } = settings;
@@ -34,12 +37,14 @@ export class Driver {
     return this.#call('PUT', segments.map(encodeURIComponent).join('/'), undefined, signal);
   }
 
-  /** Lets BCS users manage autoscalers through the driver. It is safe to repeat. */
-  registerKind(): Promise<void> {
-    return this.#call('POST', 'crr/register', {
-      apiVersion: 'v4',
-      kind: 'crr',
-      spec: { names: { kind: AUTOSCALER_KIND } },
+  /** Lets BCS users manage autoscalers through the driver. After a failure, a call five minutes later tries again. */
+  registerKindOnce(log: Log): void {
+    if (this.#settings.bcsDriver === undefined || Date.now() < this.#registerAt) return;
+    this.#registerAt = Infinity;
+    const registration = { apiVersion: 'v4', kind: 'crr', spec: { names: { kind: AUTOSCALER_KIND } } };
+    this.#call('POST', 'crr/register', registration).catch((error: unknown) => {
+      this.#registerAt = Date.now() + 5 * MINUTE;
+      log.warn('The kind autoscaler was not registered with BCS', { cause: messageOf(error) });
     });
   }
 

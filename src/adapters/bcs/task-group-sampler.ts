@@ -1,22 +1,9 @@
 import type { PlacedTaskGroup } from '../../domain/autoscaler/bcs.ts';
-import {
-  averageOfTaskGroups,
-  taskGroupUtilization,
-  type ContainerSample,
-  type Utilization,
-} from '../../domain/autoscaler/usage.ts';
+import { averageOfTaskGroups, taskGroupUtilization } from '../../domain/autoscaler/usage.ts';
+import type { ContainerSample, Round, TaskGroupSample, Utilization } from '../../domain/autoscaler/usage.ts';
 import type { Measurement } from '../../domain/autoscaler/votes.ts';
 import { messageOf } from '../../domain/errors.ts';
 import type { Cadvisor } from './cadvisor.ts';
-
-/** One round of samples, by container. Utilization is the change from one round to the next. */
-export type Round = ReadonlyMap<string, ContainerSample>;
-
-export interface TaskGroupSample {
-  round: Round;
-  /** Undefined after a first round, which has nothing to compare with. */
-  measure: (resource: string) => Measurement | undefined;
-}
 
 /** Samples the Running task groups. One container that fails leaves its task group out. */
 export async function sampleTaskGroups(

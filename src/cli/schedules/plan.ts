@@ -4,7 +4,7 @@ import type { ValueOptions } from '../../domain/schedules/options.ts';
 import { parseSchedule } from '../../domain/schedules/parse.ts';
 import { describeObject, SCHEDULE_GROUP, type Schedule, type ScheduleRef } from '../../domain/schedules/schedule.ts';
 import { manifestSchema } from '../../domain/schedules/schema.ts';
-import { changesOf, type ScheduleChange } from '../../domain/schedules/value.ts';
+import { changesOf, type Transition } from '../../domain/schedules/value.ts';
 import { validate } from '../../domain/validate.ts';
 import { describeAt, type SourceDocument } from '../files/documents.ts';
 import type { Chart, Lane } from '../policies/plan/chart.ts';
@@ -50,8 +50,8 @@ function soleZoneOf({ entries }: Schedule): string | undefined {
   return other === undefined ? zone : undefined;
 }
 
-function changesIn(schedule: Schedule, { from, to }: Period): ScheduleChange[] {
-  const changes: ScheduleChange[] = [];
+function changesIn(schedule: Schedule, { from, to }: Period): Transition[] {
+  const changes: Transition[] = [];
   for (const change of changesOf(schedule, from, to)) {
     if (changes.push(change) > MAX_CHANGES) {
       throw new KubetideError('LimitExceeded', `changes more than ${MAX_CHANGES} times: choose a shorter period`);
@@ -60,12 +60,7 @@ function changesIn(schedule: Schedule, { from, to }: Period): ScheduleChange[] {
   return changes;
 }
 
-function chartOf(
-  ref: ScheduleRef,
-  schedule: Schedule,
-  view: Period & { zone: string },
-  changes: ScheduleChange[],
-): Chart {
+function chartOf(ref: ScheduleRef, schedule: Schedule, view: Period & { zone: string }, changes: Transition[]): Chart {
   const lanes = schedule.entries
     .map((entry, index) => ({ entry, index }))
     .toSorted((a, b) => b.entry.value - a.entry.value)
@@ -79,15 +74,15 @@ function chartOf(
   return { title: describeObject(ref), ...view, lanes, holidays: new Set(), series };
 }
 
-function spansOf(changes: readonly ScheduleChange[], whole: number, { to }: Period): Lane['spans'] {
+function spansOf(changes: readonly Transition[], whole: number, { to }: Period): Lane['spans'] {
   return changes.flatMap(({ at, value }, index) =>
     value > 0 ? [{ start: at, end: changes[index + 1]?.at ?? to, level: value / whole }] : [],
   );
 }
 
 /** The steps of a ramp share a line: a week of them would fill the screen. */
-function changeList(changes: readonly ScheduleChange[], { window }: Schedule, zone: string): string[] {
-  const runs: Array<{ first: ScheduleChange; last: ScheduleChange; values: number[] }> = [];
+function changeList(changes: readonly Transition[], { window }: Schedule, zone: string): string[] {
+  const runs: Array<{ first: Transition; last: Transition; values: number[] }> = [];
   for (const change of changes) {
     const run = runs.length > 1 ? runs.at(-1) : undefined;
     if (run === undefined || change.at - run.first.at > window) {

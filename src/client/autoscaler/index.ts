@@ -1,5 +1,5 @@
 import type { Stored } from '../../kube/autoscaler/store.ts';
-import type { Explanation } from '../../kube/autoscaler/explain.ts';
+import type { DecisionPreview } from '../../kube/autoscaler/explain.ts';
 import { attributionFields } from '../../domain/attribution.ts';
 import type { BcsApplication, BcsDeployment, BcsTaskGroup } from '../../domain/autoscaler/bcs.ts';
 import type { LoopStatus } from '../../domain/autoscaler/loop.ts';
@@ -20,7 +20,7 @@ import { configureUpdate, loopStatusQuery } from '../../workflows/autoscaler/mes
 
 export interface AutoscalerRef extends Where, AutoscalerName {}
 
-export interface AutoscalerExplanation extends Explanation {
+export interface AutoscalerExplanation extends DecisionPreview {
   /** What the loop remembers of this autoscaler. Absent if the loop is not running. */
   loop?: { block?: LoopStatus['blocked'][number]; recent: LoopStatus['recent'] };
 }

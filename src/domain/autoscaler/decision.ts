@@ -3,14 +3,13 @@ import { withBehavior, type Rules } from './options.ts';
 import type { AutoscalerSpec } from './spec.ts';
 import type { AutoscalerStatus } from './status.ts';
 import type { Target } from './target.ts';
-import { voteOf, type Measurement, type Vote } from './votes.ts';
+import { voteOf, type Measurements, type Vote } from './votes.ts';
 
-export interface Situation {
+export interface DecisionInput {
   spec?: AutoscalerSpec;
   status: Pick<AutoscalerStatus, 'LastScaleTime' | 'LastScaleOPeratorType'>;
   target: Target;
-  /** One for each metric of the spec; undefined until it has been sampled. */
-  measurements: ReadonlyArray<Measurement | undefined>;
+  measurements: Measurements;
   rules: Rules;
   now: number;
 }
@@ -23,8 +22,8 @@ type Verdict =
 /** `stay`: the size is right. `wait`: readings are on their way. A block's reason holds no reading, so it is stable. */
 export type Decision = Verdict & { votes: Vote[] };
 
-export function decide({ spec, status, target, measurements, rules: defaults, now }: Situation): Decision {
-  if (target.gate !== undefined) return { action: 'blocked', ...target.gate, votes: [] };
+export function decide({ spec, status, target, measurements, rules: defaults, now }: DecisionInput): Decision {
+  if (target.block !== undefined) return { action: 'blocked', ...target.block, votes: [] };
   if (spec === undefined) return { action: 'blocked', code: 'Invalid', reason: 'there is no spec', votes: [] };
   const rules = withBehavior(defaults, spec.behavior);
   const votes = spec.metrics.map((metric, index) => voteOf(metric, measurements[index], { spec, target, rules, now }));
@@ -44,7 +43,7 @@ export function decide({ spec, status, target, measurements, rules: defaults, no
 }
 
 /** Up waits only after a scale up. Down waits after any scale. */
-export function delayEnds(status: Situation['status'], rules: Rules): { up?: number; down: number } {
+export function delayEnds(status: DecisionInput['status'], rules: Rules): { up?: number; down: number } {
   const last = Date.parse(status.LastScaleTime);
   const up = status.LastScaleOPeratorType === 'scaleUp' ? last + rules.scaleUpDelay : undefined;
   return { up, down: last + rules.scaleDownDelay };

@@ -2,7 +2,7 @@
 import { byline, detailsPage, markdownList, MOST_ROWS } from '../markdown.ts';
 import { shortTime } from '../instant.ts';
 import { markdownText, plural, someOf, truncate } from '../text.ts';
-import { isRoutine, type LoopStatus, type News, type ScaleOrder } from './loop.ts';
+import { isRoutine, type LoopStatus, type WatchReport, type ScaleOrder } from './loop.ts';
 import { keyOf } from './names.ts';
 
 const BLOCKS_SHOWN = 5;
@@ -46,7 +46,7 @@ function describeDecision(decision: LoopStatus['recent'][number]): string {
 }
 
 /** The summary of a watch. A block runs no activity of its own, so the watch that follows it tells of it. */
-export function watchSummary(last: News | undefined): string {
+export function watchSummary(last: WatchReport | undefined): string {
   if (last?.problem !== undefined) return 'Wait until the autoscalers can be read';
   const changes = (last?.changes ?? []).map(
     ({ autoscaler, block }) => `${truncate(autoscaler, 60)} is ${block ? `blocked (${block.code})` : 'free again'}`,

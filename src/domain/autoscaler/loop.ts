@@ -37,8 +37,8 @@ export interface ScaleOrder {
   seen: { uid: string; stamp: string; scaleNumber: number };
 }
 
-/** What the workflow knows, and so what is not news. Keys are `namespace/name`. */
-export interface Known {
+/** What the workflow knows, and so what need not be reported. Keys are `namespace/name`. */
+export interface KnownState {
   /** A digest of each block. */
   blocks: Record<string, string>;
   /** Autoscalers to leave alone while their stamp is the same, until a time or else until their scale ends. */
@@ -46,7 +46,8 @@ export interface Known {
   problem?: string;
 }
 
-export interface News {
+/** What a watch found that belongs in the history. */
+export interface WatchReport {
   orders: ScaleOrder[];
   /** Without a block, the autoscaler is free again, or gone. */
   changes: Array<{ autoscaler: string; block?: Block }>;
@@ -80,7 +81,7 @@ export function digestOf({ code, reason }: Block): string {
   return shortHash(code + reason);
 }
 
-export function knownOf({ blocks, rests, problem }: LoopState): Known {
+export function knownOf({ blocks, rests, problem }: LoopState): KnownState {
   return {
     blocks: Object.fromEntries(Object.entries(blocks).map(([key, { digest }]) => [key, digest])),
     rests,
@@ -88,7 +89,7 @@ export function knownOf({ blocks, rests, problem }: LoopState): Known {
   };
 }
 
-export function noteNews(state: LoopState, { orders, changes, problem }: News, now: number): void {
+export function noteReport(state: LoopState, { orders, changes, problem }: WatchReport, now: number): void {
   state.problem = problem;
   for (const [key, { until = Infinity, failures }] of Object.entries(state.rests)) {
     if (until + (failures > 0 ? LONGEST_REST : 0) < now) delete state.rests[key];

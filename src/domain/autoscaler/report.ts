@@ -1,10 +1,10 @@
 import { truncate } from '../text.ts';
 import type { Decision } from './decision.ts';
-import { digestOf, type Known, type News } from './loop.ts';
+import { digestOf, isRoutine, type Block, type KnownState, type WatchReport } from './loop.ts';
 import { keyOf } from './names.ts';
 import type { AutoscalerRecord } from './record.ts';
 
-export interface Decided {
+export interface RecordWithDecision {
   record: AutoscalerRecord;
   decision: Decision;
 }
@@ -15,9 +15,9 @@ const MOST_CHANGES = 200;
 const LONGEST_REASON = 400;
 
 /** What a pass found that belongs in the history. */
-export function newsOf(decided: readonly Decided[], known: Known, now: number): News {
-  const orders: News['orders'] = [];
-  const changes: News['changes'] = [];
+export function reportOf(decided: readonly RecordWithDecision[], known: KnownState, now: number): WatchReport {
+  const orders: WatchReport['orders'] = [];
+  const changes: WatchReport['changes'] = [];
   const unseen = new Set(Object.keys(known.blocks));
   for (const { record, decision } of decided) {
     const { namespace, name, uid, stamp, spec, status } = record;
@@ -42,8 +42,19 @@ export function newsOf(decided: readonly Decided[], known: Known, now: number): 
   return { orders: orders.slice(0, MOST_ORDERS), changes: changes.slice(0, MOST_CHANGES) };
 }
 
+/** The new blocks that deserve a Warning Event. One that is refused may be in a namespace that is off limits. */
+export function warningsIn(
+  { changes }: WatchReport,
+  decided: readonly RecordWithDecision[],
+): Array<{ record: AutoscalerRecord; block: Block }> {
+  return changes.flatMap(({ autoscaler, block }) => {
+    if (block === undefined || isRoutine(block) || block.code === 'Refused') return [];
+    return decided.filter(({ record }) => keyOf(record) === autoscaler).map(({ record }) => ({ record, block }));
+  });
+}
+
 /** Whether an autoscaler is being left alone for a scale whose end the watch has not been told of. */
-export function awaitsOutcome(decided: readonly Decided[], { rests }: Known): boolean {
+export function awaitsOutcome(decided: readonly RecordWithDecision[], { rests }: KnownState): boolean {
   return decided.some(({ record }) => {
     const rest = rests[keyOf(record)];
     return rest?.stamp === record.stamp && rest.until === undefined;

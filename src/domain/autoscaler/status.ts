@@ -3,7 +3,7 @@ import { anyCase, anyCaseOf } from './any-case.ts';
 import { isTotal, metricTypeSchema, targetTypeSchema, VALUE_KEYS, type Metric } from './spec.ts';
 import type { Target } from './target.ts';
 import { NEVER } from './uuid.ts';
-import type { Measurement } from './votes.ts';
+import type { Measurements } from './votes.ts';
 
 export interface CurrentMetric {
   Type: Metric['type'];
@@ -85,7 +85,7 @@ export const storedStatusSchema: z.ZodType<AutoscalerStatus> = anyCase({
 
 export interface Observation {
   metrics: readonly Metric[];
-  measurements: ReadonlyArray<Measurement | undefined>;
+  measurements: Measurements;
   target: Target;
   saveInterval: number;
   now: number;
@@ -98,13 +98,13 @@ export function withObservation(status: AutoscalerStatus, observation: Observati
   const saved = metrics.map((metric, index) => savedEntry(status, metric, index));
   const fresh = metrics.map((metric, index) => {
     const reading = measurements[index]?.reading;
-    if (reading === undefined || target.gate !== undefined) return savedEntry(status, metric, index);
+    if (reading === undefined || target.block !== undefined) return savedEntry(status, metric, index);
     return entry(metric, isTotal(metric) ? reading.value / Math.max(1, target.live) : reading.value, reading.at);
   });
   const lastSaved = Math.max(...saved.map(({ Timestamp }) => Date.parse(Timestamp)));
   const differs = fresh.some((one, index) => currentValue(one) !== currentValue(saved[index]));
   const CurrentMetrics = differs && Math.abs(now - lastSaved) >= saveInterval ? fresh : saved;
-  const sizes = target.gate === undefined && {
+  const sizes = target.block === undefined && {
     CurrentInstance: target.live,
     DesiredInstance: status.DesiredInstance || target.size,
   };

@@ -1,10 +1,11 @@
+import { truncate } from '../text.ts';
 import type { BcsApplication, BcsDeployment } from './bcs.ts';
 import type { Block } from './loop.ts';
 import type { TargetRef } from './spec.ts';
 
 /** A target that may be scaled now. */
-export interface OpenTarget {
-  gate?: undefined;
+export interface ScalableTarget {
+  block?: undefined;
   /** The same for two autoscalers that would scale the same thing. */
   id: string;
   status: string;
@@ -16,22 +17,23 @@ export interface OpenTarget {
   application?: BcsApplication;
 }
 
-interface ClosedTarget {
-  gate: Block;
+export interface BlockedTarget {
+  block: Block;
   /** Absent if there is nothing to write down. */
   status?: string;
 }
 
-export type Target = OpenTarget | ClosedTarget;
+export type Target = ScalableTarget | BlockedTarget;
 
 /** `deployment` counts only if `ref` names one; `application` is then the deployment's. */
 export function bcsTarget(ref: TargetRef, deployment?: BcsDeployment, application?: BcsApplication): Target {
   if (ref.kind === 'deployment') {
-    if (deployment === undefined) return missing(`deployment ${ref.name} does not exist`);
+    if (deployment === undefined) return blocked('NoTarget', `deployment ${ref.name} does not exist`);
     if (deployment.status !== 'Running') return notRunning('deployment', deployment);
-    if (deployment.application === undefined) return missing(`deployment ${ref.name} has no application`);
+    if (deployment.application === undefined) return blocked('NoTarget', `deployment ${ref.name} has no application`);
   }
-  if (application === undefined) return missing(`application ${deployment?.application ?? ref.name} does not exist`);
+  if (application === undefined)
+    return blocked('NoTarget', `application ${deployment?.application ?? ref.name} does not exist`);
   const { namespace, name, status, instances } = application;
   if (status !== 'Running' && status !== 'Abnormal') return notRunning('application', application);
   return { id: `${namespace}/${name}`, status, size: instances, live: instances, application };
@@ -45,24 +47,20 @@ interface Workload {
 }
 
 export function workloadTarget({ kind, name }: TargetRef, workload: Workload | undefined): Target {
-  if (workload === undefined) return missing(`${kind} ${name} does not exist`);
+  if (workload === undefined) return blocked('NoTarget', `${kind} ${name} does not exist`);
   const { uid, replicas, baseline, scaler } = workload;
-  if (scaler !== undefined) {
-    return {
-      gate: { code: 'OtherScaler', reason: `${kind} ${name} is already scaled by ${scaler.kind} ${scaler.name}` },
-    };
-  }
+  if (scaler) return blocked('OtherScaler', `${kind} ${name} is already scaled by ${scaler.kind} ${scaler.name}`);
   if (replicas === 0 || baseline === 0) {
     const reason = `${kind} ${name} ${baseline === 0 ? 'has been scaled to zero' : 'is asleep'}`;
-    return { gate: { code: 'Asleep', reason }, status: 'Asleep' };
+    return { block: { code: 'Asleep', reason }, status: 'Asleep' };
   }
   return { id: uid, status: 'Running', size: baseline, live: replicas };
 }
 
-function missing(reason: string): ClosedTarget {
-  return { gate: { code: 'NoTarget', reason } };
+export function blocked(code: Block['code'], reason: string): BlockedTarget {
+  return { block: { code, reason: truncate(reason, 400) } };
 }
 
-function notRunning(kind: string, { name, status }: { name: string; status: string }): ClosedTarget {
-  return { gate: { code: 'NotRunning', reason: `${kind} ${name} is ${status}` }, status };
+function notRunning(kind: string, { name, status }: { name: string; status: string }): BlockedTarget {
+  return { block: { code: 'NotRunning', reason: `${kind} ${name} is ${status}` }, status };
 }

@@ -10,6 +10,15 @@ export interface ContainerSample {
   memoryBytes: number;
 }
 
+/** One round of samples, by container. Utilization is the change from one round to the next. */
+export type Round = ReadonlyMap<string, ContainerSample>;
+
+export interface TaskGroupSample {
+  round: Round;
+  /** Undefined after a first round, which has nothing to compare with. */
+  measure: (resource: string) => Measurement | undefined;
+}
+
 /** Percentages of what a task group was launched with. A resource that it does not state has none. */
 export type Utilization = Partial<Record<'cpu' | 'memory', number>>;
 

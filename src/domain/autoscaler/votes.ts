@@ -1,8 +1,10 @@
+import { isFailure, messageOf } from '../errors.ts';
+import { redact } from '../redact.ts';
 import type { Rules } from './options.ts';
 import { isTotal, sourceOf, type AutoscalerSpec, type Metric } from './spec.ts';
-import type { OpenTarget } from './target.ts';
+import type { ScalableTarget } from './target.ts';
 
-export interface Reading {
+export interface MetricReading {
   value: number;
   at: number;
   /** How many pods it covers, where that may be fewer than all. */
@@ -14,11 +16,20 @@ export interface Reading {
 /** What is known of one metric. */
 export interface Measurement {
   /** The latest, which may be from an earlier sample. */
-  reading?: Reading;
+  reading?: MetricReading;
   /** Why the latest sample gave nothing, or may be too low. The reading can then only vote up. */
   problem?: string;
   /** The problem is the query's own, and not an outage. */
   badQuery?: boolean;
+}
+
+/** One for each metric of a spec; undefined until it has been sampled. */
+export type Measurements = ReadonlyArray<Measurement | undefined>;
+
+/** A metric whose sample fails keeps its last reading, beside the problem. */
+export function afterFailure(metric: Metric, last: Measurement | undefined, error: unknown): Measurement {
+  const badQuery = metric.query !== undefined && isFailure(error, 'InvalidInput');
+  return { reading: last?.reading, problem: redact(messageOf(error)), badQuery };
 }
 
 export interface Vote {
@@ -26,14 +37,14 @@ export interface Vote {
   /** `abstain` is for want of data, and `pending` for a first reading that is on its way. */
   vote: 'up' | 'down' | 'steady' | 'abstain' | 'pending';
   reason: string;
-  reading?: Omit<Reading, 'at'> & { at: string };
+  reading?: Omit<MetricReading, 'at'> & { at: string };
   /** The size that would put the metric on target. */
   want?: number;
 }
 
-interface Ballot {
+interface VoteInput {
   spec: AutoscalerSpec;
-  target: OpenTarget;
+  target: ScalableTarget;
   rules: Rules;
   now: number;
 }
@@ -41,7 +52,7 @@ interface Ballot {
 // BCS computes in float32, which decides the cases at the edges: 60 over 50 is within 20%.
 const float32 = Math.fround;
 
-export function voteOf(metric: Metric, measurement: Measurement | undefined, ballot: Ballot): Vote {
+export function voteOf(metric: Metric, measurement: Measurement | undefined, input: VoteInput): Vote {
   const { reading, problem } = measurement ?? {};
   const cast = (vote: Vote['vote'], reason: string, want?: number): Vote => ({
     metric: metric.name,
@@ -50,25 +61,25 @@ export function voteOf(metric: Metric, measurement: Measurement | undefined, bal
     reading: reading && { ...reading, at: new Date(reading.at).toISOString() },
     want,
   });
-  const source = sourceOf(metric, ballot.spec.scaleTargetRef);
+  const source = sourceOf(metric, input.spec.scaleTargetRef);
   if (source === undefined)
     return cast('abstain', `nothing measures a BCS ${metric.type} metric of type ${metric.target.type}`);
   if (measurement === undefined) return cast('pending', 'the first reading is on its way');
   if (reading === undefined || !Number.isFinite(reading.value))
     return cast('abstain', problem ?? 'there is no reading');
-  if (ballot.now - reading.at > ballot.rules.metricLifetime) return cast('abstain', problem ?? 'the reading is stale');
+  if (input.now - reading.at > input.rules.metricLifetime) return cast('abstain', problem ?? 'the reading is stale');
   if (reading.value === 0 && source === 'cadvisor') return cast('abstain', 'the reading is 0');
 
-  const { ratio, want } = demandOf(metric, reading, ballot.target);
-  const { vote, why } = judge(metric, ratio, want, ballot);
+  const { ratio, want } = demandOf(metric, reading, input.target);
+  const { vote, why } = judge(metric, ratio, want, input);
   if (vote === 'down' && problem !== undefined) return cast('abstain', problem);
   return cast(vote, `${describe(metric, reading.value)}, ${why}`, want);
 }
 
 function demandOf(
   metric: Metric,
-  { value, pods, taskGroups }: Reading,
-  { size, live }: OpenTarget,
+  { value, pods, taskGroups }: MetricReading,
+  { size, live }: ScalableTarget,
 ): { ratio: number; want: number } {
   const quotient = Math.min(float32(float32(value) / float32(metric.target.value)), 2 ** 31);
   if (isTotal(metric)) return { ratio: float32(quotient / Math.max(1, size)), want: Math.ceil(quotient) };
@@ -79,8 +90,8 @@ function demandOf(
   return { ratio: quotient, want: scaled(measured) + Math.max(0, live - measured) };
 }
 
-function judge(metric: Metric, ratio: number, want: number, ballot: Ballot): { vote: Vote['vote']; why: string } {
-  const { spec, target, rules } = ballot;
+function judge(metric: Metric, ratio: number, want: number, input: VoteInput): { vote: Vote['vote']; why: string } {
+  const { spec, target, rules } = input;
   const { size, live } = target;
   const steady = (why: string): { vote: 'steady'; why: string } => ({ vote: 'steady', why });
   if (ratio >= float32(1 - rules.tolerance) && ratio <= float32(1 + rules.tolerance)) return steady('within tolerance');

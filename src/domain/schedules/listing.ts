@@ -56,8 +56,8 @@ export function listingOf(cluster: string, snapshot: Snapshot, options: ValueOpt
 function rowOf({ kind, namespace, name }: ScheduleRef, evaluation: Evaluation, now: number): ListedSchedule {
   const row = { kind, namespace, name, value: null, active: null, nextChange: null, hpas: [] };
   if (evaluation.error !== undefined) return { ...row, error: evaluation.error };
-  const { schedule, reading, warning } = evaluation;
+  const { schedule, state, warning } = evaluation;
   const next = nextChangeOf(schedule, now);
   const nextChange = next ? { ...next, at: new Date(next.at).toISOString() } : null;
-  return { ...row, value: reading.value, active: reading.active, nextChange, warning };
+  return { ...row, value: state.value, active: state.active, nextChange, warning };
 }

@@ -6,7 +6,7 @@ import type { ScheduleNote, SchedulesOverview } from './status.ts';
 
 export const MOST_NOTES = 50;
 
-export interface Look {
+export interface OverviewInput {
   snapshot: Snapshot;
   plan: TaskPlan;
   attempts: Attempts;
@@ -15,8 +15,8 @@ export interface Look {
 }
 
 /** The same for a cluster in the same state, in whatever order its objects came. */
-export function overviewOf(look: Look): SchedulesOverview {
-  const { snapshot, plan, attempts } = look;
+export function overviewOf(input: OverviewInput): SchedulesOverview {
+  const { snapshot, plan, attempts } = input;
   const problems = [
     snapshot.unread.map(({ subject, message }) => ({ subject, message })),
     attempts.failures().map(({ task, error }) => noteOn(task, error)),
@@ -29,7 +29,7 @@ export function overviewOf(look: Look): SchedulesOverview {
     partial: snapshot.unread.some(({ isMissing }) => !isMissing),
     problemCount: problems.length,
     problems: problems.slice(0, MOST_NOTES),
-    next: firstSwitch(look),
+    next: firstSwitch(input),
   };
 }
 
@@ -37,7 +37,7 @@ export function noteOn(task: Task, message: string): ScheduleNote {
   return { subject: describeObject(subjectOf(task)), message };
 }
 
-function firstSwitch({ snapshot, evaluator, now }: Look): SchedulesOverview['next'] {
+function firstSwitch({ snapshot, evaluator, now }: OverviewInput): SchedulesOverview['next'] {
   const switches = snapshot.schedules.flatMap((schedule) => {
     const next = evaluator.nextSwitch(schedule, now);
     return next === undefined ? [] : [{ ...next, subject: describeObject(schedule) }];

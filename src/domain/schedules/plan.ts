@@ -51,12 +51,12 @@ export function planTasks(snapshot: Snapshot, evaluator: Evaluator, tolerance: n
       plan.tasks.push({ type: 'warn', schedule, reason: 'InvalidSchedule', message: evaluation.error });
       continue;
     }
-    const { reading, warning } = evaluation;
+    const { state, warning } = evaluation;
     if (warning) plan.tasks.push({ type: 'warn', schedule, reason: 'QuestionableSchedule', message: warning });
-    if (reading.active !== schedule.active) plan.tasks.push({ type: 'setActive', schedule, active: reading.active });
-    if (reading.active) plan.active++;
-    plan.until = Math.min(plan.until, reading.until);
-    values.set(describeObject(schedule), reading.value);
+    if (state.active !== schedule.active) plan.tasks.push({ type: 'setActive', schedule, active: state.active });
+    if (state.active) plan.active++;
+    plan.until = Math.min(plan.until, state.until);
+    values.set(describeObject(schedule), state.value);
   }
   const gaps: CloseGap[] = [];
   for (const hpa of snapshot.hpas.filter(({ scalesUp }) => scalesUp)) {

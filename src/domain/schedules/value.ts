@@ -8,17 +8,17 @@ interface ScheduleState {
   active: boolean;
 }
 
-export interface ScheduleChange extends ScheduleState {
+export interface Transition extends ScheduleState {
   at: number;
 }
 
 /** The state at an instant. It holds at least until `until`, which is Infinity if it does for ever. */
-export interface Reading extends ScheduleState {
+export interface CurrentState extends ScheduleState {
   until: number;
 }
 
-export function readingAt(schedule: Schedule, at: number): Reading {
-  return readingOf(
+export function stateAt(schedule: Schedule, at: number): CurrentState {
+  return stateOf(
     schedule,
     schedule.entries.flatMap((entry) => occurrencesAround(entry, at)),
     at,
@@ -26,7 +26,7 @@ export function readingAt(schedule: Schedule, at: number): Reading {
 }
 
 /** The state at `from`, then each change before `to`. */
-export function* changesOf(schedule: Schedule, from: number, to: number): Generator<ScheduleChange, undefined> {
+export function* changesOf(schedule: Schedule, from: number, to: number): Generator<Transition, undefined> {
   // Zone arithmetic is the costly part, and an entry's occurrences stay the same until the next one starts.
   const known = schedule.entries.map((entry) => ({ entry, around: occurrencesAround(entry, from) }));
   let last: ScheduleState | undefined;
@@ -35,7 +35,7 @@ export function* changesOf(schedule: Schedule, from: number, to: number): Genera
       if ((each.around[1]?.start ?? Infinity) <= at) each.around = occurrencesAround(each.entry, at);
     }
     const occurrences = known.flatMap(({ around }) => around);
-    const { value, active, until } = readingOf(schedule, occurrences, at);
+    const { value, active, until } = stateOf(schedule, occurrences, at);
     if (value !== last?.value || active !== last.active) yield { at, value, active };
     last = { value, active };
     at = until;
@@ -43,14 +43,14 @@ export function* changesOf(schedule: Schedule, from: number, to: number): Genera
 }
 
 /** When the schedule next becomes active or inactive. */
-export function nextSwitchOf(schedule: Schedule, now: number): ScheduleChange | undefined {
-  const { active } = readingAt(schedule, now);
+export function nextSwitchOf(schedule: Schedule, now: number): Transition | undefined {
+  const { active } = stateAt(schedule, now);
   return firstChange(schedule, now, (change) => change.active !== active);
 }
 
 /** When the schedule next has another value, or becomes active or inactive. */
-export function nextChangeOf(schedule: Schedule, now: number): ScheduleChange | undefined {
-  const { value, active } = readingAt(schedule, now);
+export function nextChangeOf(schedule: Schedule, now: number): Transition | undefined {
+  const { value, active } = stateAt(schedule, now);
   return firstChange(schedule, now, (change) => change.value !== value || change.active !== active);
 }
 
@@ -58,11 +58,7 @@ export function nextChangeOf(schedule: Schedule, now: number): ScheduleChange | 
  * What repeats does so every week, so it is enough to search the days after now, and after each edge of a one-time
  * entry. A gap that only a change of the clocks opens is seen once it is that close.
  */
-function firstChange(
-  schedule: Schedule,
-  now: number,
-  counts: (change: ScheduleChange) => boolean,
-): ScheduleChange | undefined {
+function firstChange(schedule: Schedule, now: number, counts: (change: Transition) => boolean): Transition | undefined {
   const { entries, window } = schedule;
   const edges = entries.flatMap((entry) => (entry.type === 'OneTime' ? [entry.start - window, entry.end] : []));
   let searched = now;
@@ -75,7 +71,7 @@ function firstChange(
   return undefined;
 }
 
-function readingOf(schedule: Schedule, occurrences: readonly Occurrence[], at: number): Reading {
+function stateOf(schedule: Schedule, occurrences: readonly Occurrence[], at: number): CurrentState {
   const { window } = schedule;
   const value = Math.max(0, ...occurrences.map((each) => valueOf(schedule, each, at)));
   const active = occurrences.some(({ start, end }) => start - window <= at && at < end + window);

@@ -1,82 +1,110 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { decide, type Decision } from '../../domain/autoscaler/decision.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
-import type { Decided } from '../../domain/autoscaler/report.ts';
 import type { Rules } from '../../domain/autoscaler/options.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
+import type { RecordWithDecision } from '../../domain/autoscaler/report.ts';
 import { withObservation, type AutoscalerStatus } from '../../domain/autoscaler/status.ts';
-import type { Measurement } from '../../domain/autoscaler/votes.ts';
+import { measuredState, type RecordWithTarget } from '../../domain/autoscaler/eligibility.ts';
+import type { Measurements } from '../../domain/autoscaler/votes.ts';
 import { messageOf } from '../../domain/errors.ts';
 import type { Log } from '../../domain/log.ts';
-import { listRecords } from './reads.ts';
+import { MetricCollector, type MetricSources, type SampleContext } from './collector.ts';
+import { indexTaskGroups, listRecords } from './reads.ts';
+import { readTargets, type ClusterAccess } from './targets.ts';
+import { taskQueue } from './task-queue.ts';
 import { changeStatus } from './writes.ts';
-import { Gauge, type Sampling } from './collector.ts';
-import { resolveTargets, type Resolved } from './targets.ts';
-import { turns } from './task-queue.ts';
 
 /** The first list of a kind may hang, as behind a broken webhook. Its autoscalers then sit the pass out. */
 const TARGET_PATIENCE = 1000;
 const UNREAD: Decision = { action: 'wait', reason: 'its target is being read', votes: [] };
+/** Long enough for cAdvisor, which by default looks every second, to have a second sample. */
+const BETWEEN_SAMPLES = 2000;
+
+/** What the worker keeps of one autoscaler from one pass to the next. */
+interface Memory {
+  /** The `measuredState` that the collector's readings are about. */
+  state?: string;
+  collector?: MetricCollector;
+}
 
 /**
  * Makes the passes over one cluster's autoscalers, and keeps their readings from one activity to the next.
  * A pass reads only caches. It starts the samples and saves that are due and waits for none, so none delays another.
  */
 export class Monitor {
+  readonly #sources: MetricSources;
   readonly #log: Log;
-  readonly #samples = turns();
-  readonly #saves = turns();
-  readonly #chores = new Set<Promise<unknown>>();
+  readonly #samples = taskQueue();
+  readonly #saves = taskQueue();
+  readonly #running = new Set<Promise<unknown>>();
   /** The uids of records whose status is being written, or has just failed to be. */
   readonly #saving = new Set<string>();
   /** By uid, so that a re-created record starts afresh. */
-  #gauges = new Map<string, Gauge>();
+  #memories = new Map<string, Memory>();
 
-  constructor(log: Log) {
+  constructor(sources: MetricSources, log: Log) {
+    this.#sources = sources;
     this.#log = log;
   }
 
-  async pass(sampling: Sampling): Promise<Decided[]> {
-    const { cluster, observer, rules, signal } = sampling;
+  async pass(access: ClusterAccess, rules: Rules): Promise<RecordWithDecision[]> {
     // A save that ends during this pass outdates the copy that is listed here, and a write from that would conflict.
     const wasSaving = new Set(this.#saving);
-    const records = await listRecords(cluster, observer);
-    const targets = await resolveTargets(sampling, records, TARGET_PATIENCE);
-    signal.throwIfAborted();
+    const records = await listRecords(access.cluster, access.observer);
+    const found = await readTargets(access, records, TARGET_PATIENCE);
+    access.call.signal.throwIfAborted();
+    const context = this.#contextOf(access, rules);
     const now = Date.now();
-    const gauges = new Map<string, Gauge>();
+    const memories = new Map<string, Memory>();
     const decisions = new Map<AutoscalerRecord, Decision>();
-    for (const resolved of targets) {
-      const { record, target } = resolved;
-      const gauge = this.gaugeOf(resolved, rules, now) ?? Gauge.of(resolved);
-      if (gauge !== undefined) gauges.set(record.uid, gauge);
-      if (gauge?.isDue(rules, now)) this.#start(gauge.sample(sampling, this.#samples));
-      const measurements = gauge?.measurements ?? [];
-      if (!wasSaving.has(record.uid)) this.#save(sampling, resolved, measurements, now);
+    for (const one of found) {
+      const { record, target } = one;
+      const memory = this.#recall(one, rules, now);
+      const { collector } = memory;
+      if (collector?.isDue(rules, now)) this.#start(collector.sample(context, this.#samples));
+      const measurements = collector?.measurements ?? [];
+      if (!wasSaving.has(record.uid)) this.#save(context, one, measurements, now);
       decisions.set(record, decide({ spec: record.spec, status: record.status, target, measurements, rules, now }));
+      memories.set(record.uid, memory);
     }
-    this.#gauges = gauges;
+    this.#memories = memories;
     return records.map((record) => ({ record, decision: decisions.get(record) ?? UNREAD }));
   }
 
-  /** The gauge that the passes use, if its readings still apply. */
-  gaugeOf(resolved: Resolved, rules: Rules, now: number): Gauge | undefined {
-    const gauge = this.#gauges.get(resolved.record.uid);
-    return gauge?.fits(resolved) && !gauge.isAbandoned(rules, now) ? gauge : undefined;
+  /** What a pass would decide now. It uses the readings of the passes if there are any, and otherwise takes its own. */
+  async preview(access: ClusterAccess, rules: Rules, one: RecordWithTarget): Promise<Decision> {
+    const kept = this.#recall(one, rules, Date.now()).collector;
+    const collector = kept?.isPending ? collectorFor(one) : kept;
+    if (collector?.isPending) await collector.sample(this.#contextOf(access, rules));
+    if (collector?.isPending) {
+      await delay(BETWEEN_SAMPLES, undefined, { signal: access.call.signal });
+      await collector.sample(this.#contextOf(access, rules));
+    }
+    const measurements = collector?.measurements ?? [];
+    return decide({ ...one.record, target: one.target, measurements, rules, now: Date.now() });
   }
 
   /** Resolves when the samples and saves that have been started are done. */
   async settled(): Promise<void> {
-    await Promise.all(this.#chores);
+    await Promise.all(this.#running);
   }
 
-  #save(
-    sampling: Sampling,
-    { record, target }: Resolved,
-    measurements: ReadonlyArray<Measurement | undefined>,
-    now: number,
-  ): void {
-    const { cluster, rules, signal } = sampling;
+  /** A reading says nothing about another size or spec, so after such a change a new collector starts from nothing. */
+  #recall(one: RecordWithTarget, rules: Rules, now: number): Memory {
+    const kept = this.#memories.get(one.record.uid);
+    const state = measuredState(one);
+    if (kept !== undefined && kept.state === state && !kept.collector?.isAbandoned(rules, now)) return kept;
+    return { state, collector: collectorFor(one) };
+  }
+
+  #contextOf(access: ClusterAccess, rules: Rules): SampleContext {
+    return { ...access, ...this.#sources, rules, taskGroups: indexTaskGroups(access.observer) };
+  }
+
+  #save(context: SampleContext, { record, target }: RecordWithTarget, measurements: Measurements, now: number): void {
+    const { cluster, rules, call } = context;
     const { uid, spec, stamp } = record;
     if (spec === undefined || this.#saving.has(uid)) return;
     const observation = { metrics: spec.metrics, measurements, target, saveInterval: rules.saveInterval, now };
@@ -88,16 +116,22 @@ export class Monitor {
     this.#saving.add(uid);
     const release = (): void => void this.#saving.delete(uid);
     const failed = (error: unknown): void => {
-      if (signal.aborted) return release();
+      if (call.signal.aborted) return release();
       this.#log.warn("An autoscaler's status was not saved", { autoscaler: keyOf(record), cause: messageOf(error) });
       setTimeout(release, rules.saveInterval).unref();
     };
-    const save = (): Promise<void> => changeStatus(cluster, record, observed, { signal }).then(release, failed);
-    this.#start(this.#saves(save));
+    const save = (): Promise<unknown> => changeStatus(cluster, record, observed, { signal: call.signal });
+    this.#start(this.#saves(() => save().then(release, failed)));
   }
 
-  #start(chore: Promise<void>): void {
-    this.#chores.add(chore);
-    void chore.finally(() => this.#chores.delete(chore));
+  #start(task: Promise<void>): void {
+    this.#running.add(task);
+    void task.finally(() => this.#running.delete(task));
   }
+}
+
+function collectorFor({ record: { namespace, spec }, target }: RecordWithTarget): MetricCollector | undefined {
+  return spec && target.block === undefined
+    ? new MetricCollector(namespace, spec, target.application?.name)
+    : undefined;
 }

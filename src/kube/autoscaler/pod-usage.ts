@@ -1,15 +1,18 @@
+import type { V1Pod } from '@kubernetes/client-node';
 import * as z from 'zod';
 import type { TargetRef } from '../../domain/autoscaler/spec.ts';
 import { sum, type PodUsage } from '../../domain/autoscaler/usage.ts';
 import { parseDuration } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { parseQuantity } from '../../domain/quantity.ts';
+import { schemaOf } from '../../domain/wire.ts';
 import type { Call } from '../client/api.ts';
 import type { View } from '../client/cache.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { hasStatus } from '../client/errors.ts';
 import type { Observer } from '../client/observer.ts';
 import { PODS, type Resource } from '../client/resource.ts';
+import { readScale } from '../client/scale.ts';
 
 type Amounts = PodUsage['used'];
 
@@ -22,13 +25,15 @@ const containersSchema = z
   .array(z.object({ resources: resourcesSchema, restartPolicy: z.string().optional() }))
   .default([]);
 
-const podSchema = z.object({
-  metadata: z.object({ deletionTimestamp: z.string().optional() }),
-  spec: z.object({ resources: resourcesSchema, containers: containersSchema, initContainers: containersSchema }),
-  status: z
-    .object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })).default([]) })
-    .prefault({}),
-});
+const podSchema = schemaOf<V1Pod>()(
+  z.object({
+    metadata: z.object({ deletionTimestamp: z.string().optional() }),
+    spec: z.object({ resources: resourcesSchema, containers: containersSchema, initContainers: containersSchema }),
+    status: z
+      .object({ conditions: z.array(z.object({ type: z.string(), status: z.string() })).default([]) })
+      .prefault({}),
+  }),
+);
 
 const podMetricsSchema = z.object({
   metadata: z.object({ name: z.string() }),
@@ -36,8 +41,6 @@ const podMetricsSchema = z.object({
   window: z.string().transform(parseDuration).default(0),
   containers: z.array(z.object({ usage: amountsSchema })),
 });
-
-const scaleSchema = z.object({ status: z.object({ selector: z.string().min(1) }) });
 
 /** What each Ready pod requests. Other pods are left out. */
 const READY_PODS: View<Amounts | undefined> = {
@@ -62,9 +65,7 @@ export async function readPodSelector(
   call: Call,
 ): Promise<string> {
   const [resource] = await cluster.discovery.resolve(ref.kind, ref.apiVersion);
-  const scale =
-    resource && (await cluster.api.get({ resource, namespace, name: ref.name, subresource: 'scale' }, call));
-  const selector = scaleSchema.safeParse(scale).data?.status.selector;
+  const selector = resource && (await readScale(cluster.api, { resource, namespace, name: ref.name }, call)).selector;
   if (selector !== undefined) return selector;
   throw new KubetideError(
     'InvalidInput',

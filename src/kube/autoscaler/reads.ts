@@ -1,7 +1,7 @@
-import type { BcsApplication, BcsDeployment, PlacedTaskGroup } from '../../domain/autoscaler/bcs.ts';
+import type { BcsApplication, BcsDeployment, BcsTaskGroup, PlacedTaskGroup } from '../../domain/autoscaler/bcs.ts';
 import { storageNamespace, type AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import type { TargetRef } from '../../domain/autoscaler/spec.ts';
-import type { AutoscalerName } from '../../domain/autoscaler/names.ts';
+import { keyOf, type AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
 import type { Call } from '../client/api.ts';
 import type { View } from '../client/cache.ts';
@@ -17,7 +17,7 @@ export async function listRecords(
   namespace?: string,
 ): Promise<AutoscalerRecord[]> {
   const lists = await Promise.allSettled(
-    cluster.scopes(namespace).map((scope) => observer.list(RECORDS, scope && storageNamespace(scope))),
+    cluster.scopes(namespace).map((one) => observer.list(RECORDS, one && storageNamespace(one))),
   );
   // A worker that is confined to namespaces may have been given rights to the autoscalers of only some.
   const isAnyRead = lists.some(({ status }) => status === 'fulfilled');
@@ -84,4 +84,21 @@ export function indexTaskGroups(observer: Observer): TaskGroupIndex {
     namespaces.set(namespace, index);
     return (await index).get(application) ?? [];
   };
+}
+
+export async function getBcsObject<T>(observer: Observer, view: View<T>, name: AutoscalerName): Promise<T> {
+  const object = await cached(observer)(view, name.namespace, name.name);
+  if (object !== undefined) return object;
+  throw new KubetideError('NotFound', `${view.resource.kind.toLowerCase()} ${keyOf(name)} does not exist`);
+}
+
+/** Without the agents' addresses, which stay in the worker. */
+export async function listTaskGroups(
+  observer: Observer,
+  owner: AutoscalerName & { of: string },
+): Promise<BcsTaskGroup[]> {
+  const name =
+    owner.of === 'application' ? owner.name : (await getBcsObject(observer, BCS_DEPLOYMENTS, owner)).application;
+  if (name === undefined) throw new KubetideError('NotFound', `deployment ${keyOf(owner)} has no application`);
+  return (await indexTaskGroups(observer)(owner.namespace, name)).map(({ agent: _agent, ...group }) => group);
 }

@@ -1,37 +1,33 @@
 import { setImmediate, setTimeout as delay } from 'node:timers/promises';
-import type { Block } from '../../domain/autoscaler/loop.ts';
-import { keyOf } from '../../domain/autoscaler/names.ts';
+import {
+  targetRefOf,
+  unreadTarget,
+  withoutRivals,
+  type RecordWithTarget,
+} from '../../domain/autoscaler/eligibility.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
-import { redact } from '../../domain/redact.ts';
-import type { AutoscalerSpec, TargetRef } from '../../domain/autoscaler/spec.ts';
+import type { TargetRef } from '../../domain/autoscaler/spec.ts';
 import { bcsTarget, workloadTarget, type Target } from '../../domain/autoscaler/target.ts';
-import { messageOf, toFailure, type FailureType } from '../../domain/errors.ts';
-import { checkNamespace, checkReplicas, type Limits } from '../../domain/limits.ts';
-import { truncate } from '../../domain/text.ts';
-import { cached, readBcsTarget } from './reads.ts';
+import type { Limits } from '../../domain/limits.ts';
+import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
-import { readWorkload } from '../holds/baseline.ts';
 import type { Observer } from '../client/observer.ts';
+import { readWorkload } from '../holds/baseline.ts';
+import { cached, readBcsTarget } from './reads.ts';
 
-export interface Scene {
+/** One activity's use of one cluster. */
+export interface ClusterAccess {
   cluster: Cluster;
   observer: Observer;
   limits: Limits;
-  /** Why this worker must leave the cluster's BCS targets alone. */
-  bcsRefusal?: string;
+  /** Why this worker must leave the cluster's BCS targets alone at the moment. */
+  bcsRefusal: () => string | undefined;
+  call: Call & { signal: AbortSignal };
 }
 
-export interface Resolved {
-  record: AutoscalerRecord;
-  target: Target;
-}
-
-export function checkLimits(limits: Limits, namespace: string, spec: AutoscalerSpec): void {
-  checkNamespace(limits, namespace);
-  checkReplicas(limits, 'spec.maxInstance', spec.maxInstance);
-}
-
-export async function readTarget({ cluster, observer }: Scene, namespace: string, ref: TargetRef): Promise<Target> {
+/** From the caches. */
+export async function readTarget(access: ClusterAccess, namespace: string, ref: TargetRef): Promise<Target> {
+  const { cluster, observer } = access;
   const { apiVersion } = ref;
   if (apiVersion !== undefined) {
     return workloadTarget(ref, await readWorkload(cluster, observer, { ...ref, apiVersion, namespace }));
@@ -44,61 +40,24 @@ export async function readTarget({ cluster, observer }: Scene, namespace: string
 const AT_ONCE = 50;
 
 /**
- * Each record's target, from the caches. What goes wrong closes that one target. With `patience`, the records whose
- * targets take longer than so many milliseconds are left out.
+ * Each record's target. What goes wrong blocks that one target. With `patience`, the records whose targets take longer
+ * than so many milliseconds are left out.
  */
-export async function resolveTargets(
-  scene: Scene,
+export async function readTargets(
+  access: ClusterAccess,
   records: readonly AutoscalerRecord[],
   patience?: number,
-): Promise<Resolved[]> {
-  const resolved: Resolved[] = [];
-  const reads: Array<Promise<unknown>> = [];
-  for (const record of records) {
-    reads.push(resolve(scene, record).then((target) => resolved.push({ record, target })));
-    if (reads.length % AT_ONCE === 0) await setImmediate();
-  }
+): Promise<RecordWithTarget[]> {
+  const bcsRefusal = access.bcsRefusal();
+  const found: RecordWithTarget[] = [];
+  const read = async (record: AutoscalerRecord): Promise<void> => {
+    const ref = targetRefOf(record, access.limits, bcsRefusal);
+    const target = 'block' in ref ? ref : await readTarget(access, record.namespace, ref).catch(unreadTarget);
+    found.push({ record, target });
+  };
+  const reads: Array<Promise<void>> = [];
+  for (const record of records) if (reads.push(read(record)) % AT_ONCE === 0) await setImmediate();
   const all = Promise.all(reads);
   await (patience === undefined ? all : Promise.race([all, delay(patience, undefined, { ref: false })]));
-  return withoutRivals(resolved);
-}
-
-/** Of two autoscalers for one target, the older scales. */
-function withoutRivals(resolved: readonly Resolved[]): Resolved[] {
-  const owners = new Map<string, AutoscalerRecord>();
-  for (const { record, target } of resolved) {
-    if (target.gate !== undefined) continue;
-    const rival = owners.get(target.id);
-    const isOlder = rival === undefined || record.createdAt + record.name < rival.createdAt + rival.name;
-    if (isOlder) owners.set(target.id, record);
-  }
-  return resolved.map((one) => {
-    const owner = one.target.gate === undefined ? owners.get(one.target.id) : undefined;
-    if (owner === undefined || owner === one.record) return one;
-    return { ...one, target: closed('OtherScaler', `its target is already scaled by autoscaler ${keyOf(owner)}`) };
-  });
-}
-
-const CODES: Partial<Record<FailureType, Block['code']>> = { NotFound: 'NoTarget', InvalidInput: 'Invalid' };
-
-async function resolve(scene: Scene, { namespace, spec, problem = '', deleting }: AutoscalerRecord): Promise<Target> {
-  if (deleting) return closed('Refused', 'it is being deleted');
-  if (spec === undefined) return closed('Invalid', problem);
-  const isBcs = spec.scaleTargetRef.apiVersion === undefined;
-  if (isBcs && scene.bcsRefusal !== undefined) return closed('Refused', scene.bcsRefusal);
-  try {
-    checkLimits(scene.limits, namespace, spec);
-  } catch (error) {
-    return closed('Refused', messageOf(error));
-  }
-  try {
-    return await readTarget(scene, namespace, spec.scaleTargetRef);
-  } catch (error) {
-    const { type, message } = toFailure(error);
-    return closed(CODES[type] ?? 'Unavailable', redact(message));
-  }
-}
-
-function closed(code: Block['code'], reason: string): Target {
-  return { gate: { code, reason: truncate(reason, 400) } };
+  return withoutRivals(found);
 }

@@ -1,14 +1,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { digestOf, isRoutine, type Known, type News } from '../../domain/autoscaler/loop.ts';
-import { keyOf } from '../../domain/autoscaler/names.ts';
-import { awaitsOutcome, newsOf, type Decided } from '../../domain/autoscaler/report.ts';
+import { digestOf, type KnownState, type WatchReport } from '../../domain/autoscaler/loop.ts';
+import type { Rules } from '../../domain/autoscaler/options.ts';
+import { awaitsOutcome, reportOf, warningsIn } from '../../domain/autoscaler/report.ts';
 import { MINUTE } from '../../domain/duration.ts';
-import { redact } from '../../domain/redact.ts';
 import { KubetideError } from '../../domain/errors.ts';
-import { recordEvent } from './writes.ts';
-import type { Attempt } from '../../activities/support/attempt.ts';
-import type { Sampling } from './collector.ts';
+import { redact } from '../../domain/redact.ts';
 import type { Monitor } from './monitor.ts';
+import type { ClusterAccess } from './targets.ts';
+import { recordEvent } from './writes.ts';
 
 /**
  * A watch is not told when a scale succeeds: it sees the record's stamp change. A status that is reset brings the old
@@ -17,48 +16,30 @@ import type { Monitor } from './monitor.ts';
 const OUTCOME_PATIENCE = MINUTE;
 
 /** Makes a pass every interval, until one finds something that the workflow does not know. */
-export async function watchForNews(
+export async function watchUntilReport(
   monitor: Monitor,
-  nextPass: () => Sampling,
-  known: Known,
-  attempt: Attempt,
-): Promise<News> {
+  access: ClusterAccess,
+  { rules, known }: { rules: Rules; known: KnownState },
+  onPass: (progress: object) => void,
+): Promise<WatchReport> {
   const patientUntil = Date.now() + OUTCOME_PATIENCE;
   for (;;) {
     const started = Date.now();
-    const sampling = nextPass();
-    const { news, decided } = await pass(monitor, sampling, known, attempt);
-    if (news.orders.length > 0 || news.changes.length > 0 || news.problem !== known.problem) return news;
-    if (started > patientUntil && awaitsOutcome(decided, known)) return news;
-    await delay(Math.max(0, started + sampling.rules.interval - Date.now()), undefined, { signal: attempt.signal });
-  }
-}
-
-async function pass(
-  monitor: Monitor,
-  sampling: Sampling,
-  known: Known,
-  attempt: Attempt,
-): Promise<{ news: News; decided: Decided[] }> {
-  try {
-    const decided = await monitor.pass(sampling);
-    attempt.report({ autoscalers: decided.length, lastPass: new Date().toISOString() });
-    const news = newsOf(decided, known, Date.now());
-    const blocks = new Map(news.changes.map(({ autoscaler, block }) => [autoscaler, block]));
-    for (const { record } of decided) {
-      const block = blocks.get(keyOf(record));
-      // One that is refused may be in a namespace that the worker must leave alone.
-      if (block === undefined || isRoutine(block) || block.code === 'Refused') continue;
-      recordEvent(sampling.cluster, record, {
-        type: 'Warning',
-        reason: block.code,
-        message: block.reason,
-        key: digestOf(block),
-      });
+    try {
+      const decided = await monitor.pass(access, rules);
+      onPass({ autoscalers: decided.length, lastPass: new Date().toISOString() });
+      const report = reportOf(decided, known, Date.now());
+      for (const { record, block } of warningsIn(report, decided)) {
+        const event = { reason: block.code, message: block.reason, key: digestOf(block) };
+        recordEvent(access.cluster, record, { type: 'Warning', ...event });
+      }
+      if (report.orders.length > 0 || report.changes.length > 0 || known.problem !== undefined) return report;
+      if (started > patientUntil && awaitsOutcome(decided, known)) return report;
+    } catch (error) {
+      if (!(error instanceof KubetideError)) throw error;
+      const problem = redact(error.message);
+      if (problem !== known.problem) return { orders: [], changes: [], problem };
     }
-    return { news, decided };
-  } catch (error) {
-    if (!(error instanceof KubetideError)) throw error;
-    return { news: { orders: [], changes: [], problem: redact(error.message) }, decided: [] };
+    await delay(Math.max(0, started + rules.interval - Date.now()), undefined, { signal: access.call.signal });
   }
 }

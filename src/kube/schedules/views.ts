@@ -1,3 +1,4 @@
+import type { V2HorizontalPodAutoscaler } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { parseQuantity } from '../../domain/quantity.ts';
 import type { ScheduleObject } from '../../domain/schedules/evaluator.ts';
@@ -8,6 +9,7 @@ import {
   SCHEDULE_KINDS,
   type ScheduleKind,
 } from '../../domain/schedules/schedule.ts';
+import { schemaOf } from '../../domain/wire.ts';
 import type { View } from '../client/cache.ts';
 import { groupOf, HPAS } from '../client/resource.ts';
 
@@ -42,25 +44,27 @@ export const SCHEDULE_VIEWS: Readonly<Record<ScheduleKind, View<ScheduleObject>>
 const quantity = z.string().transform(parseQuantity).optional();
 const reference = z.object({ apiVersion: z.string().optional(), kind: z.string(), name: z.string() });
 
-const hpaSchema = z.object({
-  metadata: z.object({ namespace: z.string(), name: z.string(), uid: z.string() }),
-  spec: z.object({
-    scaleTargetRef: reference,
-    maxReplicas: z.number(),
-    metrics: z
-      .array(
-        z.object({
-          type: z.string(),
-          object: z.object({ describedObject: reference, target: z.object({ averageValue: quantity }) }).optional(),
-        }),
-      )
-      .default([]),
-    behavior: z
-      .object({ scaleUp: z.object({ selectPolicy: z.string().optional(), tolerance: quantity }).optional() })
-      .optional(),
+const hpaSchema = schemaOf<V2HorizontalPodAutoscaler>()(
+  z.object({
+    metadata: z.object({ namespace: z.string(), name: z.string(), uid: z.string() }),
+    spec: z.object({
+      scaleTargetRef: reference,
+      maxReplicas: z.number(),
+      metrics: z
+        .array(
+          z.object({
+            type: z.string(),
+            object: z.object({ describedObject: reference, target: z.object({ averageValue: quantity }) }).optional(),
+          }),
+        )
+        .default([]),
+      behavior: z
+        .object({ scaleUp: z.object({ selectPolicy: z.string().optional(), tolerance: quantity }).optional() })
+        .optional(),
+    }),
+    status: z.object({ currentReplicas: z.number().optional() }).optional(),
   }),
-  status: z.object({ currentReplicas: z.number().optional() }).optional(),
-});
+);
 
 /** Keeps nothing of an HPA that names no schedule, so that its changes wake nobody. */
 export const SCHEDULED_HPAS: View<ScheduledHpa | undefined> = {

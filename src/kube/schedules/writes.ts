@@ -1,24 +1,16 @@
-import * as z from 'zod';
 import { checkReplicas, type Limits } from '../../domain/limits.ts';
 import { isIgnoredGap, type ScheduledHpa } from '../../domain/schedules/gap.ts';
 import { pathName, SCHEDULE_API_VERSION } from '../../domain/schedules/schedule.ts';
 import { subjectOf, type CloseGap, type SetActive, type Task } from '../../domain/schedules/plan.ts';
-import { validate } from '../../domain/validate.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { ApiError, hasStatus } from '../client/errors.ts';
 import type { KubeEvent } from '../client/events.ts';
 import { HPAS, type Address } from '../client/resource.ts';
+import { readScale, writeScale, type Scale } from '../client/scale.ts';
 import { SCHEDULE_VIEWS } from './views.ts';
 
 const MOST_CONFLICTS = 5;
-
-const scaleSchema = z.object({
-  metadata: z.object({ resourceVersion: z.string().min(1) }),
-  spec: z.object({ replicas: z.int().default(0) }).prefault({}),
-});
-
-type Scale = z.output<typeof scaleSchema>;
 
 /** Says what it changed, if anything. Every write is conditional, so a task is safe to repeat or to run late. */
 export async function perform(cluster: Cluster, task: Task, limits: Limits, call: Call): Promise<string | undefined> {
@@ -50,34 +42,38 @@ async function setActive({ api }: Cluster, { schedule, active }: SetActive, call
 async function closeGap(cluster: Cluster, task: CloseGap, limits: Limits, call: Call): Promise<string | undefined> {
   const { hpa, demand, tolerance } = task;
   for (let conflicts = 0; ; conflicts++) {
-    const { address, scale } = await readScale(cluster, hpa, call);
-    if (!isIgnoredGap(demand, scale.spec.replicas, tolerance)) return undefined;
+    const { address, scale } = await findScale(cluster, hpa, call);
+    if (!isIgnoredGap(demand, scale.replicas, tolerance)) return undefined;
     checkReplicas(limits, 'replicas', demand.replicas);
     try {
-      await cluster.api.patch(address, { metadata: scale.metadata, spec: { replicas: demand.replicas } }, call);
+      await writeScale(
+        cluster.api,
+        address,
+        { replicas: demand.replicas, resourceVersion: scale.resourceVersion },
+        call,
+      );
     } catch (error) {
       if (hasStatus(error, 409) && conflicts < MOST_CONFLICTS) continue;
       throw error;
     }
-    const change = `adjusted replicas ${scale.spec.replicas} -> ${demand.replicas}`;
+    const change = `adjusted replicas ${scale.replicas} -> ${demand.replicas}`;
     const message = `Scaling schedule '${demand.schedule.name}' ${change} based on metric: ${pathName(demand.schedule)}`;
-    const key = scale.metadata.resourceVersion;
-    recordEvent(cluster, task, { type: 'Normal', reason: 'ScalingAdjusted', message, key });
+    recordEvent(cluster, task, { type: 'Normal', reason: 'ScalingAdjusted', message, key: scale.resourceVersion });
     return `${change} for ${pathName(demand.schedule)}`;
   }
 }
 
 /** From the first resource of the target's kind that answers. If none does, the first refusal is the error. */
-async function readScale(
+async function findScale(
   { api, discovery }: Cluster,
   { namespace, target }: ScheduledHpa,
   call: Call,
 ): Promise<{ address: Address; scale: Scale }> {
   let refusal: unknown;
   for (const resource of await discovery.resolve(target.kind, target.apiVersion || undefined)) {
-    const address = { resource, namespace, name: target.name, subresource: 'scale' };
+    const address = { resource, namespace, name: target.name };
     try {
-      return { address, scale: validate(scaleSchema, await api.get(address, call)) };
+      return { address, scale: await readScale(api, address, call) };
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       refusal ??= error;

@@ -1,5 +1,8 @@
+import type { V1SubjectAccessReview, V1SubjectAccessReviewSpec } from '@kubernetes/client-node';
+import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { SECOND } from '../../domain/duration.ts';
+import { schemaOf, type Wire } from '../../domain/wire.ts';
 import type { Api } from '../../kube/client/api.ts';
 import type { Resource } from '../../kube/client/resource.ts';
 import type { User } from './front-proxy.ts';
@@ -12,15 +15,12 @@ const REVIEWS: Resource = {
   plural: 'subjectaccessreviews',
 };
 
-const REMEMBERED_FOR = 10 * SECOND;
-const MOST_REMEMBERED = 10_000;
-
-const reviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });
+const reviewSchema = schemaOf<V1SubjectAccessReview>()(z.object({ status: z.object({ allowed: z.boolean() }) }));
 
 /** Leaves each decision to the API server, and remembers its answers briefly. */
 export class Authorizer {
   readonly #api: Api;
-  readonly #answers = new Map<string, { allowed: Promise<boolean>; expires: number }>();
+  readonly #answers = new LRUCache<string, Promise<boolean>>({ max: 10_000, ttl: 10 * SECOND });
 
   constructor(api: Api) {
     this.#api = api;
@@ -46,19 +46,15 @@ export class Authorizer {
     );
   }
 
-  #ask(spec: object): Promise<boolean> {
+  #ask(spec: Wire<V1SubjectAccessReviewSpec>): Promise<boolean> {
     const key = JSON.stringify(spec);
     const known = this.#answers.get(key);
-    if (known !== undefined && performance.now() < known.expires) return known.allowed;
-    if (this.#answers.size >= MOST_REMEMBERED) this.#answers.clear();
+    if (known !== undefined) return known;
+    const body: Wire<V1SubjectAccessReview> = { apiVersion: REVIEWS.apiVersion, kind: REVIEWS.kind, spec };
     const allowed = this.#api
-      .create(
-        { resource: REVIEWS },
-        { apiVersion: REVIEWS.apiVersion, kind: REVIEWS.kind, spec },
-        { priority: 'urgent' },
-      )
+      .create({ resource: REVIEWS }, body, { priority: 'urgent' })
       .then((review) => reviewSchema.parse(review).status.allowed);
-    this.#answers.set(key, { allowed, expires: performance.now() + REMEMBERED_FOR });
+    this.#answers.set(key, allowed);
     allowed.catch(() => this.#answers.delete(key));
     return allowed;
   }

@@ -1,10 +1,12 @@
 import { X509Certificate } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { createSecureContext } from 'node:tls';
+import type { V1Secret } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { DAY, HOUR } from '../../domain/duration.ts';
 import { KubetideError, messageOf } from '../../domain/errors.ts';
 import { validate } from '../../domain/validate.ts';
+import { schemaOf } from '../../domain/wire.ts';
 import type { View } from '../../kube/client/cache.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
 import type { Resource } from '../../kube/client/resource.ts';
@@ -40,10 +42,12 @@ const pem = z
   .string()
   .default('')
   .transform((text) => Buffer.from(text, 'base64').toString());
-const secretSchema = z.object({
-  metadata: z.object({ resourceVersion: z.string(), labels: z.record(z.string(), z.string()).default({}) }),
-  data: z.object({ 'tls.crt': pem, 'tls.key': pem, 'ca.crt': pem }).prefault({}),
-});
+const secretSchema = schemaOf<V1Secret>()(
+  z.object({
+    metadata: z.object({ resourceVersion: z.string(), labels: z.record(z.string(), z.string()).default({}) }),
+    data: z.object({ 'tls.crt': pem, 'tls.key': pem, 'ca.crt': pem }).prefault({}),
+  }),
+);
 
 type Secret = z.output<typeof secretSchema>;
 

@@ -81,8 +81,8 @@ export class ScheduleMetrics {
     if (route.name === ALL) {
       const selector = selectorOf(route);
       return cache.list(namespace).flatMap((object) => {
-        const reading = matchesSelector(selector, object.labels) && this.#evaluator.evaluate(object, now).reading;
-        return reading ? [metricValue(route, object, reading.value, now)] : [];
+        const state = matchesSelector(selector, object.labels) && this.#evaluator.evaluate(object, now).state;
+        return state ? [metricValue(route, object, state.value, now)] : [];
       });
     }
     const object = cache.get(namespace, route.name);
@@ -90,7 +90,7 @@ export class ScheduleMetrics {
     if (object === undefined) throw new StatusError(404, `${subject} does not exist`);
     const evaluation = this.#evaluator.evaluate(object, now);
     if (evaluation.error !== undefined) throw new StatusError(500, `${subject} has no value: ${evaluation.error}`);
-    return [metricValue(route, object, evaluation.reading.value, now)];
+    return [metricValue(route, object, evaluation.state.value, now)];
   }
 
   #sourceOf({ resource, namespace }: MetricRoute): Source {

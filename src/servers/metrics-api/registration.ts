@@ -1,7 +1,9 @@
+import type { V1APIService, V1Service } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { KubetideError } from '../../domain/errors.ts';
 import { pathName } from '../../domain/schedules/schedule.ts';
 import { validate } from '../../domain/validate.ts';
+import { schemaOf, type Wire } from '../../domain/wire.ts';
 import type { Api } from '../../kube/client/api.ts';
 import type { Resource } from '../../kube/client/resource.ts';
 import { isManaged, MANAGED, retryingConflicts } from './managed.ts';
@@ -30,14 +32,18 @@ const metadata = z.object({
   resourceVersion: z.string(),
   labels: z.record(z.string(), z.string()).default({}),
 });
-const serviceSchema = z.object({ metadata, spec: z.object({ externalName: z.string().optional() }) });
-const apiServiceSchema = z.object({
-  metadata,
-  spec: z.object({
-    service: z.object({ namespace: z.string(), name: z.string(), port: z.number().optional() }).nullish(),
-    caBundle: z.string().optional(),
+const serviceSchema = schemaOf<V1Service>()(
+  z.object({ metadata, spec: z.object({ externalName: z.string().optional() }) }),
+);
+const apiServiceSchema = schemaOf<V1APIService>()(
+  z.object({
+    metadata,
+    spec: z.object({
+      service: z.object({ namespace: z.string(), name: z.string(), port: z.number().optional() }).nullish(),
+      caBundle: z.string().optional(),
+    }),
   }),
-});
+);
 
 interface Slot {
   version: MetricsVersion;
@@ -63,7 +69,10 @@ export function register(api: Api, registration: Registration, issuer: string): 
     for (const { version, name, existing } of slots) {
       const spec = { group: METRICS_GROUP, version, service, caBundle, versionPriority: VERSION_PRIORITY[version] };
       if (existing === undefined) {
-        const body = { metadata: { name, labels: MANAGED }, spec: { ...spec, groupPriorityMinimum: 100 } };
+        const body: Wire<V1APIService> = {
+          metadata: { name, labels: MANAGED },
+          spec: { ...spec, groupPriorityMinimum: 100 },
+        };
         await api.create({ resource: API_SERVICES }, body);
       } else if (
         !leadsTo(existing, service) ||
@@ -71,7 +80,10 @@ export function register(api: Api, registration: Registration, issuer: string): 
         existing.spec.caBundle !== caBundle
       ) {
         const { resourceVersion } = existing.metadata;
-        const patch = { metadata: { resourceVersion }, spec: { ...spec, insecureSkipTLSVerify: null } };
+        const patch: Wire<V1APIService> = {
+          metadata: { resourceVersion },
+          spec: { ...spec, insecureSkipTLSVerify: null },
+        };
         await api.patch({ resource: API_SERVICES, name }, patch);
       }
     }
@@ -130,7 +142,10 @@ async function ensureService(api: Api, registration: Registration): Promise<void
   const { service, externalName } = registration;
   const existing = await readService(api, registration);
   if (externalName === undefined || existing?.spec.externalName === externalName) return;
-  const body = { metadata: { name: service.name, labels: MANAGED }, spec: { type: 'ExternalName', externalName } };
+  const body: Wire<V1Service> = {
+    metadata: { name: service.name, labels: MANAGED },
+    spec: { type: 'ExternalName', externalName },
+  };
   if (existing === undefined) await api.create({ resource: SERVICES, namespace: service.namespace }, body);
   else await api.patch({ resource: SERVICES, ...service }, body);
 }

@@ -7,8 +7,8 @@ import {
 } from '@temporalio/workflow';
 import type { LoopSetup } from '../../activities/autoscaler/index.ts';
 import { detailsOf, scaleSummary, watchSummary } from '../../domain/autoscaler/details.ts';
-import { knownOf, noteNews, noteOutcome, statusOf } from '../../domain/autoscaler/loop.ts';
-import type { LoopState, LoopStatus, News, ScaleOrder, ScaleOutcome } from '../../domain/autoscaler/loop.ts';
+import { knownOf, noteReport, noteOutcome, statusOf } from '../../domain/autoscaler/loop.ts';
+import type { LoopState, LoopStatus, WatchReport, ScaleOrder, ScaleOutcome } from '../../domain/autoscaler/loop.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
 import { truncate } from '../../domain/text.ts';
 import type { ClusterRef } from '../../domain/where.ts';
@@ -31,7 +31,7 @@ export class Loop {
   readonly #state: LoopState;
   #setup: LoopSetup;
   #scaling = 0;
-  #lastNews?: News;
+  #lastReport?: WatchReport;
   /** Set when the running watch was told something that no longer holds. */
   #isOutdated = false;
   /** Twice the history that the run had when it was first due to continue as new. */
@@ -60,20 +60,20 @@ export class Loop {
     this.#show();
   }
 
-  /** Waits for news, and begins the scales that it asks for. */
+  /** Waits for a report, and begins the scales that it asks for. */
   async watch(): Promise<void> {
     const { cluster, rules } = this.#setup;
-    const { watchAutoscalers } = watching(cluster, watchSummary(this.#lastNews));
+    const { watchAutoscalers } = watching(cluster, watchSummary(this.#lastReport));
     this.#isOutdated = false;
-    const news = await unless(
+    const report = await unless(
       () => this.#isOutdated || (shouldContinueAsNew() && this.#isIdle()),
       () => watchAutoscalers({ context: cluster.context, rules, known: knownOf(this.#state) }),
     );
-    this.#lastNews = news;
-    if (news === undefined) return;
-    noteNews(this.#state, news, Date.now());
+    this.#lastReport = report;
+    if (report === undefined) return;
+    noteReport(this.#state, report, Date.now());
     this.#show();
-    for (const order of news.orders) void this.#carryOut(order);
+    for (const order of report.orders) void this.#carryOut(order);
   }
 
   /** Slow scales can overlap for ever, so a run whose history is overlong starts no more, and `finish` waits for them. */

@@ -141,7 +141,7 @@ describe.concurrent('a BCS target', () => {
     expect(driver.scales).toContainEqual({ ...shop, kind: 'deployment', instances: 3 });
   });
 
-  test('BCS fault 8: an edit takes effect, and is not written over', async () => {
+  test('an edit takes effect, and is not written over', async () => {
     const edited = await newApplication('edited', 4, { cpu: 50 });
     await create(edited);
     await eventually(() => storedStatus(edited), { CurrentMetrics: [{ Current: { averageUtilization: 50 } }] });
@@ -151,7 +151,7 @@ describe.concurrent('a BCS target', () => {
     expect((await storedObject(edited)).spec.spec).toMatchObject({ metrics: [resourceMetric('cpu', 25)] });
   });
 
-  test('BCS fault 9: a refusal or an empty answer is not counted, and the scale is tried again', async () => {
+  test('a refusal or an empty answer is not counted, and the scale is tried again', async () => {
     const refused = await newApplication('refused', 2, { cpu: 100 });
     for (const [answer, reason] of [
       ['refused', '1405200'],
@@ -187,7 +187,7 @@ describe.concurrent('a BCS target', () => {
     expect([scalesOf(lost), (await storedStatus(lost))?.ScaleNumber]).toEqual([[8], 1]);
   });
 
-  test('BCS faults 7, 10 and 11: a bad record says why, and is left alone', async () => {
+  test('a bad record says why, and is left alone', async () => {
     const cases = {
       'min-above-max': [{ minInstance: 5, maxInstance: undefined }, 'Invalid', '5 is above maxInstance'],
       'zero-target': [{ metrics: [resourceMetric('cpu', 0)] }, 'Invalid', 'must be above zero'],
@@ -218,7 +218,7 @@ describe.concurrent('a BCS target', () => {
     await eventually(events, [{ type: 'Warning', reason: 'Invalid' }]);
   });
 
-  test('BCS fault 12: an autoscaler made again under the same uuid gets fresh metrics', async () => {
+  test('an autoscaler made again under the same uuid gets fresh metrics', async () => {
     const again = await newApplication('again', 4, { cpu: 50 });
     await create(again);
     await eventually(() => storedStatus(again), { CurrentMetrics: [{ Current: { averageUtilization: 50 } }] });

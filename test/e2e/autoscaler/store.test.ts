@@ -42,7 +42,7 @@ describe.concurrent('the store', () => {
     await expect(autoscalers.get(web)).rejects.toMatchObject({ type: 'NotFound' });
   });
 
-  test('BCS faults 1, 2 and 4: lists what the scheduler stored, bad records too, and nothing else', async () => {
+  test('lists what the scheduler stored, bad records too, and nothing else', async () => {
     const { namespace } = newName();
     await createNamespaces(`autoscaler-${namespace}`, `my-autoscaler-${namespace}`);
     const named = (name: string) => autoscaler({ namespace, name });
@@ -63,7 +63,7 @@ describe.concurrent('the store', () => {
     );
   });
 
-  test('BCS fault 5: writers that race all succeed, and none undoes another', async () => {
+  test('writers that race all succeed, and none undoes another', async () => {
     const { autoscalers } = install.client;
     const web = newName();
     const stored = await Promise.all(
@@ -86,7 +86,7 @@ describe.concurrent('the store', () => {
     expect(await storedStatus(web)).toMatchObject(Object.assign({}, ...changes));
   });
 
-  test("BCS fault 6: a write keeps the user's spec, labels, annotations and finalizers", async () => {
+  test("a write keeps the user's spec, labels, annotations and finalizers", async () => {
     const { autoscalers } = install.client;
     const web = newName();
     const outer = { labels: { team: 'a' }, annotations: { note: 'b' }, finalizers: ['example.com/keep'] };
@@ -104,7 +104,7 @@ describe.concurrent('the store', () => {
     expect(after.spec).toEqual({ ...autoscaler(web), metadata: document.metadata, status });
   });
 
-  test('BCS fault 3: an update reports its errors, and needs the same uuid', async () => {
+  test('an update reports its errors, and needs the same uuid', async () => {
     const { autoscalers } = install.client;
     const web = newName();
     await autoscalers.store({ document: autoscaler(web) });

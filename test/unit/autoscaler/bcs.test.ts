@@ -35,7 +35,7 @@ describe('the driver', () => {
     ['unreachable', 'the BCS driver refused with code 1405009: Put (address) connection refused', true],
     ['empty', 'the BCS driver answered HTTP 200 without a result', true],
     ['lost', 'the BCS driver cannot be reached (ECONNRESET)', true],
-  ] as const)('BCS fault 9: %s is a failure', async (answer, message, retryable) => {
+  ] as const)('%s is a failure', async (answer, message, retryable) => {
     const { url } = await closing(startDriver(() => answer));
     const driver = new Driver({ bcsDriver: url, bcsClusterId: CLUSTER_ID });
     await expect(driver.scale('shop', WEB, 3)).rejects.toMatchObject({ message, retryable });
@@ -104,7 +104,7 @@ describe("the driver's cluster", () => {
     onTestFinished(() => current.mockRestore());
     const { scaleAutoscalerTarget } = createAutoscalerActivities({
       settings: settingsSchema.parse({ bcsDriver, bcsClusterId: CLUSTER_ID }),
-      clusters: { directory: () => ({ clusters: [a, b] }), get: (context) => ({ context }) },
+      clusters: { directory: () => ({ clusters: [a, b] }), get: () => ({ observe: (_signal, work) => work() }) },
     });
     const order = { namespace: 'shop', name: 'web', target: WEB, from: 2, to: 3 };
     await expect(scaleAutoscalerTarget({ context: 'b', order })).rejects.toMatchObject({

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decide, type Situation } from '../../../src/domain/autoscaler/decision.ts';
+import { decide, type DecisionInput } from '../../../src/domain/autoscaler/decision.ts';
 import { rulesOf } from '../../../src/domain/autoscaler/options.ts';
 import { specSchema } from '../../../src/domain/autoscaler/spec.ts';
 import { INITIAL_STATUS } from '../../../src/domain/autoscaler/status.ts';
@@ -21,7 +21,7 @@ interface Case {
   options?: object;
 }
 
-function situation({ size, live = size, readings, spec, last, options = {} }: Case): Situation {
+function inputOf({ size, live = size, readings, spec, last, options = {} }: Case): DecisionInput {
   return {
     spec: specSchema(true).parse(autoscaler({ namespace: 'shop', name: 'web' }, spec).spec),
     status: last
@@ -36,7 +36,7 @@ function situation({ size, live = size, readings, spec, last, options = {} }: Ca
 
 /** The new size, or else what happens instead. */
 function outcome(given: Case) {
-  const decision = decide(situation(given));
+  const decision = decide(inputOf(given));
   return decision.action === 'scale' ? decision.to : decision.action === 'blocked' ? decision.code : decision.action;
 }
 
@@ -45,7 +45,7 @@ const table = (rows: Array<[string, Case, number | string]>) =>
 
 const aged = (value: number, seconds: number) => ({ reading: { value, at: NOW - seconds * 1000 } });
 
-describe('the gates of a BCS target', () => {
+describe('a BCS target', () => {
   const names = { namespace: 'shop', name: 'web' };
   const application = (status: string) => ({ ...names, status, instances: 3, defineInstances: 4, runningInstances: 2 });
   const deployment = (status: string) => ({ ...names, status, application: 'web' });
@@ -54,48 +54,48 @@ describe('the gates of a BCS target', () => {
     { kind: 'deployment', name: 'web' },
   ];
 
-  test.each(['Running', 'Abnormal'])('an application that is %s is open, at its Instances', (status) => {
+  test.each(['Running', 'Abnormal'])('an application that is %s can be scaled, at its Instances', (status) => {
     expect(bcsTarget(byApplication, undefined, application(status))).toMatchObject({ status, size: 3, live: 3 });
-    expect(bcsTarget(byDeployment, deployment('Running'), application(status)).gate).toBeUndefined();
+    expect(bcsTarget(byDeployment, deployment('Running'), application(status)).block).toBeUndefined();
   });
 
   test.each(['Staging', 'Deploying', 'Finish', 'Error', 'Operating', 'RollingUpdate', 'Unknown'])(
-    'an application that is %s is closed',
+    'an application that is %s is blocked',
     (status) => {
-      const closed = { status, gate: { code: 'NotRunning', reason: `application web is ${status}` } };
-      expect(bcsTarget(byApplication, undefined, application(status))).toEqual(closed);
-      expect(bcsTarget(byDeployment, deployment('Running'), application(status))).toEqual(closed);
+      const blocked = { status, block: { code: 'NotRunning', reason: `application web is ${status}` } };
+      expect(bcsTarget(byApplication, undefined, application(status))).toEqual(blocked);
+      expect(bcsTarget(byDeployment, deployment('Running'), application(status))).toEqual(blocked);
     },
   );
 
   test.each(['Deploying', 'Update', 'UpdatePaused', 'UpdateSuspend', 'Deleting', 'UpdateResource'])(
-    'a deployment that is %s is closed',
+    'a deployment that is %s is blocked',
     (status) => {
       expect(bcsTarget(byDeployment, deployment(status), application('Running'))).toMatchObject({
         status,
-        gate: { code: 'NotRunning' },
+        block: { code: 'NotRunning' },
       });
     },
   );
 
   test('what is missing has no status to write', () => {
-    expect(bcsTarget(byDeployment)).toEqual({ gate: { code: 'NoTarget', reason: 'deployment web does not exist' } });
-    expect(bcsTarget(byApplication)).toEqual({ gate: { code: 'NoTarget', reason: 'application web does not exist' } });
+    expect(bcsTarget(byDeployment)).toEqual({ block: { code: 'NoTarget', reason: 'deployment web does not exist' } });
+    expect(bcsTarget(byApplication)).toEqual({ block: { code: 'NoTarget', reason: 'application web does not exist' } });
   });
 
-  test('BCS fault 7: a deployment whose application is null says so', () => {
-    expect(bcsTarget(byDeployment, { ...names, status: 'Running' }).gate?.reason).toBe(
+  test('a deployment whose application is null says so', () => {
+    expect(bcsTarget(byDeployment, { ...names, status: 'Running' }).block?.reason).toBe(
       'deployment web has no application',
     );
   });
 
-  test('a closed gate stops even a size outside the bounds', () => {
+  test('a blocked target is left alone even outside the bounds', () => {
     const target = bcsTarget(byApplication, undefined, { ...application('Operating'), instances: 99 });
-    expect(decide({ ...situation({ size: 99, readings: [100] }), target })).toMatchObject({ code: 'NotRunning' });
+    expect(decide({ ...inputOf({ size: 99, readings: [100] }), target })).toMatchObject({ code: 'NotRunning' });
   });
 });
 
-describe('the gates of a workload', () => {
+describe('what blocks a workload', () => {
   test.each([
     ['missing', undefined, 'NoTarget'],
     [
@@ -107,7 +107,7 @@ describe('the gates of a workload', () => {
     ['scaled to zero', { uid: 'a', replicas: 0, baseline: 0 }, 'Asleep'],
     ['scaled to zero, and running only under a floor', { uid: 'a', replicas: 4, baseline: 0 }, 'Asleep'],
     ['running', { uid: 'a', replicas: 4, baseline: 2 }, undefined],
-  ])('%s', (_name, workload, code) => expect(workloadTarget(WORKLOAD, workload).gate?.code).toBe(code));
+  ])('%s', (_name, workload, code) => expect(workloadTarget(WORKLOAD, workload).block?.code).toBe(code));
 });
 
 describe('the bounds', () =>
@@ -178,11 +178,7 @@ describe('no data', () => {
       'NoMetrics',
     ],
     ['but not up', { size: 4, readings: [100, undefined], spec: beside(stub) }, 8],
-    [
-      'BCS fault 10: an empty list of metrics asks for nothing',
-      { size: 8, readings: [], spec: { metrics: [] } },
-      'NoMetrics',
-    ],
+    ['an empty list of metrics asks for nothing', { size: 8, readings: [], spec: { metrics: [] } }, 'NoMetrics'],
     [
       'a bad query leaves the record alone',
       { size: 4, readings: [100, { problem: 'NaN', badQuery: true }], spec: beside(queryMetric('q', 'Value', 1)) },
@@ -251,14 +247,14 @@ describe('a Kubernetes workload', () => {
 });
 
 test('a decision gives its reason', () => {
-  expect(decide(situation({ size: 4, readings: [150, 20], spec: CPU_AND_MEMORY }))).toMatchObject({
+  expect(decide(inputOf({ size: 4, readings: [150, 20], spec: CPU_AND_MEMORY }))).toMatchObject({
     reason: 'cpu: 150% against a target of 50%, which needs 12; the maximum is 10',
     votes: [
       { metric: 'cpu', vote: 'up', want: 12 },
       { metric: 'memory', vote: 'down', want: 2 },
     ],
   });
-  expect(decide(situation({ size: 8, readings: [25], last: ['scaleUp', 60] }))).toMatchObject({
+  expect(decide(inputOf({ size: 8, readings: [25], last: ['scaleUp', 60] }))).toMatchObject({
     reason: 'scaling down is delayed until 2027-01-04T12:04:00.000Z',
     delayed: { to: 4 },
   });

@@ -1,12 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Monitor } from '../../../src/kube/autoscaler/monitor.ts';
-import { turns } from '../../../src/kube/autoscaler/task-queue.ts';
-import { watchForNews } from '../../../src/kube/autoscaler/watch.ts';
+import { taskQueue } from '../../../src/kube/autoscaler/task-queue.ts';
+import { watchUntilReport } from '../../../src/kube/autoscaler/watch.ts';
 import type { Decision } from '../../../src/domain/autoscaler/decision.ts';
 import { detailsOf, watchSummary } from '../../../src/domain/autoscaler/details.ts';
-import { knownOf, noteNews, noteOutcome, statusOf, type LoopState } from '../../../src/domain/autoscaler/loop.ts';
-import { newsOf } from '../../../src/domain/autoscaler/report.ts';
+import { knownOf, noteReport, noteOutcome, statusOf, type LoopState } from '../../../src/domain/autoscaler/loop.ts';
+import { reportOf } from '../../../src/domain/autoscaler/report.ts';
 import { DEFAULT_OPTIONS, rulesOf } from '../../../src/domain/autoscaler/options.ts';
 import { readRecord } from '../../../src/domain/autoscaler/record.ts';
 import { SILENT } from '../../../src/domain/log.ts';
@@ -23,12 +23,20 @@ const NOON = '2027-01-04T12:00:00.000Z';
 const statusIn = (state: LoopState) => statusOf(state, 'prod', DEFAULT_OPTIONS);
 const NOTHING = { orders: [], changes: [] };
 
+const accessTo = (observer = {}, patch = vi.fn()) => ({
+  cluster: { scopes: () => [undefined], api: { patch }, caches: { remember: () => undefined } },
+  observer,
+  limits: settingsSchema.parse({}),
+  bcsRefusal: () => undefined,
+  call: { signal: new AbortController().signal },
+});
+
 function newLoop() {
   const state: LoopState = { blocks: {}, rests: {}, recent: [], configured: { by: 'alice', at: NOON } };
-  const passOver = (decided: Parameters<typeof newsOf>[0], now = 0) => {
-    const news = newsOf(decided, knownOf(state), now);
-    noteNews(state, news, now);
-    return news;
+  const passOver = (decided: Parameters<typeof reportOf>[0], now = 0) => {
+    const report = reportOf(decided, knownOf(state), now);
+    noteReport(state, report, now);
+    return report;
   };
   return {
     state,
@@ -37,7 +45,7 @@ function newLoop() {
   };
 }
 
-test('a block is news when it begins, changes and ends', () => {
+test('a block is reported when it begins, changes and ends', () => {
   const { pass, passOver } = newLoop();
   const stay: Decision = { action: 'stay', reason: '', votes: [] };
   expect(pass(stay)).toEqual(NOTHING);
@@ -78,8 +86,7 @@ test.each([
       return [{ record: { ...recordOf(), stamp: 'scaled' }, decision: { action: 'stay', reason: '', votes: [] } }];
     },
   };
-  const watch = (known) =>
-    watchForNews(monitor, () => ({ rules: { interval: 0 } }), known, { report: () => undefined });
+  const watch = (known) => watchUntilReport(monitor, accessTo(), { rules: { interval: 0 }, known }, () => undefined);
   expect(await watch(toldMeanwhile)).toEqual(NOTHING);
   expect(passes).toBe(4);
   expect((await watch(knownOf(state))).orders).toHaveLength(1);
@@ -115,8 +122,8 @@ test('5,000 blocked autoscalers are all reported, and the state fits in a payloa
 test("the workflow's details say who, what changed and what is blocked, and users' text stays text", () => {
   const { state, pass } = newLoop();
   noteOutcome(state, pass(SCALE).orders[0]!, { outcome: 'scaled' }, 10_000, Date.parse(NOON));
-  const news = pass(blocked('![x](y)`\n# z'), Date.parse(NOON) + 60_000);
-  expect(watchSummary(news)).toBe('Watch the metrics; shop/web is blocked (NoMetrics)');
+  const report = pass(blocked('![x](y)`\n# z'), Date.parse(NOON) + 60_000);
+  expect(watchSummary(report)).toBe('Watch the metrics; shop/web is blocked (NoMetrics)');
   expect(detailsOf(statusIn(state)).split('\n')).toEqual(
     expect.arrayContaining([
       '- **Configured** by `alice` at 2027-01-04 12:00 UTC',
@@ -131,12 +138,7 @@ test('a target whose read hangs sits the pass out, and the others are decided', 
     list: async () => [recordOf('hangs'), recordOf('gone')],
     get: (_view, _namespace, name) => (name === 'hangs' ? new Promise(() => undefined) : Promise.resolve(undefined)),
   };
-  const scene = { cluster: { scopes: () => [undefined] }, observer, limits: settingsSchema.parse({}) };
-  const decided = await new Monitor(SILENT).pass({
-    ...scene,
-    rules: rulesOf({}),
-    signal: new AbortController().signal,
-  });
+  const decided = await new Monitor({}, SILENT).pass(accessTo(observer), rulesOf({}));
   expect(decided.map(({ decision }) => decision)).toMatchObject([{ action: 'wait' }, { code: 'NoTarget' }]);
 });
 
@@ -144,18 +146,11 @@ test('a save that ends during a pass is not repeated from the older copy', async
   let answer;
   const reply = new Promise((resolve) => (answer = resolve));
   const patch = vi.fn(() => reply);
-  const monitor = new Monitor(SILENT);
-  const passReading = (duringRead = async () => undefined) =>
-    monitor.pass({
-      cluster: { scopes: () => [undefined], api: { patch }, caches: { remember: () => undefined } },
-      observer: {
-        list: async () => [recordOf()],
-        get: () => duringRead().then(() => ({ name: 'web', status: 'Operating' })),
-      },
-      limits: settingsSchema.parse({}),
-      rules: rulesOf({}),
-      signal: new AbortController().signal,
-    });
+  const monitor = new Monitor({}, SILENT);
+  const passReading = (duringRead = async () => undefined) => {
+    const get = () => duringRead().then(() => ({ name: 'web', status: 'Operating' }));
+    return monitor.pass(accessTo({ list: async () => [recordOf()], get }, patch), rulesOf({}));
+  };
   await passReading();
   await passReading(async () => {
     answer(wrapped(recordOf().document, { uid: 'web', resourceVersion: '2', creationTimestamp: '' }));
@@ -165,12 +160,12 @@ test('a save that ends during a pass is not repeated from the older copy', async
   expect(patch).toHaveBeenCalledTimes(1);
 });
 
-test('chores take turns, and those that hang let the next begin', async () => {
-  const inTurn = turns();
+test('tasks run a few at a time, and those that hang let the next begin', async () => {
+  const enqueue = taskQueue();
   let begun = 0;
-  for (let index = 0; index < 16; index++) void inTurn(() => new Promise(() => (begun += 1)));
+  for (let index = 0; index < 16; index++) void enqueue(() => new Promise(() => (begun += 1)));
   await setImmediate();
   expect(begun).toBe(8);
-  await inTurn(() => Promise.resolve());
+  await enqueue(() => Promise.resolve());
   expect(begun).toBe(16);
 });

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { Gauge } from '../../../src/kube/autoscaler/collector.ts';
+import { MetricCollector } from '../../../src/kube/autoscaler/collector.ts';
 import { decide } from '../../../src/domain/autoscaler/decision.ts';
 import { rulesOf } from '../../../src/domain/autoscaler/options.ts';
 import { specSchema } from '../../../src/domain/autoscaler/spec.ts';
@@ -22,12 +22,12 @@ async function decisionOn(extras: object, ...values: string[]) {
   const document = autoscaler({ namespace: 'shop', name: 'web' }, { metrics: [queryMetric('q', 'AverageValue', 10)] });
   const record = { spec: specSchema(true).parse(document.spec), status: INITIAL_STATUS };
   const target = { id: 'web', status: 'Running', size: 5, live: 5 };
-  const gauge = Gauge.of({ record, target })!;
-  await gauge.sample({
+  const collector = new MetricCollector('shop', record.spec);
+  await collector.sample({
     prometheus: new Prometheus({ prometheusUrl: server.url }),
-    signal: new AbortController().signal,
+    call: { signal: new AbortController().signal },
   });
-  return decide({ ...record, target, measurements: gauge.measurements, rules: rulesOf({}), now: Date.now() });
+  return decide({ ...record, target, measurements: collector.measurements, rules: rulesOf({}), now: Date.now() });
 }
 
 test.each([

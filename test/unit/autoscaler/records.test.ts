@@ -30,7 +30,7 @@ const recase = (value: unknown, change: (key: string) => string): unknown =>
       : value;
 
 describe('a stored record', () => {
-  test('BCS faults 1 and 2: one without a status is read', () => {
+  test('one without a status is read', () => {
     expect(read(autoscaler(WEB))).toMatchObject({
       uuid: 'shop_web_-62135596800',
       spec: {
@@ -75,7 +75,7 @@ describe('a stored record', () => {
   test.each([
     ['a namespace that only contains the word', {}, { namespace: 'my-autoscaler-shop' }],
     ['another kind whose name starts the same', { kind: 'autoscaler-rule' }, { namespace: 'autoscaler-rule-shop' }],
-  ])('BCS fault 4: %s is no autoscaler', (_name, document, metadata) => {
+  ])('%s is no autoscaler', (_name, document, metadata) => {
     expect(read({ ...autoscaler(WEB), ...document }, metadata)).toBeUndefined();
   });
 
@@ -107,7 +107,7 @@ describe('a stored record', () => {
       'must be Resource or External',
     ],
     [{ behavior: { scaleUpDelay: '5' } }, 'spec.behavior.scaleUpDelay: "5" is not a duration'],
-  ])('BCS fault 11: %j is a problem', (spec, problem) => {
+  ])('%j is a problem', (spec, problem) => {
     const record = read(autoscaler(WEB, spec));
     expect(record?.problem).toContain(problem);
     expect(record?.spec).toBeUndefined();
@@ -132,7 +132,7 @@ describe('a uuid', () => {
     expect(created('yesterday')?.problem).toContain('metadata.creationTimestamp: must be a time');
   });
 
-  test('BCS fault 7: may have "_" in its name', () => {
+  test('may have "_" in its name', () => {
     expect(parseUuid('shop_my_web_-62135596800')).toEqual({ namespace: 'shop', name: 'my_web' });
   });
 
@@ -254,12 +254,12 @@ describe('the status', () => {
   });
 
   test("of a closed target changes only in the target's status, and of a missing one not at all", () => {
-    const gate = { code: 'NotRunning', reason: '' };
-    expect(observe(first, 70, 600_000, { gate, status: 'Operating' })).toEqual({
+    const block = { code: 'NotRunning', reason: '' };
+    expect(observe(first, 70, 600_000, { block, status: 'Operating' })).toEqual({
       ...first,
       TargetRefStatus: 'Operating',
     });
-    expect(observe(INITIAL_STATUS, 70, 0, { gate })).toBe(INITIAL_STATUS);
+    expect(observe(INITIAL_STATUS, 70, 0, { block })).toBe(INITIAL_STATUS);
   });
 });
 

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { Evaluator } from '../../../src/domain/schedules/evaluator.ts';
 import { scheduleOptionsSchema, valueOptionsSchema } from '../../../src/domain/schedules/options.ts';
 import { parseSchedule } from '../../../src/domain/schedules/parse.ts';
-import { changesOf, nextChangeOf, readingAt } from '../../../src/domain/schedules/value.ts';
+import { changesOf, nextChangeOf, stateAt } from '../../../src/domain/schedules/value.ts';
 import { describeProblem, validate } from '../../../src/domain/validate.ts';
 
 const [MINUTE, DAY] = [60_000, 86_400_000];
@@ -11,7 +11,7 @@ const WEEK = ['Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat'];
 
 const parse = (schedules, options = {}, spec = {}) =>
   parseSchedule({ schedules, ...spec }, valueOptionsSchema.parse(options));
-const stateAt = (time, ...args) => readingAt(parse(...args).schedule, Date.parse(time));
+const stateOn = (time, ...args) => stateAt(parse(...args).schedule, Date.parse(time));
 const once = (more = {}) => ({
   type: 'OneTime',
   value: 100,
@@ -39,7 +39,7 @@ test.each([
   ['13:09:59.999', 0, true],
   ['13:10:00', 0, false],
 ])('an hour from noon, at %s, is %d', (time, value, active) => {
-  expect(stateAt(`2027-01-04T${time}Z`, [once()])).toMatchObject({ value, active });
+  expect(stateOn(`2027-01-04T${time}Z`, [once()])).toMatchObject({ value, active });
 });
 
 test.each([
@@ -100,7 +100,7 @@ test.each([
     100,
   ],
 ])('%s', (_name, time, schedules, options, spec, value) => {
-  expect(stateAt(`2027-01-04T${time}Z`, schedules, options, spec).value).toBe(value);
+  expect(stateOn(`2027-01-04T${time}Z`, schedules, options, spec).value).toBe(value);
 });
 
 describe('midnight', () => {
@@ -113,7 +113,7 @@ describe('midnight', () => {
     ['a ramp down ends after it', mondays({ startTime: '23:00', endTime: '23:58' }), '05T00:03', 50],
     ['a duration passes several', mondays({ startTime: '08:00' }, { durationMinutes: 4 * 1440 }), '08T07:00', 100],
   ])('%s', (_name, entry, time, value) => {
-    expect(stateAt(`2027-01-${time}Z`, [entry]).value).toBe(value);
+    expect(stateOn(`2027-01-${time}Z`, [entry]).value).toBe(value);
   });
 });
 
@@ -166,7 +166,7 @@ describe('mistakes', () => {
 
   test('an unknown zone means the default', () => {
     const entry = mondays({ startTime: '12:00', endTime: '12:30', timezone: 'Mars/Olympus' });
-    expect(stateAt('2027-01-04T03:00Z', [entry], { defaultTimeZone: 'Asia/Tokyo' }).value).toBe(100);
+    expect(stateOn('2027-01-04T03:00Z', [entry], { defaultTimeZone: 'Asia/Tokyo' }).value).toBe(100);
   });
 
   test.each([
@@ -220,7 +220,7 @@ describe('any schedule', () => {
     const property = fc.property(specsIn('UTC'), instants, (spec, times) => {
       const [repeating, model] = [spec, { ...spec, schedules: spec.schedules.flatMap(spelledOut) }].map(scheduleOf);
       for (const at of times)
-        expect(readingAt(repeating, at)).toMatchObject({ ...readingAt(model, at), until: expect.any(Number) });
+        expect(stateAt(repeating, at)).toMatchObject({ ...stateAt(model, at), until: expect.any(Number) });
     });
     fc.assert(property, { seed: 1, numRuns: 50 });
   });
@@ -230,7 +230,7 @@ describe('any schedule', () => {
       const schedule = scheduleOf(spec);
       const changes = [...changesOf(schedule, FROM, FROM + 7 * DAY)];
       for (const at of [...times, ...changes.slice(1).flatMap((change) => [change.at - 1, change.at])]) {
-        const { value, active, until } = readingAt(schedule, at);
+        const { value, active, until } = stateAt(schedule, at);
         expect(changes.findLast((change) => change.at <= at)).toMatchObject({ value, active });
         expect(until > at && until <= (changes.find((change) => change.at > at)?.at ?? Infinity)).toBe(true);
       }
@@ -259,7 +259,7 @@ test('a remembered value follows the clock, forwards and back', () => {
   const evaluator = new Evaluator(valueOptionsSchema.parse({}));
   const object = { spec: { schedules: [once()] } };
   const values = ['11:00', '11:55', '12:30', '14:00', '12:30'].map(
-    (time) => evaluator.evaluate(object, Date.parse(`2027-01-04T${time}Z`)).reading.value,
+    (time) => evaluator.evaluate(object, Date.parse(`2027-01-04T${time}Z`)).state.value,
   );
   expect(values).toEqual([0, 50, 100, 0, 100]);
 });
