@@ -1,7 +1,8 @@
 // Bundles the command into dist/cli/. Node takes longer to find and load a few hundred small modules than to run them.
-import { chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { relative, sep } from 'node:path';
 import { build } from 'esbuild';
+import { BUNDLE, licencesOf } from './bundle.js';
 
 /** Pure JavaScript, permissively licensed, and on the path of quick commands. The rest loads from node_modules. */
 const INLINED = new Set([
@@ -10,6 +11,7 @@ const INLINED = new Set([
   'commander',
   'croner',
   'fastest-levenshtein',
+  'get-stream',
   'lru-cache',
   'p-limit',
   'picocolors',
@@ -20,22 +22,15 @@ const INLINED = new Set([
 export async function bundleCli() {
   const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
   const { metafile } = await build({
+    ...BUNDLE,
     entryPoints: ['src/cli/main.ts'],
     outdir: 'dist/cli',
-    bundle: true,
     splitting: true,
-    format: 'esm',
-    platform: 'node',
-    target: 'node20.19',
     external: Object.keys(dependencies).filter((name) => !INLINED.has(name)),
-    // The CommonJS packages among them require Node's modules.
-    banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
-    plugins: [keepModuleUrls],
-    legalComments: 'none',
-    metafile: true,
+    plugins: [keepModuleUrls, shareKubeConfig],
   });
   chmodSync('dist/cli/main.js', 0o755);
-  writeFileSync('dist/cli/LICENSES.txt', licencesOf(Object.keys(metafile.inputs)));
+  writeFileSync('dist/cli/LICENSES.txt', licencesOf(metafile));
 }
 
 /** Gives each of our modules the `import.meta.url` that it has unbundled, so that its relative paths hold. */
@@ -50,13 +45,10 @@ const keepModuleUrls = {
   },
 };
 
-function licencesOf(inputs) {
-  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
-  const notices = [...folders].map((folder) => {
-    const { name, version } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
-    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
-    if (file === undefined) throw new Error(`${name} has no licence file, so it cannot be bundled.`);
-    return `${name} ${version}\n\n${readFileSync(`${folder}/${file}`, 'utf8').trim()}\n`;
-  });
-  return ['The files in this folder contain these packages.\n', ...notices].join(`\n${'-'.repeat(80)}\n\n`);
-}
+/** The command uses the library's bundle of `KubeConfig`. */
+const shareKubeConfig = {
+  name: 'share-kube-config',
+  setup({ onResolve }) {
+    onResolve({ filter: /^\.\/library\.ts$/ }, () => ({ path: '../kube/client/library.js', external: true }));
+  },
+};

@@ -1,4 +1,5 @@
 // The entry `kubetide/activities`, for a team that runs kubetide inside a worker of its own.
+import type { KubeConfig } from '@kubernetes/client-node';
 import type { Client } from '@temporalio/client';
 import { Runtime, type WorkerOptions } from '@temporalio/worker';
 import { createAllActivities } from '../activities/index.ts';
@@ -11,7 +12,10 @@ import { keepSweeping } from '../worker/sweepers.ts';
 import { TUNING } from '../worker/tuning.ts';
 
 /** The flags of `kubetide worker`, in camel case. Probes and metrics are your worker's own. */
-export type ActivitySettings = Partial<Omit<Settings, 'httpPort' | 'httpAddress'>>;
+export type ActivitySettings = Partial<Omit<Settings, 'httpPort' | 'httpAddress'>> & {
+  /** Takes the place of `KUBECONFIG`. Each of its contexts is a cluster, and later changes to it are followed. */
+  kubeConfig?: KubeConfig;
+};
 
 export interface KubetideActivities {
   /** For `Worker.create`, beside your own. Only kubetide's workflows call them. */
@@ -24,12 +28,12 @@ export interface KubetideActivities {
   close: () => Promise<void>;
 }
 
-/** Reads `KUBECONFIG`, and logs through Temporal's `Runtime`. Bad settings throw a `KubetideError`. */
-export function createActivities(given: ActivitySettings = {}): KubetideActivities {
+/** Logs through Temporal's `Runtime`. Bad settings throw a `KubetideError`. */
+export function createActivities({ kubeConfig, ...given }: ActivitySettings = {}): KubetideActivities {
   const settings = withOwnNamespaces(validate(settingsSchema, given), process.env['TEMPORAL_ADDRESS']);
   const { taskQueue, serveCluster } = settings;
   const log = Runtime.instance().logger;
-  const clusters = new Clusters(settings, log);
+  const clusters = new Clusters(settings, log, process.env, { kubeConfig });
   const closing = new AbortController();
   let sweeping: Promise<void> | undefined;
   return {

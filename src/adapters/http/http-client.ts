@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
-import http from 'node:http';
-import https from 'node:https';
+import { urlToHttpOptions } from 'node:url';
+import { getStreamAsBuffer, MaxBufferError } from 'get-stream';
 import { KubetideError } from '../../domain/errors.ts';
 import { parseJson } from '../../kube/client/errors.ts';
-import { VERSION } from '../../version.ts';
+import { codeOf, NoAnswer, send, trusting } from '../../kube/client/http.ts';
 
 /** Paths of the worker's files. They are read again from time to time, so they may be rotated. */
 interface CredentialFiles {
@@ -32,11 +32,11 @@ export interface HttpReply {
 type Credentials = Partial<Record<keyof CredentialFiles, string>>;
 
 const CREDENTIALS_LIFETIME = 30_000;
-const MAX_REPLY_BYTES = 4 * 2 ** 20;
+const MAX_REPLY_MEBIBYTES = 4;
 
 /**
- * HTTP to a system other than Kubernetes. It follows no redirect. Its errors name the `peer` and never an address or
- * a file, because they end up in histories.
+ * HTTP to a system other than Kubernetes. Its errors name the `peer` and never an address or a file,
+ * because they end up in histories.
  */
 export class HttpClient {
   readonly #peer: string;
@@ -48,14 +48,27 @@ export class HttpClient {
     this.#files = files;
   }
 
-  async send(request: HttpRequest): Promise<HttpReply> {
-    const credentials = await this.#currentCredentials();
+  async send({ url, ...request }: HttpRequest): Promise<HttpReply> {
+    const { token, ca, ...tls } = await this.#currentCredentials();
+    const headers = {
+      Accept: 'application/json',
+      ...(token !== undefined && { Authorization: `Bearer ${token}` }),
+      ...request.headers,
+    };
     try {
-      return await exchange(request, credentials);
+      // Samples outlive the activity that began them, and must not keep a stopping worker alive.
+      const options = { ...urlToHttpOptions(new URL(url)), ...trusting(ca), ...tls, isDetached: true };
+      const response = await send({ ...options, ...request, headers });
+      const body = await getStreamAsBuffer(response, { maxBuffer: MAX_REPLY_MEBIBYTES * 2 ** 20 });
+      return { status: response.statusCode ?? 0, json: parseJson(body.toString()) };
     } catch (error) {
       request.signal?.throwIfAborted();
-      if (error instanceof KubetideError) throw new KubetideError(error.type, `${this.#peer} ${error.message}`);
-      throw new KubetideError('Unavailable', `${this.#peer} cannot be reached (${codeOf(error)})`);
+      if (error instanceof MaxBufferError) {
+        throw new KubetideError('LimitExceeded', `${this.#peer} answered with more than ${MAX_REPLY_MEBIBYTES} MiB`);
+      }
+      const cause =
+        error instanceof NoAnswer ? `gave ${error.message}` : `cannot be reached (${codeOf(error) ?? 'unknown cause'})`;
+      throw new KubetideError('Unavailable', `${this.#peer} ${cause}`);
     }
   }
 
@@ -73,50 +86,6 @@ export class HttpClient {
     this.#credentials = { value, expires: Date.now() + CREDENTIALS_LIFETIME };
     return value;
   }
-}
-
-function exchange(request: HttpRequest, { token, ...tls }: Credentials): Promise<HttpReply> {
-  const { method, body = '', timeout, signal } = request;
-  const url = new URL(request.url);
-  const headers = {
-    'User-Agent': `kubetide/${VERSION}`,
-    Accept: 'application/json',
-    ...(token !== undefined && { Authorization: `Bearer ${token}` }),
-    ...request.headers,
-  };
-  return new Promise((resolve, reject) => {
-    const outgoing = (url.protocol === 'https:' ? https : http).request(url, { method, headers, signal, ...tls });
-    const giveUp = (error: KubetideError): void => {
-      reject(error);
-      outgoing.destroy();
-    };
-    const timer = setTimeout(
-      () => giveUp(new KubetideError('Unavailable', `gave no answer within ${timeout / 1000} s`)),
-      timeout,
-    );
-    // Samples outlive the activity that began them, and must not keep a stopping worker alive.
-    timer.unref();
-    outgoing.on('socket', (socket) => socket.unref());
-    outgoing.on('close', () => clearTimeout(timer));
-    outgoing.on('error', reject);
-    outgoing.on('response', (response) => {
-      const chunks: Buffer[] = [];
-      let size = 0;
-      response.on('data', (chunk: Buffer) => {
-        if ((size += chunk.length) <= MAX_REPLY_BYTES) chunks.push(chunk);
-        else giveUp(new KubetideError('LimitExceeded', `answered with more than ${MAX_REPLY_BYTES / 2 ** 20} MiB`));
-      });
-      response.on('error', reject);
-      response.on('end', () =>
-        resolve({ status: response.statusCode ?? 0, json: parseJson(Buffer.concat(chunks).toString()) }),
-      );
-    });
-    outgoing.end(body);
-  });
-}
-
-function codeOf(error: unknown): string {
-  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : 'unknown cause';
 }
 
 export function urlUnder(base: string, path: string): string {

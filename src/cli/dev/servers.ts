@@ -1,6 +1,6 @@
 import { resolveOneCluster } from '../../domain/where.ts';
 import type { Settings } from '../../domain/settings.ts';
-import { readKubeconfig } from '../../kube/client/kubeconfig.ts';
+import { readContexts } from '../../kube/client/contexts.ts';
 import type { Admin } from '../../sandbox/kubernetes/admin.ts';
 import { findPrograms } from '../../sandbox/programs/find.ts';
 import { startSandbox } from '../../sandbox/sandbox.ts';
@@ -33,7 +33,7 @@ export async function startAll(): Promise<Servers> {
 
 /** For a cluster of the user's own kubeconfig. */
 export async function startTemporalFor(cluster: string): Promise<Servers> {
-  const clusters = readKubeconfig(process.env).contexts.map(({ name, cluster }) => ({ context: name, name: cluster }));
+  const clusters = readContexts(process.env).contexts.map(({ name, cluster }) => ({ context: name, name: cluster }));
   const { context } = resolveOneCluster({ clusters }, { cluster });
   console.log(`Starting Temporal on loopback, and a worker that changes the context "${context}"…`);
   const temporal = await startTemporal({ onProgress: console.log });

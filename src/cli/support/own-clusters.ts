@@ -30,7 +30,8 @@ async function withOwnKubeconfig<T>(
   work: (clusters: Clusters, settings: Settings) => Promise<T>,
 ): Promise<T> {
   const settings = settingsSchema.parse({});
-  const clusters = new Clusters(settings, log);
+  // A command that keeps a log is a server, and nobody is there to log in.
+  const clusters = new Clusters(settings, log, process.env, { isAttended: log === SILENT });
   try {
     return await work(clusters, settings);
   } finally {

@@ -1,7 +1,7 @@
 import { Option } from '@commander-js/extra-typings';
 import { isGlob } from '../../domain/glob.ts';
 import type { Where } from '../../domain/where.ts';
-import { readKubeconfig } from '../../kube/client/kubeconfig.ts';
+import { mergedKubeconfig } from '../../kube/client/kubeconfig.ts';
 
 export function contextOption(): Option<'--context <name>'> {
   return new Option(
@@ -26,6 +26,6 @@ export function whereFrom({ context }: { context?: string }): Where {
 
 export function namespaceFrom({ namespace, context }: { namespace?: string; context?: string }): string {
   if (namespace !== undefined) return namespace;
-  const { contexts, current } = readKubeconfig(process.env);
-  return contexts.find(({ name }) => name === (context ?? current))?.namespace || 'default';
+  const { contexts, 'current-context': current } = mergedKubeconfig(process.env);
+  return contexts.find(({ name }) => name === (context ?? current))?.context.namespace || 'default';
 }

@@ -1,13 +1,19 @@
 import { setMaxListeners } from 'node:events';
 import type { IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { isDeepStrictEqual } from 'node:util';
+import type { V1DeleteOptions } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { KubetideError, messageOf } from '../../domain/errors.ts';
 import { FIELD_MANAGER } from '../../domain/holds/ledger.ts';
+import type { Wire } from '../../domain/wire.ts';
 import { ApiError, hasStatus, parseJson, Unreachable } from './errors.ts';
-import type { Context } from './kubeconfig.ts';
+import type { Context } from './contexts.ts';
+import type { PluginAudience } from './credential-plugin.ts';
+import type { HttpRequest } from './http.ts';
 import { pathOf, type Address } from './resource.ts';
 import { Throttle, type Priority } from './throttle.ts';
-import { Transport, type HttpRequest } from './transport.ts';
+import { Transport } from './transport.ts';
 
 /** How a request is made, apart from what it asks. */
 export interface Call {
@@ -15,16 +21,16 @@ export interface Call {
   priority?: Priority;
   /** The API server checks the write, and stores nothing. */
   dryRun?: boolean;
-  /** The request is made ready at once, and waits for this before it takes its turn. */
+  /** The request is made ready at once, and waits for this before it joins the queue. */
   notBefore?: Promise<unknown>;
-  /** Runs when the request's turn has come, and stops it by throwing. */
+  /** Runs just before the request is sent, and stops it by throwing. */
   beforeSending?: () => void;
 }
 
 export interface Request extends Call {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: string;
-  /** Requests take turns by namespace. */
+  /** Each namespace has a queue of its own, and the queues are served round-robin. */
   namespace?: string;
   query?: Record<string, string | undefined>;
   body?: unknown;
@@ -57,21 +63,23 @@ export function acceptMetadata(kind: 'PartialObjectMetadata' | 'PartialObjectMet
 /** The REST API of one cluster. Replies are `unknown`: parse them. Every failure is a `KubetideError`. */
 export class Api {
   readonly #throttle: Throttle;
+  readonly #audience: PluginAudience;
   #context: Context;
   #transport: Transport;
 
-  constructor(context: Context, requestsPerSecond: number) {
+  constructor(context: Context, requestsPerSecond: number, audience: PluginAudience) {
+    this.#audience = audience;
     this.#context = context;
-    this.#transport = new Transport(context);
+    this.#transport = new Transport(context, this.#audience);
     this.#throttle = new Throttle(requestsPerSecond);
   }
 
   /** Later requests use the context as it is now. */
   reconfigure(context: Context): void {
-    if (JSON.stringify(context) === JSON.stringify(this.#context)) return;
+    if (isDeepStrictEqual(context, this.#context)) return;
     this.#transport.close();
     this.#context = context;
-    this.#transport = new Transport(context);
+    this.#transport = new Transport(context, this.#audience);
   }
 
   /** Holds other requests back for a moment, for urgent ones that are about to come. */
@@ -128,7 +136,7 @@ export class Api {
 
   /** Deletes the object with this uid and no other. False if it is already gone. */
   async delete(address: Address & { name: string }, uid: string, call: Call = {}): Promise<boolean> {
-    const body = { preconditions: { uid }, ...(call.dryRun && { dryRun: ['All'] }) };
+    const body: Wire<V1DeleteOptions> = { preconditions: { uid }, ...(call.dryRun && { dryRun: ['All'] }) };
     try {
       await this.request({ ...call, ...locate(address), method: 'DELETE', body });
       return true;
@@ -139,7 +147,7 @@ export class Api {
   }
 
   async request(request: Request): Promise<unknown> {
-    const reply = parseJson(await this.#exchange(request, readText));
+    const reply = parseJson(await this.#exchange(request, text));
     if (reply === undefined) throw new Unreachable(this.#context.name, 'its answer is not JSON');
     return reply;
   }
@@ -176,7 +184,7 @@ export class Api {
       const status = response.statusCode ?? 0;
       if (status >= 200 && status < 300) return await read(response);
       if (status === 429) this.#throttle.slowDown(retryAfter(response));
-      throw new ApiError(this.#context.name, status, await readText(response));
+      throw new ApiError(this.#context.name, status, await text(response));
     } catch (error) {
       signal?.throwIfAborted();
       throw error instanceof KubetideError ? error : new Unreachable(this.#context.name, messageOf(error));
@@ -224,13 +232,4 @@ function refuseNonFinite(key: string, value: unknown): unknown {
 
 function retryAfter(response: IncomingMessage): number {
   return Math.min(Number(response.headers['retry-after']) || 1, 30) * 1000;
-}
-
-function readText(response: IncomingMessage): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    response.on('data', (chunk: Buffer) => chunks.push(chunk));
-    response.on('end', () => resolve(Buffer.concat(chunks).toString()));
-    response.on('error', reject);
-  });
 }

@@ -1,13 +1,15 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import type { KubernetesObject } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { KubetideError, messageOf } from '../../domain/errors.ts';
 import type { Log } from '../../domain/log.ts';
+import { backOff } from '../../domain/back-off.ts';
+import { schemaOf } from '../../domain/wire.ts';
 import type { Api } from './api.ts';
 import { hasStatus, Unreachable } from './errors.ts';
 import type { Resource } from './resource.ts';
 import { watchOnce, type WatchEvent } from './watch-stream.ts';
-import { backOff } from '../../domain/back-off.ts';
 
 /** What to keep of a collection. Views are told apart by identity, so make each once and share it. */
 export interface View<T> {
@@ -35,9 +37,15 @@ interface Entry<T> {
   value: T | undefined;
 }
 
-const identitySchema = z.object({
-  metadata: z.object({ namespace: z.string().default(''), name: z.string().default(''), resourceVersion: z.string() }),
-});
+const identitySchema = schemaOf<KubernetesObject>()(
+  z.object({
+    metadata: z.object({
+      namespace: z.string().default(''),
+      name: z.string().default(''),
+      resourceVersion: z.string(),
+    }),
+  }),
+);
 
 /** A watch that comes back within this time was never broken, as far as readers are concerned. */
 const OUTAGE_TOLERANCE = 3000;

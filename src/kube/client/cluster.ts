@@ -3,9 +3,10 @@ import type { Log } from '../../domain/log.ts';
 import type { Settings } from '../../domain/settings.ts';
 import { Api } from './api.ts';
 import { Caches } from './caches.ts';
+import type { PluginAudience } from './credential-plugin.ts';
 import { Discovery } from './discovery.ts';
 import { EventRecorder } from './events.ts';
-import type { Context } from './kubeconfig.ts';
+import type { Context } from './contexts.ts';
 import { Observer } from './observer.ts';
 
 export type ClusterSettings = Pick<Settings, 'requestsPerSecond' | 'allowedNamespaces'>;
@@ -20,9 +21,14 @@ export class Cluster {
   /** Set when the worker is confined to named namespaces, and so may lack cluster-wide rights. */
   readonly namespaces: readonly string[] | undefined;
 
-  constructor(context: Context, { requestsPerSecond, allowedNamespaces }: ClusterSettings, log: Log) {
+  constructor(
+    context: Context,
+    { requestsPerSecond, allowedNamespaces }: ClusterSettings,
+    log: Log,
+    audience: PluginAudience,
+  ) {
     this.context = context.name;
-    this.api = new Api(context, requestsPerSecond);
+    this.api = new Api(context, requestsPerSecond, audience);
     this.discovery = new Discovery(this.api);
     this.caches = new Caches({ api: this.api, context: context.name, log });
     this.events = new EventRecorder(this.api, log);

@@ -5,25 +5,36 @@ import type { Log } from '../../domain/log.ts';
 import { clusterTaskQueue, type Settings } from '../../domain/settings.ts';
 import type { Directory } from '../../domain/where.ts';
 import { Cluster } from './cluster.ts';
-import { IN_CLUSTER, kubeconfigPaths, readKubeconfig, type Context, type Kubeconfig } from './kubeconfig.ts';
+import { contextsOf, readContexts, type Context, type Contexts } from './contexts.ts';
+import { IN_CLUSTER, kubeconfigPaths } from './kubeconfig.ts';
+import type { KubeConfig } from './library.ts';
 
 const CHECK_INTERVAL = 1000;
+
+interface Options {
+  /** Takes the place of the kubeconfig files. */
+  kubeConfig?: KubeConfig;
+  /** A person runs this process, and can answer a credential plugin. */
+  isAttended?: boolean;
+}
 
 /** The clusters that this process can reach. It follows the kubeconfig as that changes. */
 export class Clusters {
   readonly #settings: Settings;
   readonly #log: Log;
   readonly #env: NodeJS.ProcessEnv;
+  readonly #options: Options;
   readonly #open = new Map<string, Cluster>();
   readonly #timer: NodeJS.Timeout;
-  #kubeconfig: Kubeconfig;
+  #kubeconfig: Contexts;
   #stamp: string;
 
-  constructor(settings: Settings, log: Log, env: NodeJS.ProcessEnv = process.env) {
+  constructor(settings: Settings, log: Log, env: NodeJS.ProcessEnv = process.env, options: Options = {}) {
     this.#settings = settings;
     this.#log = log;
     this.#env = env;
-    this.#stamp = this.#fileStamp();
+    this.#options = options;
+    this.#stamp = this.#currentStamp();
     this.#kubeconfig = this.#read();
     this.#timer = setInterval(() => this.#reloadIfChanged(), CHECK_INTERVAL).unref();
   }
@@ -47,7 +58,8 @@ export class Clusters {
     if (context === undefined) {
       throw new KubetideError('NotFound', `this worker has no context "${name}"`, { retryable: true });
     }
-    const cluster = this.#open.get(name) ?? new Cluster(context, this.#settings, this.#log);
+    const audience = this.#options.isAttended ? 'person' : this.#log;
+    const cluster = this.#open.get(name) ?? new Cluster(context, this.#settings, this.#log, audience);
     this.#open.set(name, cluster);
     return cluster;
   }
@@ -66,9 +78,10 @@ export class Clusters {
     return this.#kubeconfig.contexts.find((context) => context.name === name);
   }
 
-  #read(): Kubeconfig {
+  #read(): Contexts {
     const { contexts: globs, serveCluster } = this.#settings;
-    const { contexts, current } = readKubeconfig(this.#env);
+    const { kubeConfig } = this.#options;
+    const { contexts, current } = kubeConfig ? contextsOf(kubeConfig) : readContexts(this.#env);
     if (serveCluster !== undefined) {
       const served = contexts.find(({ name }) => name === serveCluster || name === IN_CLUSTER);
       return { contexts: served === undefined ? [] : [{ ...served, name: serveCluster }], current: serveCluster };
@@ -79,7 +92,7 @@ export class Clusters {
 
   #reloadIfChanged(): void {
     try {
-      const stamp = this.#fileStamp();
+      const stamp = this.#currentStamp();
       if (stamp === this.#stamp) return;
       this.#stamp = stamp;
       this.#kubeconfig = this.#read();
@@ -93,7 +106,9 @@ export class Clusters {
     }
   }
 
-  #fileStamp(): string {
+  /** Differs once the kubeconfig has changed. */
+  #currentStamp(): string {
+    if (this.#options.kubeConfig) return this.#options.kubeConfig.exportConfig();
     const stats = kubeconfigPaths(this.#env).map((path) => statSync(path, { throwIfNoEntry: false }));
     return stats.map((stat) => `${stat?.ino}:${stat?.size}:${stat?.mtimeMs}`).join();
   }

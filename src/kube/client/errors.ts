@@ -1,13 +1,17 @@
+import type { V1Status } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { KubetideError, type FailureType } from '../../domain/errors.ts';
 import { redact } from '../../domain/redact.ts';
 import { truncate } from '../../domain/text.ts';
+import { schemaOf } from '../../domain/wire.ts';
 
-const statusSchema = z.object({
-  message: z.string().optional(),
-  reason: z.string().optional(),
-  details: z.object({ causes: z.array(z.unknown()).optional() }).optional(),
-});
+const statusSchema = schemaOf<V1Status>()(
+  z.object({
+    message: z.string().optional(),
+    reason: z.string().optional(),
+    details: z.object({ causes: z.array(z.unknown()).optional() }).optional(),
+  }),
+);
 
 const FINAL: Readonly<Record<number, FailureType>> = {
   400: 'InvalidInput',

@@ -5,7 +5,7 @@ import { parse, parseAllDocuments } from 'yaml';
 import manifest from '../../../package.json' with { type: 'json' };
 import { settingsFromEnv } from '../../../src/cli/support/settings.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
-import { readKubeconfig } from '../../../src/kube/client/kubeconfig.ts';
+import { readContexts } from '../../../src/kube/client/contexts.ts';
 import { writePrivate } from '../../../src/sandbox/certificates.ts';
 import { helm, kubectl, newFolder } from '../../support/sandbox.ts';
 
@@ -51,7 +51,7 @@ describe.concurrent('the chart', () => {
     expect(env.KUBECONFIG).toBe(mounted.join(':'));
     const own = file(find('ConfigMap', 'kubetide-in-cluster').data.config);
     const fleet = file('{ current-context: eu, contexts: [{ name: eu, context: { cluster: eu } }] }');
-    expect(readKubeconfig({ KUBECONFIG: `${own}:${fleet}` })).toMatchObject({
+    expect(readContexts({ KUBECONFIG: `${own}:${fleet}` })).toMatchObject({
       current: 'in-cluster',
       contexts: [{ name: 'in-cluster', user: { tokenFile: expect.any(String) } }, { name: 'eu' }],
     });
