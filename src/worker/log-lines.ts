@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { MINUTE } from '../domain/duration.ts';
 import { printable, truncate } from '../domain/text.ts';
 
@@ -28,7 +29,7 @@ const MOST_REMEMBERED = 5000;
 export class LogLines {
   readonly #secrets: string[];
   readonly #isVerbose: boolean;
-  readonly #warnings = new Map<string, { at: number; repeats: number }>();
+  readonly #warnings = new LRUCache<string, { at: number; repeats: number }>({ max: MOST_REMEMBERED });
 
   constructor({ secrets, isVerbose }: { secrets: ReadonlyArray<string | undefined>; isVerbose: boolean }) {
     this.#secrets = secrets.flatMap((secret) => secret || []);
@@ -46,7 +47,6 @@ export class LogLines {
         earlier.repeats++;
         return undefined;
       }
-      if (this.#warnings.size >= MOST_REMEMBERED) this.#warnings.clear();
       this.#warnings.set(key, { at: now, repeats: 0 });
       repeats = earlier?.repeats || undefined;
     }

@@ -1,3 +1,4 @@
+import { createInterface } from 'node:readline';
 import * as z from 'zod';
 import { acceptMetadata, type Api, type ListOptions } from './api.ts';
 import { ApiError, parseJson } from './errors.ts';
@@ -40,15 +41,13 @@ export async function watchOnce(api: Api, address: Address, options: WatchOption
   });
   options.onOpen();
 
-  let partial = '';
-  for await (const chunk of response.setEncoding('utf8')) {
-    const lines = String(chunk).split('\n');
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? '';
-    for (const line of lines) {
+  try {
+    for await (const line of createInterface(response)) {
       const { type, object } = eventSchema.parse(parseJson(line));
       if (type !== 'ERROR') options.onEvent({ type, object });
       else throw new ApiError(options.context, errorSchema.parse(object).code, JSON.stringify(object));
     }
+  } finally {
+    response.destroy();
   }
 }
