@@ -10,3 +10,8 @@ export const attributionFields = {
   by: z.string().trim().max(200).optional(),
   reason: z.string().trim().max(500).optional(),
 };
+
+/** Who sent a message and why, and when it came. */
+export interface DatedAttribution extends Attribution {
+  at: string;
+}

@@ -5,7 +5,7 @@ import type { Claim } from '../domain/holds/claim.ts';
 import type { Clusters } from '../kube/client/clusters.ts';
 import type { Held } from '../kube/holds/held.ts';
 import { VERSION } from '../version.ts';
-import { takeCensus } from '../domain/doctor/census.ts';
+import { countHolds } from '../domain/doctor/hold-counts.ts';
 import type { Reply } from './http.ts';
 import { Reachability } from './reachability.ts';
 
@@ -86,9 +86,9 @@ export class Metrics {
       this.#zero(cluster);
     }
     for (const [cluster, { groups }] of this.#held) {
-      const census = takeCensus(groups, Date.now());
+      const counts = countHolds(groups, Date.now());
       for (const key of ['held', 'contested', 'overdue', 'overdueSeconds', 'resizesEnding'] as const)
-        gauges[key].set({ cluster }, census[key]);
+        gauges[key].set({ cluster }, counts[key]);
     }
     for (const { cluster, failed, problems } of this.#troubles) {
       gauges.failed.inc({ cluster }, failed);

@@ -2,7 +2,7 @@ import type { Attribution } from '../attribution.ts';
 import type { Failure } from '../errors.ts';
 import type { Claim, Counts, Outcome, PassReport, TargetResult, TargetRule } from '../holds/claim.ts';
 import type { Ask } from '../holds/hold.ts';
-import { addCounts, countOutcomes, mostImportant, RESULT_BYTES } from '../holds/results.ts';
+import { addCounts, countOutcomes, describeRule, mostImportant, RESULT_BYTES } from '../holds/results.ts';
 import type { Values } from '../holds/scalable.ts';
 
 export type ChangeType = 'resizeHpa' | 'scaleTarget' | 'wake';
@@ -46,8 +46,8 @@ export interface ChangeStatus extends ChangeResult, Attribution {
   clusters: Array<{ cluster: string; counts: Counts | null }>;
 }
 
-/** The outcome of a pass in one cluster. */
-export type Tally = Pick<ChangeResult, 'targets' | 'counts' | 'truncated'>;
+/** What one or more passes did to their targets. */
+export type TargetResults = Pick<ChangeResult, 'targets' | 'counts' | 'truncated'>;
 
 /** `placed`: the first pass is done. A wake goes on covering what appears; a resize keeps to what it found. */
 export function changeClaim(owner: string, change: Change, since: number, placed: boolean, ending?: Ending): Claim {
@@ -64,7 +64,11 @@ export function changeClaim(owner: string, change: Change, since: number, placed
 }
 
 /** A failure that belongs to no one object is listed as a target that failed. */
-export function tallyOf(cluster: string, { rule }: Change, report: Pick<PassReport, keyof Tally | 'problems'>): Tally {
+export function resultsOfPass(
+  cluster: string,
+  { rule }: Change,
+  report: Pick<PassReport, keyof TargetResults | 'problems'>,
+): TargetResults {
   const failed = report.problems.map((error): TargetResult => {
     const target = {
       cluster,
@@ -81,24 +85,31 @@ export function tallyOf(cluster: string, { rule }: Change, report: Pick<PassRepo
   };
 }
 
-export function addTallies(tallies: readonly Tally[]): Tally {
-  const all = tallies.flatMap(({ targets }) => targets);
+export function mergeResults(parts: readonly TargetResults[]): TargetResults {
+  const all = parts.flatMap(({ targets }) => targets);
   const targets = mostImportant(all, RESULT_BYTES);
-  const truncated = targets.length < all.length || tallies.some((tally) => tally.truncated);
-  return { targets, counts: addCounts(tallies.map(({ counts }) => counts)), truncated };
+  const truncated = targets.length < all.length || parts.some((results) => results.truncated);
+  return { targets, counts: addCounts(parts.map(({ counts }) => counts)), truncated };
 }
 
 /** Why the change as a whole failed, if no target succeeded. */
-export function failureOfAll({ targets, counts }: Tally, description: string): Failure | undefined {
+export function failureOfAll({ targets, counts }: TargetResults, rule: TargetRule): Failure | undefined {
   if (counts.changed + counts.unchanged + counts.waiting + counts.contested + counts.notReady > 0) return undefined;
   const errors = targets.flatMap(({ error }) => error ?? []);
   // That one cluster lacks the object says less than that another refused or did not answer.
   const error = errors.find(({ type }) => type !== 'NotFound') ?? errors[0];
   const target = targets.find((one) => one.error === error);
-  if (target === undefined) return { type: 'NotFound', message: `nothing matches ${description}` };
+  if (target === undefined) return { type: 'NotFound', message: describeNoMatch(rule) };
   const name = Object.keys(target.before).length === 0 ? '' : `${target.kind}/${target.name} in ${target.namespace}: `;
   const others = targets.length > 1 ? ` (and ${counts.failed + counts.skipped - 1} more)` : '';
   return { type: error?.type ?? 'Forbidden', message: `${name}${error?.message ?? target.note}${others}` };
+}
+
+function describeNoMatch(rule: TargetRule): string {
+  if (rule.kinds !== 'all') return `found no ${describeRule(rule)}`;
+  const labelled = rule.selector === undefined ? '' : ` with the labels ${rule.selector}`;
+  const where = rule.namespace === undefined ? 'any namespace' : `the namespace ${rule.namespace}`;
+  return `found no workload${labelled} in ${where}`;
 }
 
 type Named = Pick<TargetResult, 'namespace' | 'kind' | 'name'>;
@@ -109,9 +120,13 @@ type Unready = Named & { message: string };
 const AWAITED: readonly Outcome[] = ['changed', 'waiting', 'unchanged'];
 
 /** Marks the targets whose pods were not Ready in time. A failure to find out marks all that are listed. */
-export function withUnready(cluster: string, tally: Tally, unready: readonly Unready[] | Failure): Tally {
+export function withUnready(
+  cluster: string,
+  results: TargetResults,
+  unready: readonly Unready[] | Failure,
+): TargetResults {
   const messages = new Map('message' in unready ? [] : unready.map((target) => [keyOf(target), target.message]));
-  return revise('message' in unready ? tally : listing(cluster, tally, unready), (target) => {
+  return revise('message' in unready ? results : listing(cluster, results, unready), (target) => {
     if (!AWAITED.includes(target.outcome)) return target;
     const message = 'message' in unready ? unready.message : messages.get(keyOf(target));
     if (message !== undefined) return { ...target, outcome: 'notReady', error: { type: 'Unavailable', message } };
@@ -120,31 +135,35 @@ export function withUnready(cluster: string, tally: Tally, unready: readonly Unr
 }
 
 /** Lists these too, if the list was cut before them. Their sizes are lost, so each takes an outcome that is only counted. */
-function listing(cluster: string, tally: Tally, wanted: readonly Named[]): Tally {
-  const keys = new Set(tally.targets.map(keyOf));
-  const targets = [...tally.targets];
+function listing(cluster: string, results: TargetResults, wanted: readonly Named[]): TargetResults {
+  const keys = new Set(results.targets.map(keyOf));
+  const targets = [...results.targets];
   const listed = countOutcomes(targets);
   for (const { namespace, kind, name } of wanted.filter((target) => !keys.has(keyOf(target)))) {
-    const outcome = AWAITED.find((one) => listed[one] < tally.counts[one]);
+    const outcome = AWAITED.find((one) => listed[one] < results.counts[one]);
     if (outcome === undefined) break;
     listed[outcome]++;
     targets.push({ cluster, namespace, kind, name, outcome, before: {}, after: {} });
   }
-  return { ...tally, targets };
+  return { ...results, targets };
 }
 
 /** The first pass's results, with those replaced that have since come to one of these outcomes. */
-export function withLaterNews(first: Tally, latest: Tally, outcomes: readonly Outcome[]): Tally {
+export function withLaterNews(
+  first: TargetResults,
+  latest: TargetResults,
+  outcomes: readonly Outcome[],
+): TargetResults {
   const news = new Map(
     latest.targets.filter(({ outcome }) => outcomes.includes(outcome)).map((target) => [placeOf(target), target]),
   );
   const revised = revise(first, (target) => news.get(placeOf(target)) ?? target);
   const others = [...news.values()].filter((target) => !revised.targets.includes(target));
-  return addTallies([revised, { targets: others, counts: countOutcomes(others), truncated: false }]);
+  return mergeResults([revised, { targets: others, counts: countOutcomes(others), truncated: false }]);
 }
 
 /** The first pass's results, once no target waits for an earlier order any more. */
-export function withWaitsOver(first: Tally, latest: Tally): Tally {
+export function withWaitsOver(first: TargetResults, latest: TargetResults): TargetResults {
   const news = new Map(latest.targets.map((target) => [placeOf(target), target]));
   const { counts, ...listed } = revise(first, (target) => {
     if (target.outcome !== 'waiting') return target;
@@ -158,7 +177,10 @@ function placeOf(target: TargetResult): string {
   return `${target.cluster} ${keyOf(target)}`;
 }
 
-function revise({ targets, counts, truncated }: Tally, change: (target: TargetResult) => TargetResult): Tally {
+function revise(
+  { targets, counts, truncated }: TargetResults,
+  change: (target: TargetResult) => TargetResult,
+): TargetResults {
   const revised = { targets: targets.map(change), counts: { ...counts }, truncated };
   for (const { outcome } of targets) revised.counts[outcome]--;
   for (const { outcome } of revised.targets) revised.counts[outcome]++;

@@ -2,7 +2,7 @@ import { byline, detailsPage, fewOf, markdownList, MOST_ROWS } from '../markdown
 import { attentionList, resultsList } from '../holds/details.ts';
 import { shortTime } from '../instant.ts';
 import { describeCounts, describeRule } from '../holds/results.ts';
-import type { Act } from '../policies/state.ts';
+import type { DatedAttribution } from '../attribution.ts';
 import { markdownText, truncate } from '../text.ts';
 import type { Change, ChangeStatus, Ending } from './change.ts';
 import type { HpaDescription } from './hpa.ts';
@@ -15,7 +15,12 @@ const ENDINGS: Readonly<Record<Ending['how'], string>> = {
 };
 
 /** The workflow's current details in the Temporal UI. */
-export function changeDetails(change: Change, status: ChangeStatus, asked: Act, extensions: readonly Act[]): string {
+export function changeDetails(
+  change: Change,
+  status: ChangeStatus,
+  asked: DatedAttribution,
+  extensions: readonly DatedAttribution[],
+): string {
   const { state, until, ended, targets, counts, clusters } = status;
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
   const hasFailed = total > 0 && counts.failed === total;

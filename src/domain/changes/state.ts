@@ -1,41 +1,42 @@
 // What a resize or a wake has done so far, and the answers that follow from it.
-import type { Attribution } from '../attribution.ts';
+import type { Attribution, DatedAttribution } from '../attribution.ts';
 import { KubetideError, type Failure } from '../errors.ts';
 import type { Claim, PassReport } from '../holds/claim.ts';
 import { blindReport, NO_MEMORY } from '../holds/results.ts';
 import { toIso } from '../instant.ts';
-import type { Act } from '../policies/state.ts';
 import {
-  addTallies,
+  mergeResults,
   changeClaim,
-  tallyOf,
+  resultsOfPass,
   withLaterNews,
   withWaitsOver,
   type Change,
   type ChangeResult,
   type ChangeStatus,
   type Ending,
-  type Tally,
+  type TargetResults,
 } from './change.ts';
 
-/** Continue-as-new carries it. */
+/** Continue-as-new carries it, so its fields keep the names that the first release stored. */
 export interface ChangeState {
   change: Change;
   since: number;
+  /** The first pass in each cluster. */
   tallies: FirstPass[];
-  extensions: Act[];
+  extensions: DatedAttribution[];
   ending?: Ending;
 }
 
 export interface FirstPass {
   cluster: string;
   /** Missing until the pass is done. */
-  tally?: Tally;
+  tally?: TargetResults;
 }
 
 /** The latest pass in one cluster. `settled`: it was for the present claim. */
-type LatestPass = Pick<PassReport, keyof Tally | 'held' | 'problems'> & { cluster: string; settled: boolean };
+type LatestPass = Pick<PassReport, keyof TargetResults | 'held' | 'problems'> & { cluster: string; settled: boolean };
 
+const ENDED = { expired: 'expired', reverted: 'was reverted', kept: 'was kept', overridden: 'was overridden' } as const;
 const MOST_EXTENSIONS = 10;
 const LATE: Failure = { type: 'Unavailable', message: 'the cluster has not answered yet; the workflow keeps trying' };
 
@@ -52,8 +53,10 @@ export function holdOf({ change }: ChangeState): Change['hold'] {
 /** Throws unless there is a hold that has not ended. */
 export function checkHolding(state: ChangeState): NonNullable<Change['hold']> {
   const hold = holdOf(state);
-  if (hold === undefined) throw new KubetideError('Conflict', 'this change holds nothing');
-  if (state.ending !== undefined) throw new KubetideError('Conflict', `the hold has ended: ${state.ending.how}`);
+  if (hold === undefined)
+    throw new KubetideError('Conflict', 'this change was permanent or a dry run, so it has no hold');
+  if (state.ending !== undefined)
+    throw new KubetideError('Conflict', `the hold has ended: it ${ENDED[state.ending.how]}`);
   return hold;
 }
 
@@ -88,23 +91,23 @@ export function firstResult(id: string, state: ChangeState): ChangeResult {
   return {
     holdId: holdOf(state) === undefined ? null : id,
     until: hold === undefined ? null : toIso(hold.until),
-    ...firstTally(state),
+    ...ofFirstPasses(state),
     ended: state.ending,
   };
 }
 
 /** What the latest passes did. A cluster that has not had its pass is listed as failed. */
 export function latestResult(id: string, state: ChangeState, latest: readonly LatestPass[]): ChangeResult {
-  const tallies = latest.map((pass) =>
-    tallyOf(pass.cluster, state.change, pass.settled ? pass : blindReport(pass.problems[0] ?? LATE, NO_MEMORY)),
+  const parts = latest.map((pass) =>
+    resultsOfPass(pass.cluster, state.change, pass.settled ? pass : blindReport(pass.problems[0] ?? LATE, NO_MEMORY)),
   );
-  return { ...firstResult(id, state), ...addTallies(tallies) };
+  return { ...firstResult(id, state), ...mergeResults(parts) };
 }
 
 /** What the first passes did, and where the sizes could not be put back. */
 export function finalResult(id: string, state: ChangeState, latest: readonly LatestPass[]): ChangeResult {
   const result = firstResult(id, state);
-  return { ...result, ...withLaterNews(result, latestTally(state, latest), ['failed']) };
+  return { ...result, ...withLaterNews(result, ofLatestPasses(state, latest), ['failed']) };
 }
 
 export interface RunFacts {
@@ -118,7 +121,7 @@ export interface RunFacts {
 export function statusOf(id: string, state: ChangeState, facts: RunFacts): ChangeStatus {
   const { type, by, reason } = state.change;
   const result = firstResult(id, state);
-  const news = state.ending === undefined && tallyNow(state, result, facts.latest);
+  const news = state.ending === undefined && currentResults(state, result, facts.latest);
   return {
     ...result,
     ...news,
@@ -132,8 +135,8 @@ export function statusOf(id: string, state: ChangeState, facts: RunFacts): Chang
 
 /** With only the targets that its results list, so that it fits in a payload however many clusters there are. */
 export function abridged(state: ChangeState): ChangeState {
-  const listed = new Set(firstTally(state).targets);
-  const abridge = ({ targets, counts, truncated }: Tally): Tally => {
+  const listed = new Set(ofFirstPasses(state).targets);
+  const abridge = ({ targets, counts, truncated }: TargetResults): TargetResults => {
     const kept = targets.filter((target) => listed.has(target));
     return { targets: kept, counts, truncated: truncated || kept.length < targets.length };
   };
@@ -143,8 +146,8 @@ export function abridged(state: ChangeState): ChangeState {
   };
 }
 
-function tallyNow(state: ChangeState, first: Tally, passes: readonly LatestPass[]): Tally {
-  const latest = latestTally(state, passes);
+function currentResults(state: ChangeState, first: TargetResults, passes: readonly LatestPass[]): TargetResults {
+  const latest = ofLatestPasses(state, passes);
   const isThrough =
     passes.length > 0 &&
     passes.every(({ settled, problems, counts }) => settled && problems.length + counts.waiting === 0);
@@ -158,10 +161,10 @@ function stateOf(state: ChangeState, { isApplied, isFinished }: RunFacts): Chang
   return isFinished ? 'done' : 'ending';
 }
 
-function firstTally({ tallies }: ChangeState): Tally {
-  return addTallies(tallies.flatMap(({ tally }) => tally ?? []));
+function ofFirstPasses({ tallies }: ChangeState): TargetResults {
+  return mergeResults(tallies.flatMap(({ tally }) => tally ?? []));
 }
 
-function latestTally({ change }: ChangeState, latest: readonly LatestPass[]): Tally {
-  return addTallies(latest.map((pass) => tallyOf(pass.cluster, change, pass)));
+function ofLatestPasses({ change }: ChangeState, latest: readonly LatestPass[]): TargetResults {
+  return mergeResults(latest.map((pass) => resultsOfPass(pass.cluster, change, pass)));
 }

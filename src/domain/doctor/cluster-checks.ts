@@ -1,7 +1,7 @@
 import { formatDuration, SECOND } from '../duration.ts';
 import type { Failure } from '../errors.ts';
 import { plural, someOf } from '../text.ts';
-import type { Census } from './census.ts';
+import type { HoldCounts } from './hold-counts.ts';
 import { clockCheck, type Check } from './check.ts';
 import type { Need } from './needs.ts';
 
@@ -12,7 +12,7 @@ export interface Examination {
   skew?: number;
   /** With only the verbs that are refused. No namespaces: cluster-wide. */
   missing: Array<Need & { namespaces: string[] }>;
-  census: Census;
+  census: HoldCounts;
   /** A few of the targets with overdue holds. */
   overdue: string[];
   /** What could not be read. */
@@ -69,13 +69,13 @@ function holdChecks({ census, overdue, problems }: Examination): Check[] {
     check,
     status: 'warn',
     message: `not everything could be read: ${message}`,
-    fix: 'Mend that first: an overdue hold there would go unseen.',
+    fix: 'Fix that first, since an overdue hold there would go unseen.',
   }));
   if (census.overdue > 0) {
     checks.push({
       check,
       status: 'fail',
-      message: `${plural(census.overdue, 'target')} overdue, by up to ${formatDuration(census.overdueSeconds * SECOND)}: ${overdue.join(', ')}`,
+      message: `a hold is overdue on ${plural(census.overdue, 'target')}, by up to ${formatDuration(census.overdueSeconds * SECOND)}: ${overdue.join(', ')}`,
       fix: '"kubetide explain KIND/NAME" names the owner, and "kubetide restore KIND/NAME" puts the size back now.',
     });
   }
@@ -89,5 +89,5 @@ function holdChecks({ census, overdue, problems }: Examination): Check[] {
   }
   return checks.length > 0
     ? checks
-    : [{ check, status: 'ok', message: `${plural(census.held, 'target')} held, none overdue` }];
+    : [{ check, status: 'ok', message: `no hold is overdue, with ${plural(census.held, 'target')} held` }];
 }

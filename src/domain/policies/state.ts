@@ -1,4 +1,4 @@
-import type { Attribution } from '../attribution.ts';
+import type { DatedAttribution } from '../attribution.ts';
 import { parseDuration, SECOND } from '../duration.ts';
 import type { Failure } from '../errors.ts';
 import type { OpenWindow, WindowAsk } from '../calendar/ask.ts';
@@ -11,20 +11,18 @@ const DEFAULT_ORDER_TIMEOUT = '5m';
 const DEFAULT_MAX_WAKE = '8h';
 const LONGEST_HEAD_START = 10 * SECOND;
 
-/** Someone's message, and when it came. */
-export interface Act extends Attribution {
-  at: string;
-}
+/** The former name of `DatedAttribution`, for the features that still import it from here. */
+export type Act = DatedAttribution;
 
 /** What people have asked of a policy's workflow. */
 export interface PolicyState {
   policy: Policy;
-  applied: Act;
+  applied: DatedAttribution;
   /** Where targets that name no cluster are: the current context at first, whatever that has become since. */
   home?: string;
   /** With the policy and the windows as they stood then: edits wait until it resumes. */
-  paused?: Act & { policy: Policy; open: OpenWindow[] };
-  removing?: Act;
+  paused?: DatedAttribution & { policy: Policy; open: OpenWindow[] };
+  removing?: DatedAttribution;
 }
 
 /** The calendar and the clusters at one instant, as a worker sees them. */
@@ -48,8 +46,8 @@ export interface PolicyStatus {
   policy: Policy;
   /** The context of the targets that name no cluster. */
   defaultCluster?: string;
-  applied: Act;
-  paused?: Act;
+  applied: DatedAttribution;
+  paused?: DatedAttribution;
   open: Array<{ name: string; until: string; ask: WindowAsk }>;
   next: { at: string; windows: string[] } | null;
   /** Every cluster has had its pass for what should hold now. */

@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
 import { storageNamespace } from '../../domain/autoscaler/record.ts';
-import { takeCensus } from '../../domain/doctor/census.ts';
+import { countHolds } from '../../domain/doctor/hold-counts.ts';
 import { skewOf } from '../../domain/doctor/check.ts';
 import type { Examination } from '../../domain/doctor/cluster-checks.ts';
 import { needsOf, type Need } from '../../domain/doctor/needs.ts';
@@ -36,11 +36,11 @@ export async function examine(cluster: Cluster, running: readonly string[], call
   ]);
   const now = Date.now();
   const overdue = groups
-    .filter((group) => takeCensus([group], now).overdue > 0)
+    .filter((group) => countHolds([group], now).overdue > 0)
     .flatMap(({ workload, scaler }) => workload ?? scaler ?? [])
     .slice(0, MOST_NAMED)
     .map((object) => `${object.namespace}/${nameOf(object)}`);
-  return { ...server, missing, census: takeCensus(groups, now), overdue, problems: problems.slice(0, MOST_NAMED) };
+  return { ...server, missing, census: countHolds(groups, now), overdue, problems: problems.slice(0, MOST_NAMED) };
 }
 
 async function readVersion({ api, context }: Cluster, call: Call): Promise<Pick<Examination, 'version' | 'skew'>> {

@@ -1,5 +1,5 @@
 // The calls that a resize or a wake makes in one cluster before a reconciler takes over.
-import { withUnready, type Change, type Tally } from '../../domain/changes/change.ts';
+import { withUnready, type Change, type TargetResults } from '../../domain/changes/change.ts';
 import { MINUTE } from '../../domain/duration.ts';
 import type { Claim, PassMemory, PassReport } from '../../domain/holds/claim.ts';
 import { blindReport, describeRule, NO_MEMORY } from '../../domain/holds/results.ts';
@@ -24,12 +24,12 @@ interface Waiting {
   isCalledOff: () => boolean;
 }
 
-/** Waits for Ready pods, and marks the targets in `tally` that did not get them. */
-export async function awaitPods(cluster: ClusterRef, tally: Tally, waiting: Waiting): Promise<Tally> {
+/** Waits for Ready pods, and marks the targets in `results` that did not get them. */
+export async function awaitPods(cluster: ClusterRef, results: TargetResults, waiting: Waiting): Promise<TargetResults> {
   const { context } = cluster;
   const { claim, memory, wait, isCalledOff } = waiting;
   const { awaitReady } = promptly(cluster, `Wait for Ready pods in ${context}`, { startToCloseTimeout: wait + MINUTE });
   const deadline = Date.now() + wait;
   const unready = await unless(isCalledOff, () => awaitReady({ context, claim, memory, deadline })).catch(failureOf);
-  return unready === undefined ? tally : withUnready(context, tally, unready);
+  return unready === undefined ? results : withUnready(context, results, unready);
 }

@@ -1,5 +1,5 @@
 import { allHandlersFinished, condition, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
-import { changeClaim, failureOfAll, tallyOf } from '../../domain/changes/change.ts';
+import { changeClaim, failureOfAll, resultsOfPass } from '../../domain/changes/change.ts';
 import type { ChangeResult, ChangeStatus, ChangeType, Ending } from '../../domain/changes/change.ts';
 import { changeDetails } from '../../domain/changes/details.ts';
 import {
@@ -20,7 +20,6 @@ import {
 import { SECOND } from '../../domain/duration.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
 import { shortTime, toIso } from '../../domain/instant.ts';
-import { describeRule } from '../../domain/holds/results.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { locally } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
@@ -66,7 +65,7 @@ export class ChangeRun {
       const passes = clusters.map((cluster) => this.#applyIn(cluster, state));
       this.#show();
       await Promise.all(passes);
-      this.#failure = failureOfAll(firstResult(this.#id, state), describeRule(change.rule));
+      this.#failure = failureOfAll(firstResult(this.#id, state), change.rule);
     } catch (error) {
       this.#failure = failureOf(error);
     }
@@ -158,7 +157,7 @@ export class ChangeRun {
     state.tallies.push(entry);
     const { change, since, ending } = state;
     const report = await firstPass(cluster, change, changeClaim(this.#id, change, since, false, ending));
-    entry.tally = tallyOf(cluster.context, change, report);
+    entry.tally = resultsOfPass(cluster.context, change, report);
     const { memory } = report;
     const claim = laterClaim(this.#id, state);
     // An extension or an ending that came meanwhile needs a pass of its own.
@@ -168,7 +167,7 @@ export class ChangeRun {
     this.#show();
 
     const { wait, dryRun } = change;
-    if (wait === undefined || dryRun || failureOfAll(entry.tally, '') !== undefined) return;
+    if (wait === undefined || dryRun || failureOfAll(entry.tally, change.rule) !== undefined) return;
     entry.tally = await awaitPods(cluster, entry.tally, { claim, memory, wait, isCalledOff: () => this.#isEnding });
   }
 

@@ -6,18 +6,12 @@ import {
   upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Attribution } from '../../domain/attribution.ts';
+import type { Attribution, DatedAttribution } from '../../domain/attribution.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import type { PassReport, Scope } from '../../domain/holds/claim.ts';
 import { MOST_ROWS } from '../../domain/markdown.ts';
 import { toIso } from '../../domain/instant.ts';
-import {
-  policyClaim,
-  type Act,
-  type Evaluation,
-  type PolicyState,
-  type PolicyStatus,
-} from '../../domain/policies/state.ts';
+import { policyClaim, type Evaluation, type PolicyState, type PolicyStatus } from '../../domain/policies/state.ts';
 import { policyDetails } from '../../domain/policies/details.ts';
 import { statusForMemo } from '../../domain/policies/memo.ts';
 import { refuseTakeOver } from '../../domain/policies/sets.ts';
@@ -138,22 +132,22 @@ export class PolicyRun {
 
   pause(message: unknown): Promise<PolicyStatus> {
     return this.#amend(async ({ paused, policy }) => {
-      const act = await this.#actOf(message);
+      const who = await this.#admitMessage(message);
       await condition(() => this.#pursued !== undefined);
       // The windows that were being held, which are not those of now if no worker ran for a while.
-      return paused === undefined ? { paused: { ...act, policy, open: this.#evaluationAt(Date.now()).open } } : {};
+      return paused === undefined ? { paused: { ...who, policy, open: this.#evaluationAt(Date.now()).open } } : {};
     });
   }
 
   resume(message: unknown): Promise<PolicyStatus> {
     return this.#amend(async () => {
-      await this.#actOf(message);
+      await this.#admitMessage(message);
       return { paused: undefined };
     });
   }
 
   async remove(message: unknown): Promise<PolicyStatus> {
-    await this.#amend(async ({ removing }) => ({ removing: removing ?? (await this.#actOf(message)) }));
+    await this.#amend(async ({ removing }) => ({ removing: removing ?? (await this.#admitMessage(message)) }));
     await condition(() => this.isRemoved);
     return this.status();
   }
@@ -161,7 +155,7 @@ export class PolicyRun {
   cancel(): void {
     this.#isCancelled = true;
     if (this.#state === undefined || this.isRemoving) return;
-    this.#state = { ...this.#state, removing: act({ reason: 'the workflow was cancelled' }) };
+    this.#state = { ...this.#state, removing: dated({ reason: 'the workflow was cancelled' }) };
   }
 
   revisit(message: unknown): void {
@@ -236,14 +230,14 @@ export class PolicyRun {
   async #admit(message: unknown, earlierHome?: string): Promise<{ edit: PolicyState; keepSet?: boolean }> {
     const admitted = await locally('Check the policy').admitPolicy({ message, home: earlierHome });
     const { policy, home, keepSet, ...who } = admitted;
-    return { edit: { policy, home, applied: act(who) }, keepSet };
+    return { edit: { policy, home, applied: dated(who) }, keepSet };
   }
 
-  async #actOf(message: unknown): Promise<Act> {
-    return act(await locally('Check the message').admitMessage(message));
+  async #admitMessage(message: unknown): Promise<DatedAttribution> {
+    return dated(await locally('Check the message').admitMessage(message));
   }
 }
 
-function act(attribution: Attribution): Act {
+function dated(attribution: Attribution): DatedAttribution {
   return { ...attribution, at: toIso(Date.now()) };
 }

@@ -1,6 +1,6 @@
 // What passes through Temporal when each cluster has as many objects as a selection may, with the longest names.
 import { describe, expect, test } from 'vitest';
-import { tallyOf, withUnready } from '../../../src/domain/changes/change.ts';
+import { resultsOfPass, withUnready } from '../../../src/domain/changes/change.ts';
 import { abridged, finalResult, firstResult, statusOf } from '../../../src/domain/changes/state.ts';
 import { KubetideError } from '../../../src/domain/errors.ts';
 import { claimOf } from '../../../src/domain/holds/claim.ts';
@@ -88,7 +88,7 @@ describe('a resize', () => {
     const refused = reportOn(() => ({ error: REFUSAL }));
     const tallies = inEachCluster(changed).map((pass) => ({
       cluster: pass.cluster,
-      tally: tallyOf(pass.cluster, change, pass),
+      tally: resultsOfPass(pass.cluster, change, pass),
     }));
     const state = { change, since: NOW, tallies, extensions: [] };
     const latest = inEachCluster(refused);

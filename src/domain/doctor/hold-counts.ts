@@ -3,7 +3,7 @@ import { ledgersOf, type Group } from '../holds/group.ts';
 import { latestUntil } from '../holds/ledger.ts';
 
 /** Each count is of targets: a workload and its autoscaler are one. */
-export interface Census {
+export interface HoldCounts {
   held: number;
   contested: number;
   overdue: number;
@@ -15,20 +15,20 @@ export interface Census {
 const GRACE = 10 * SECOND;
 const NEAR = 15 * MINUTE;
 
-export function takeCensus(groups: readonly Group[], now: number): Census {
-  const census = { held: 0, contested: 0, overdue: 0, overdueSeconds: 0, resizesEnding: 0 };
+export function countHolds(groups: readonly Group[], now: number): HoldCounts {
+  const counts = { held: 0, contested: 0, overdue: 0, overdueSeconds: 0, resizesEnding: 0 };
   for (const ledgers of groups.map(ledgersOf).filter(({ length }) => length > 0)) {
     const holds = ledgers.flatMap((ledger) => ledger.holds);
     // After a rollback, only the label says when the lost holds end.
     const lost = ledgers.filter(({ recovery }) => recovery !== undefined).map(latestUntil);
     const lateness = now - Math.min(...holds.map(({ until }) => until), ...lost);
-    census.held++;
-    if (ledgers.some(({ contested }) => contested !== undefined)) census.contested++;
+    counts.held++;
+    if (ledgers.some(({ contested }) => contested !== undefined)) counts.contested++;
     if (holds.some(({ ask, until }) => ask.resize !== undefined && until > now && until <= now + NEAR))
-      census.resizesEnding++;
+      counts.resizesEnding++;
     if (lateness <= GRACE) continue;
-    census.overdue++;
-    census.overdueSeconds = Math.max(census.overdueSeconds, lateness / SECOND);
+    counts.overdue++;
+    counts.overdueSeconds = Math.max(counts.overdueSeconds, lateness / SECOND);
   }
-  return census;
+  return counts;
 }
