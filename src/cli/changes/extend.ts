@@ -17,7 +17,7 @@ export function define(command: Command): void {
     )
     .action(async (hold, flags) => {
       if ((flags.for ?? flags.until) === undefined)
-        throw new KubetideError('InvalidInput', 'say how long: --for or --until');
+        throw new KubetideError('InvalidInput', 'say how long to extend it, with --for or --until');
       await withWorker(async (kubetide) => {
         const extension = { for: flags.for, until: flags.until, ...attributionFrom(flags) };
         const result = await kubetide.changes.extend(await findHoldId(kubetide, hold, flags), extension);

@@ -29,7 +29,7 @@ export async function startChange(
   if ((flags.for ?? until ?? permanent) === undefined) {
     throw new KubetideError(
       'InvalidInput',
-      `say how long: ${type === 'wake' ? '--for or --until' : '--for, --until or --permanent'}`,
+      `say how long it lasts, with ${type === 'wake' ? '--for or --until' : '--for, --until or --permanent'}`,
     );
   }
   const timing = { for: flags.for, until, wait: wait === true ? DEFAULT_WAIT : wait };
@@ -80,7 +80,7 @@ function movesOf({ before, after }: TargetResult): Array<{ from: number; to: num
 
 async function describeProgress({ changes }: Kubetide, id: string): Promise<string> {
   const { state, clusters } = await changes.status(id);
-  if (state === 'waiting') return 'applied; waiting for Ready pods';
+  if (state === 'waiting') return 'The sizes are set. Waiting for Ready pods.';
   const waiting = clusters.filter(({ counts }) => counts === null).map(({ cluster }) => `${cluster}: applying`);
   return [
     ...waiting,

@@ -1,5 +1,5 @@
 import type { Workflows } from '../../client/support/workflows.ts';
-import { clockCheck, skewOf, type Check } from '../../domain/doctor/check.ts';
+import { clockCheck, skewOf, temporalCheck, type Check } from '../../domain/doctor/check.ts';
 import { clusterChecks, unreachable } from '../../domain/doctor/cluster-checks.ts';
 import { SECOND } from '../../domain/duration.ts';
 import { plural, someOf } from '../../domain/text.ts';
@@ -9,7 +9,7 @@ import type { WorkerView } from '../../workflows/doctor/workflow.ts';
 import { withClient } from '../support/connect.ts';
 import { within } from './patience.ts';
 
-export interface Round {
+export interface Findings {
   checks: Check[];
   /** A worker has looked at the clusters. */
   isComplete: boolean;
@@ -18,7 +18,7 @@ export interface Round {
 const PATIENCE = { temporal: 10 * SECOND, worker: 35 * SECOND };
 
 /** Checks Temporal and its workers, and has a worker check the clusters. */
-export async function checkThroughTemporal(where: Where): Promise<Round> {
+export async function checkThroughTemporal(where: Where): Promise<Findings> {
   const { value, failure } = await within(2 * PATIENCE.temporal + PATIENCE.worker, () =>
     withClient(({ workflows }) => checkConnected(workflows, where)),
   );
@@ -28,38 +28,38 @@ export async function checkThroughTemporal(where: Where): Promise<Round> {
   return { checks: [{ check: 'temporal', status: 'fail', message: failure.message, fix }], isComplete: false };
 }
 
-async function checkConnected(workflows: Workflows, where: Where): Promise<Round> {
+async function checkConnected(workflows: Workflows, where: Where): Promise<Findings> {
   const { temporal, taskQueue } = workflows;
-  const [workers, running] = await temporal.withDeadline(Date.now() + PATIENCE.temporal, () =>
+  const [workers, running, { serverVersion }] = await temporal.withDeadline(Date.now() + PATIENCE.temporal, () =>
     // This machine's clock is among the things in doubt.
-    Promise.all([workflows.workers(Infinity), workflows.running()]),
+    Promise.all([workflows.workers(Infinity), workflows.running(), temporal.workflowService.getSystemInfo({})]),
   );
-  const [stuck, round] = await Promise.all([
+  const [stuck, findings] = await Promise.all([
     stuckCheck(workflows),
     workers.length > 0
       ? askWorker(workflows, where, workers, running)
       : noWorker(`no worker is polling task queue "${taskQueue}"`),
   ]);
-  const message = `namespace "${temporal.options.namespace}" answers, with ${plural(running.length, 'running workflow')}`;
-  return { ...round, checks: [{ check: 'temporal', status: 'ok', message }, stuck, ...round.checks] };
+  const server = temporalCheck(serverVersion, temporal.options.namespace, running.length);
+  return { ...findings, checks: [server, stuck, ...findings.checks] };
 }
 
 async function stuckCheck(workflows: Workflows): Promise<Check> {
   const check = 'workflows';
   const { value: stuck, failure } = await within(PATIENCE.worker, () => workflows.stuck());
   if (failure) return { check, status: 'warn', message: failure.message, fix: 'Look at them in the Temporal UI.' };
-  if (stuck.length === 0) return { check, status: 'ok', message: 'none is stuck' };
+  if (stuck.length === 0) return { check, status: 'ok', message: 'no workflow is stuck' };
   const fix =
     'Its page in the Temporal UI has the cause. After an upgrade, roll the workers back; or terminate it and start it again, which loses no size.';
   return { check, status: 'fail', message: `tasks keep failing in ${someOf(stuck)}`, fix };
 }
 
-function noWorker(message: string): Round {
+function noWorker(message: string): Findings {
   const fix = 'Start "kubetide worker" with the same TEMPORAL_NAMESPACE and KUBETIDE_TASK_QUEUE, or read its log.';
   return { checks: [{ check: 'workers', status: 'fail', message, fix }], isComplete: false };
 }
 
-async function askWorker(workflows: Workflows, where: Where, workers: string[], ids: string[]): Promise<Round> {
+async function askWorker(workflows: Workflows, where: Where, workers: string[], ids: string[]): Promise<Findings> {
   // One agent of each namespace says all that the others would.
   const running = [...new Set(ids.map((id) => (id.startsWith('agent/') ? id.replace(/[^/]*$/, '') : id)))].filter(
     (id) => /^(agent|schedules|autoscaler)\//.test(id),

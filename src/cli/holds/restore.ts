@@ -47,7 +47,7 @@ export function define(command: Command): void {
     .action(async (object, flags) => {
       const { all, allNamespaces, selector, dryRun, output } = flags;
       if ((object ?? all ?? allNamespaces ?? selector ?? flags.namespace) === undefined) {
-        throw new KubetideError('InvalidInput', 'say what to restore: KIND/NAME, -n, -l or --all');
+        throw new KubetideError('InvalidInput', 'say what to restore, with KIND/NAME, -n, -l or --all');
       }
       const namespace = all && flags.namespace === undefined ? undefined : scopeFrom(flags) || undefined;
       validate(targetSchema, { namespace: namespace ?? '*', selector, ...object });

@@ -24,7 +24,7 @@ export function targetTable<Target extends Named>(
     [target.kind, target.name].filter(Boolean).join('/'),
     ...cells(target),
   ]);
-  const more = total > shown.length ? [`and ${total - shown.length} more; -o json lists more of them`] : [];
+  const more = total > shown.length ? [`There are ${total - shown.length} more. Use -o json for a longer list.`] : [];
   return [...table(['CLUSTER', 'NAMESPACE', 'TARGET', ...head], rows), ...more];
 }
 

@@ -23,7 +23,7 @@ export async function stopOwners(groups: readonly Group[], who: Attribution): Pr
     try {
       if (isChange) await kubetide.changes.revert(id, who);
       else await pause(kubetide, id, who);
-      done.push(isChange ? `${id} has ended.` : `${id} paused; "kubetide resume ${id}" lets it hold again`);
+      done.push(isChange ? `${id} has ended.` : `${id} paused. "kubetide resume ${id}" lets it hold again.`);
     } catch (error) {
       if (!isFailure(error, 'NotFound') && !isFailure(error, 'Conflict')) throw error;
     }
@@ -33,7 +33,7 @@ export async function stopOwners(groups: readonly Group[], who: Attribution): Pr
     const { install } = await kubetide.inspect([]);
     for (const other of owners.filter((owner) => owner.install !== install))
       warn(
-        `${other.workflow} is of installation "${other.install}"; if it is running, it holds again until you stop it there`,
+        `${other.workflow} is of installation "${other.install}". If it is running, it places its holds again until you stop it there.`,
       );
     await Promise.all(owners.filter((owner) => owner.install === install).map((owner) => stop(kubetide, owner)));
   };
@@ -41,7 +41,9 @@ export async function stopOwners(groups: readonly Group[], who: Attribution): Pr
   await withWorker((kubetide) =>
     kubetide.workflows.temporal.withDeadline(Date.now() + OWNERS_TIME, () => stopOwn(kubetide)),
   ).catch((error: unknown) => {
-    warn(`the owners were not stopped (${messageOf(error)}); a policy that is running holds again until you pause it`);
+    warn(
+      `the owners were not stopped (${messageOf(error)}). A running policy places its holds again until you pause it.`,
+    );
   });
   return done;
 }

@@ -2,12 +2,13 @@ import type { Command } from '@commander-js/extra-typings';
 import type { TargetRef } from '../../client/inspect/targets.ts';
 import { isFailure } from '../../domain/errors.ts';
 import { explanationOf, foundIn, type Explanation } from '../../domain/inspect/explanation.ts';
+import type { Sizes } from '../../domain/holds/claim.ts';
 import { describeSizes } from '../../domain/holds/results.ts';
 import { printable } from '../../domain/text.ts';
 import { withWorker } from '../support/connect.ts';
 import { objectRef } from '../support/flags.ts';
 import { examples, outputOption } from '../support/options.ts';
-import { holdLines } from './hold-lines.ts';
+import { describeOwnSize, holdLines } from './hold-lines.ts';
 import { print, warn } from '../support/output.ts';
 import { when } from '../support/time.ts';
 import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../support/where.ts';
@@ -26,7 +27,9 @@ export function define(command: Command): void {
       const ref = { ...whereFrom(flags), namespace: namespaceFrom(flags), ...object };
       const targets = await withWorker((kubetide) => kubetide.explain(ref)).catch((error: unknown) => {
         if (!isFailure(error, 'Unavailable')) throw error;
-        warn(`${error.message}; reading the object through your kubeconfig instead, without the policies' calendars`);
+        warn(
+          `${error.message}. This answer comes from your kubeconfig instead, and does not know the policies' windows.`,
+        );
         return explainDirectly(ref);
       });
       print({ targets }, flags.output, () =>
@@ -53,10 +56,11 @@ function linesOf(target: Explanation): string[] {
   const { cluster, namespace, kind, name, partner, size, baseline, pods, holds, policies, notes, skipped } = target;
   return [
     `${kind}/${name} in ${namespace}, cluster ${cluster}${partner ? `, with ${partner}` : ''}`,
-    `Size:      ${describeSizes(size)}${pods ? `; ${pods.ready} of ${pods.wanted} pods Ready` : ''}`,
+    `Size:      ${describeSize(size)}`,
+    ...(pods ? [`Pods:      ${pods.ready} of ${pods.wanted} are Ready`] : []),
     ...(holds.length === 0
-      ? ['Held by:   nothing; this is its own size']
-      : [`Own size:  ${describeSizes(baseline)}`, ...holdLines(holds)]),
+      ? ['Held by:   nothing, so this is its own size']
+      : [`Own size:  ${describeOwnSize(baseline)}`, ...holdLines(holds)]),
     ...(policies?.length ? [`Policies:  ${policies.join(', ')}`] : []),
     `Next:      ${describeNext(target)}`,
     ...[...notes, ...(skipped ? [skipped] : [])].map((note) => `Note:      ${note}`),
@@ -66,5 +70,12 @@ function linesOf(target: Explanation): string[] {
 function describeNext({ next }: Explanation): string {
   if (next === null) return 'no change is due';
   const holders = next.holds.map((hold) => hold.replace(/^(policy\/\S+) /, '$1, window '));
-  return `${describeSizes(next.size)} at ${when(next.at)}, ${holders.length > 0 ? `by ${holders.join('; ')}` : 'its own size'}`;
+  return `${describeOwnSize(next.size)} at ${when(next.at)}, ${holders.length > 0 ? `held by ${holders.join('; ')}` : 'which is its own size'}`;
+}
+
+function describeSize(size: Sizes): string {
+  const { replicas, ...bounds } = size;
+  if (replicas === undefined || (bounds.min ?? bounds.max) === undefined || bounds.pausedReplicas !== undefined)
+    return describeSizes(size);
+  return `${replicas}, and its autoscaler's bounds are ${describeSizes(bounds)}`;
 }

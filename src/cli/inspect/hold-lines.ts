@@ -1,6 +1,16 @@
 import { describeAsk } from '../../domain/calendar/asked.ts';
+import type { Sizes } from '../../domain/holds/claim.ts';
+import { describeSizes } from '../../domain/holds/results.ts';
+import { WAKE_ANNOTATION } from '../../domain/holds/ledger.ts';
+import { WAKE_HOLD_ID } from '../../domain/holds/wake-until.ts';
 import type { HoldInfo } from '../../domain/inspect/inspection.ts';
 import { when } from '../support/time.ts';
+
+/** An autoscaler picks the replicas, so its bounds alone are a target's own size, unless that is 0. */
+export function describeOwnSize({ replicas, ...rest }: Sizes): string {
+  const hasAutoscaler = (rest.min ?? rest.max) !== undefined;
+  return describeSizes(hasAutoscaler && replicas !== 0 ? rest : { replicas, ...rest });
+}
 
 /** `Held by:` and, for each hold, what it asks, until when, who asked and why. */
 export function holdLines(holds: readonly HoldInfo[]): string[] {
@@ -9,12 +19,13 @@ export function holdLines(holds: readonly HoldInfo[]): string[] {
 
 function linesOf(hold: HoldInfo): string[] {
   const { until, by, reason } = hold;
-  const why = [by && `asked by ${by}`, reason].filter(Boolean).join(': ');
+  const why = [by && `asked by ${by}`, hold.id !== WAKE_HOLD_ID && reason].filter(Boolean).join(': ');
   return [`${nameOf(hold)}: ${askOf(hold)}`, `  until ${when(until)}`, ...(why ? [`  ${why}`] : [])];
 }
 
 function nameOf({ id, owner }: HoldInfo): string {
   if (owner === null) return 'a scale by hand';
+  if (id === WAKE_HOLD_ID) return `the annotation ${WAKE_ANNOTATION}`;
   return owner === id ? id : `${owner}, window ${id}`;
 }
 

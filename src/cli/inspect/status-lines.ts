@@ -1,9 +1,12 @@
 import { describeAsk } from '../../domain/calendar/asked.ts';
 import type { ChangeStatus } from '../../domain/changes/change.ts';
 import { describeCounts, describeMove, describeSizes } from '../../domain/holds/results.ts';
-import type { Act, PolicyStatus } from '../../domain/policies/state.ts';
+import type { DatedAttribution } from '../../domain/attribution.ts';
+import type { PolicyStatus } from '../../domain/policies/state.ts';
 import { printable } from '../../domain/text.ts';
 import type { Selection } from './selection.ts';
+import { describeNextEdge } from '../policies/window-lines.ts';
+import { describeOwnSize } from './hold-lines.ts';
 import { table } from '../support/output.ts';
 import { describeLoad, hasTrouble, problemLines, remarks, targetTable } from '../holds/result-lines.ts';
 import { fromNow, when } from '../support/time.ts';
@@ -20,7 +23,7 @@ export interface Overview {
 export function overviewLines({ policies, changes, failing }: Overview): string[] {
   const policyRows = policies.map((view) => {
     const { name, state, open, next, totals, added } = view;
-    const upcoming = next ? `${next.windows.join(', ') || 'no window'} ${fromNow(next.at)}` : '';
+    const upcoming = next ? `${describeNextEdge(view)} ${fromNow(next.at)}` : '';
     return [
       name,
       state,
@@ -52,7 +55,7 @@ export function overviewLines({ policies, changes, failing }: Overview): string[
   return paragraphs(
     policies.length === 0
       ? ['No policy is running.']
-      : table(['POLICY', 'STATE', 'WINDOWS', 'NEXT', 'TARGETS', 'HELD', 'READY', 'NOW'], policyRows),
+      : table(['POLICY', 'STATE', 'WINDOWS', 'NEXT', 'TARGETS', 'HELD', 'READY', 'EFFECT'], policyRows),
     changes.length === 0 ? [] : table(['HOLD', 'STATE', 'CHANGE', 'ENDS', 'BY', 'REASON'], changeRows),
     troubles,
   );
@@ -60,7 +63,7 @@ export function overviewLines({ policies, changes, failing }: Overview): string[
 
 export function policyLines(view: PolicyView): string[] {
   const { name, state, applied, paused, open, next, targets, totals, added } = view;
-  const act = ({ by, at, reason }: Act): string =>
+  const byline = ({ by, at, reason }: DatedAttribution): string =>
     `${by ? `by ${by} ` : ''}at ${when(at)}${reason ? `: ${reason}` : ''}`;
   const load = describeLoad(added);
   const rows = targetTable(
@@ -68,7 +71,7 @@ export function policyLines(view: PolicyView): string[] {
     ['SIZE', 'OWN SIZE', 'READY', 'HELD BY'],
     ({ size, baseline, pods, holds, skipped }) => [
       describeSizes(size),
-      describeSizes(baseline),
+      describeOwnSize(baseline),
       pods ? `${pods.ready}/${pods.wanted}` : '',
       skipped ? '(skipped)' : holds.map(({ id }) => id).join(', '),
     ],
@@ -77,13 +80,13 @@ export function policyLines(view: PolicyView): string[] {
   return paragraphs(
     [
       `Policy:    ${name}, ${state}`,
-      `Applied:   ${act(applied)}`,
-      ...(paused ? [`Paused:    ${act(paused)}`] : []),
+      `Applied:   ${byline(applied)}`,
+      ...(paused ? [`Paused:    ${byline(paused)}`] : []),
       ...(open.length === 0
-        ? ['Now:       no window']
+        ? ['Now:       no window is open']
         : open.map((window) => `Now:       ${window.name} (${describeAsk(window.ask)}) until ${when(window.until)}`)),
-      `Next:      ${next ? `${next.windows.join(', ') || 'no window'} at ${when(next.at)}` : 'nothing is due'}`,
-      `Pods:      ${totals.ready} of ${totals.wanted} Ready${load ? `, which ${load}` : ''}`,
+      `Next:      ${next ? `${describeNextEdge(view)} at ${when(next.at)}` : 'no window is due to open or close'}`,
+      `Pods:      ${totals.ready} of ${totals.wanted} Ready${load ? `; the policy now ${load}` : ''}`,
     ],
     rows,
     [
@@ -102,7 +105,7 @@ function troubleOf({ problems, clusters, attention }: PolicyView): string[] {
   return [
     ...new Set(problemLines([...problems, ...clusters.flatMap((cluster) => cluster.problems)])),
     ...remarks(serious, ({ outcome, error, note }) => [
-      error?.message ?? (outcome === 'waiting' ? `waits ${note ?? 'for its turn'}` : note),
+      error?.message ?? (outcome === 'waiting' ? `it waits ${note ?? 'for its turn'}` : note),
     ]),
   ];
 }

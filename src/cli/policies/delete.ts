@@ -24,7 +24,7 @@ export function define(command: Command): void {
           workflows.terminate(`policy/${name}`, `deleted by force by ${who.by}: ${who.reason ?? 'no reason given'}`),
         );
         return print({ name }, flags.output, () => [
-          `policy/${name} terminated; "kubetide restore" puts sizes back sooner than the sweeper`,
+          `policy/${name} terminated. The sweeper puts each size back when its hold ends; "kubetide restore" does so now.`,
         ]);
       }
       const status = await withWorker(({ policies }) =>

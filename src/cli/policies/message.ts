@@ -17,7 +17,7 @@ export function defineMessage(command: Command, message: 'pause' | 'resume'): vo
       );
       const lines = outcomeLines(status, `${message}d`);
       if (message === 'pause' && status.open.length > 0)
-        lines.push('  its holds stay until their windows end; "kubetide restore" ends them now');
+        lines.push('  Its holds stay until their windows close. "kubetide restore" ends them now.');
       print(status, flags.output, () => lines);
     });
 }

@@ -9,6 +9,7 @@ import { EXIT } from '../support/exit.ts';
 import { withProgress } from '../support/progress.ts';
 import { problemLines, remarks } from '../holds/result-lines.ts';
 import { when } from '../support/time.ts';
+import { describeNextEdge, describeOpenWindows } from './window-lines.ts';
 
 const SETTLE_TIME = 60_000;
 
@@ -35,14 +36,16 @@ export function describeProgress({ name, clusters }: PolicyStatus): string {
 /** What a command did to a policy, and what follows. Trouble makes the exit code 3. */
 export function outcomeLines(status: PolicyStatus, done: string): string[] {
   if (isTroubled(status)) process.exitCode = EXIT.partlyDone;
-  const { name, state, clusters, open, next, attention } = status;
+  const { name, state, clusters, next, attention } = status;
   const calendar = [
-    `now: ${open.map((window) => window.name).join(', ') || 'no window'}`,
-    ...(next ? [`next: ${next.windows.join(', ') || 'no window'} at ${when(next.at)}`] : []),
+    `Now:  ${describeOpenWindows(status)}`,
+    ...(next ? [`Next: ${describeNextEdge(status)} at ${when(next.at)}`] : []),
   ];
   const details = [
     ...(state === 'removing' ? [] : calendar),
-    ...clusters.filter((cluster) => !cluster.settled).map(({ cluster }) => `${cluster} has not had its pass yet`),
+    ...clusters
+      .filter((cluster) => !cluster.settled)
+      .map(({ cluster }) => `The cluster ${cluster} is not done yet. The policy keeps trying.`),
     ...problemLines(problemsOf(status)),
     ...remarks(attention, ({ error, note, outcome }) => [
       error?.message,

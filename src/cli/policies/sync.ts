@@ -14,6 +14,8 @@ import type { SetFlags } from './set-flags.ts';
 
 export type SyncAction = 'create' | 'change' | 'unchanged' | 'delete';
 
+type Purpose = 'apply' | 'dry-run' | 'plan';
+
 /** A policy of the files, beside the one of its name that is running. */
 export interface ComparedPolicy extends LoadedPolicy {
   running?: PolicyStatus;
@@ -25,19 +27,19 @@ export interface CheckedPolicy extends ComparedPolicy {
   dryRun: DryRunResult;
 }
 
-export interface SyncPlan {
-  policies: CheckedPolicy[];
+export interface SyncPlan<File = LoadedPolicy> {
+  policies: Array<File & CheckedPolicy>;
   /** The names of the policies that `--prune` deletes. */
   pruned: string[];
 }
 
 /** Throws if any policy would be refused, and then names its file. Nothing is written. */
-export async function planSync(
+export async function planSync<File extends LoadedPolicy>(
   kubetide: Kubetide,
-  files: readonly LoadedPolicy[],
+  files: readonly File[],
   flags: SetFlags,
-  purpose: 'apply' | 'dry-run' | 'plan',
-): Promise<SyncPlan> {
+  purpose: Purpose,
+): Promise<SyncPlan<File>> {
   const { policies } = kubetide;
   const listed = purpose !== 'apply' || flags.prune ? await policies.list() : [];
   // Temporal's list can lag. That would do for a preview, but `apply` must never skip a policy that differs.
@@ -45,7 +47,7 @@ export async function planSync(
   const compared = await pLimit(32).map(files, async (file) => {
     const { name } = file.policy.metadata;
     const running = known.get(name) ?? (await policies.lastSettled(name).catch(unlessNotFound));
-    return compare({ ...file, policy: inSet(file.policy, flags.set) }, running, flags);
+    return { ...file, ...compare({ ...file, policy: inSet(file.policy, flags.set) }, running, flags) };
   });
 
   const names = new Set(files.map(({ policy }) => policy.metadata.name));
@@ -80,11 +82,11 @@ function compare(file: LoadedPolicy, running: PolicyStatus | undefined, { takeOv
   return { ...file, running, action: isSame ? 'unchanged' : 'change' };
 }
 
-async function check(
+async function check<Compared extends ComparedPolicy>(
   { policies }: Kubetide,
-  compared: readonly ComparedPolicy[],
-  purpose: 'apply' | 'dry-run' | 'plan',
-): Promise<CheckedPolicy[]> {
+  compared: readonly Compared[],
+  purpose: Purpose,
+): Promise<Array<Compared & CheckedPolicy>> {
   const requestFor = (one: ComparedPolicy): PolicyRequest => {
     const request = { policy: one.policy, home: one.running?.defaultCluster };
     if (purpose === 'apply') return { ...request, read: one.action === 'unchanged' ? 'nothing' : 'totals' };

@@ -1,4 +1,5 @@
 import { formatDuration, SECOND } from '../duration.ts';
+import { plural } from '../text.ts';
 
 /** One finding of `kubetide doctor`. */
 export interface Check {
@@ -8,6 +9,19 @@ export interface Check {
   message: string;
   /** Unless it is ok. */
   fix?: string;
+}
+
+/** Before it, Temporal's update-with-start is switched off, and every policy and resize starts with that. */
+const OLDEST_TEMPORAL_MINOR = 26;
+
+export function temporalCheck(version: string, namespace: string, running: number): Check {
+  const oldest = `1.${OLDEST_TEMPORAL_MINOR}`;
+  if (Number(/^v?1\.(\d+)/.exec(version)?.[1]) < OLDEST_TEMPORAL_MINOR) {
+    const message = `Temporal ${version} is too old to start policies and resizes`;
+    return { check: 'temporal', status: 'fail', message, fix: `Upgrade the Temporal server to ${oldest} or later.` };
+  }
+  const message = `Temporal ${version || 'of an unknown version'} answers (kubetide needs ${oldest} or later), and namespace "${namespace}" has ${plural(running, 'running workflow')}`;
+  return { check: 'temporal', status: 'ok', message };
 }
 
 /** Two readings of one clock. */

@@ -42,7 +42,9 @@ export function defineDelete(command: Command): void {
         });
         const done = flags.dryRun ? 'Would delete' : 'Deleted';
         console.error(
-          printable(`${done} the HPA ${namespace}/${name} in ${context}. "kubectl apply" of this brings it back:`),
+          printable(
+            `${done} the HPA ${namespace}/${name} in ${context}. To bring it back, give this manifest to "kubectl apply":`,
+          ),
         );
         print(manifest, flags.output ?? 'yaml', () => []);
       }),

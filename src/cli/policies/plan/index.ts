@@ -57,12 +57,12 @@ async function planAll(documents: readonly SourceDocument[], request: PlanReques
 async function planPolicies(documents: readonly SourceDocument[], request: PlanRequest): Promise<Plan[]> {
   const { from } = periodIn('UTC', { from: request.from, now: request.now });
   const policies = await loadPolicies(documents, request.now, from);
-  const offline = policies.map((loaded) => policyPlan(loaded, request));
-  if (request.offline) return offline;
+  const planned = policies.map((loaded) => ({ ...loaded, offline: policyPlan(loaded, request) }));
+  if (request.offline) return planned.map(({ offline }) => offline);
   const { onlinePlans } = await import('./online.ts');
-  return onlinePlans(policies, request).catch((error: unknown) => {
+  return onlinePlans(planned, request).catch((error: unknown) => {
     if (!isFailure(error, 'Unavailable')) throw error;
-    throw new KubetideError(error.type, `${error.message}\n--offline shows the windows without a server`);
+    throw new KubetideError(error.type, `${error.message}\nWith --offline, plan shows the windows without a server.`);
   });
 }
 

@@ -16,9 +16,8 @@ import { planSync, type CheckedPolicy } from '../sync.ts';
 import type { Series } from './chart.ts';
 import { describeLoad, remarks, targetTable } from '../../holds/result-lines.ts';
 import { selectionOf, withoutInternals, type SelectedTarget } from '../../inspect/selection.ts';
-import { periodIn, type PeriodRequest } from './period.ts';
 import type { Plan } from './plan.ts';
-import { policyPlan } from './policy-plan.ts';
+import type { PolicyPlan } from './policy-plan.ts';
 
 const MOST_SERIES = 24;
 const WEEK = 7 * DAY;
@@ -30,22 +29,27 @@ const WOULD = {
   delete: 'delete it',
 } as const;
 
+type PlannedFile = LoadedPolicy & { offline: PolicyPlan };
+
 /** Each policy's plan, with the objects that it selects and what applying it would do. */
-export async function onlinePlans(files: readonly LoadedPolicy[], request: PeriodRequest & SetFlags): Promise<Plan[]> {
-  const { policies, pruned } = await withWorker((kubetide) => planSync(kubetide, files, request, 'plan'));
-  return [...policies.map((one) => withTargets(one, request)), ...pruned.map(deletion)];
+export async function onlinePlans(files: readonly PlannedFile[], flags: SetFlags): Promise<Plan[]> {
+  const { policies, pruned } = await withWorker((kubetide) => planSync(kubetide, files, flags, 'plan'));
+  return [...policies.map(withTargets), ...pruned.map(deletion)];
 }
 
-function withTargets(loaded: CheckedPolicy, request: PeriodRequest): Plan {
-  const { inspection, action } = loaded;
-  const offline = policyPlan(loaded, request);
+function withTargets(loaded: PlannedFile & CheckedPolicy): Plan {
+  const { inspection, action, offline } = loaded;
   const failures = forecast(loaded);
   const { metadata, spec } = loaded.policy;
-  const { from, to } = periodIn(spec.timeZone, request);
-  const changes = transitions(spec, from, to);
+  const { changes } = offline;
+  const { from, to } = offline.period;
   // Part of a week says little about the whole.
   const weeksEnd = from + Math.max(1, Math.floor((to - from) / WEEK)) * WEEK;
-  const added = addedPerWeek(inspection.profiles, transitions(spec, from, weeksEnd), weeksEnd);
+  const added = addedPerWeek(
+    inspection.profiles,
+    weeksEnd === to ? changes : transitions(spec, from, weeksEnd),
+    weeksEnd,
+  );
   const { totals, truncated, problems } = selectionOf(inspection);
   const total = totals.targets + totals.skipped;
   const found = inspection.clusters.flatMap((cluster) => cluster.targets);
@@ -116,7 +120,7 @@ function seriesOf(target: TargetInfo, changes: readonly Transition[], namesClust
 function deletion(name: string): Plan {
   return {
     transitions: () => [],
-    text: () => [`policy/${name} is in the set but not in the files. Applying would ${WOULD.delete}.`],
+    text: () => [`policy/${name} is in the set but not in the files, so applying them would ${WOULD.delete}.`],
     summary: { policy: name, action: 'delete' },
     warnings: [],
   };

@@ -16,11 +16,14 @@ interface Entry extends Asked {
   windows: string[];
 }
 
+export interface PolicyPlan extends Plan {
+  chart: () => Chart;
+  period: Period;
+  changes: Transition[];
+}
+
 /** What a policy's windows ask over the period. It needs no server. */
-export function policyPlan(
-  { policy, source, warnings }: LoadedPolicy,
-  request: PeriodRequest,
-): Plan & { chart: () => Chart } {
+export function policyPlan({ policy, source, warnings }: LoadedPolicy, request: PeriodRequest): PolicyPlan {
   const period = periodIn(policy.spec.timeZone, request);
   const changes = changesOf(policy, period, source);
   const chart = (): Chart => chartOf(policy, period, changes);
@@ -28,6 +31,8 @@ export function policyPlan(
     transitions: () => changes.map((change) => entryOf(policy, change)),
     text: () => [...timeline(chart()), '', ...changeList(changes, policy.spec.timeZone)],
     chart,
+    period,
+    changes,
     warnings,
   };
 }

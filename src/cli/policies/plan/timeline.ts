@@ -77,8 +77,12 @@ function cellReader(lanes: readonly MarkedLane[], shown: Set<MarkedLane>): (star
 }
 
 function row(day: ChartDay, zone: string, cellFor: (start: number, end: number) => string): string {
-  const edge = (index: number): number =>
-    Math.min(day.end, Math.max(day.start, instantOf(day.midnight + index * CELL, zone)));
+  // Asking the zone is slow, and a day on which the clocks do not change needs it only for its ends.
+  const midnight = instantOf(day.midnight, zone);
+  const isPlain = instantOf(day.midnight + DAY, zone) - midnight === DAY;
+  const startOf = (index: number): number =>
+    isPlain ? midnight + index * CELL : instantOf(day.midnight + index * CELL, zone);
+  const edge = (index: number): number => Math.min(day.end, Math.max(day.start, startOf(index)));
   const cells = Array.from({ length: CELLS }, (_, index) => {
     const [start, end] = [edge(index), edge(index + 1)];
     return start < end ? cellFor(start, end) : ' ';

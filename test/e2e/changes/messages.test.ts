@@ -1,0 +1,90 @@
+// What the commands say of wakes, reverts and restores must be so.
+import { describe, test } from 'vitest';
+import { inSeconds, open, policy, readersOf } from '../../support/holds.ts';
+import { useInstall } from '../../support/install.ts';
+import { deployment } from '../../support/manifests.ts';
+import { admin, newNamespace } from '../../support/sandbox.ts';
+import { onlyNamespace, startWebhook } from '../../support/webhook.ts';
+
+const install = useInstall({ KUBETIDE_BY: 'tester' });
+const { replicas, scale } = readersOf(admin);
+
+async function shop(count) {
+  const namespace = await newNamespace();
+  const web = deployment({ namespace, name: 'web', replicas: count });
+  await admin.create(web);
+  const resize = (to) =>
+    install.client.changes.scaleTarget({ namespace, kind: 'deploy', name: 'web', replicas: to, for: '1h' });
+  const sleep = (targets = [{ namespace }]) =>
+    install.client.policies.apply(policy(namespace, targets, [open('night', { atMost: 0 })]), { by: 'author' });
+  return { namespace, web, resize, sleep, cli: (...args) => install.cli(...args, '-n', namespace) };
+}
+
+describe.concurrent('the commands', () => {
+  test('say that an annotation or a scale by hand woke a workload, and how to end that', async ({ expect }) => {
+    const { namespace, web, sleep, cli } = await shop(2);
+    await sleep();
+    await expect.poll(replicas(web)).toBe(0);
+    const annotate = (until) => admin.patch(web, { metadata: { annotations: { 'kubetide.dev/wake-until': until } } });
+    await annotate(inSeconds(600));
+    await expect.poll(replicas(web)).toBe(2);
+    expect(await cli('revert', 'deploy/web')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(`kubectl annotate deploy/web -n ${namespace} kubetide.dev/wake-until-`),
+    });
+
+    await annotate(null);
+    await expect.poll(replicas(web)).toBe(0);
+    await scale(web, 1);
+    await expect
+      .poll(async () => (await install.client.inspect([{ namespace }])).clusters[0].targets[0].holds)
+      .toContainEqual(expect.objectContaining({ owner: null }));
+    expect((await cli('extend', 'deploy/web', '--for', '1h')).stderr).toMatch(
+      /woken by a scale by hand[^]*--replicas=0/,
+    );
+  });
+
+  test('say that a policy is paused, and promise no sleep after a wake that outlasts it', async ({ expect }) => {
+    const { namespace, web, sleep, cli } = await shop(2);
+    await sleep();
+    await expect.poll(replicas(web)).toBe(0);
+    await install.client.policies.pause(namespace, { by: 'alice' });
+    const { stdout } = await cli('wake', '--for', '2h');
+    expect(stdout).toMatch(/stays awake[^]*The wake ends at/);
+    expect(stdout).not.toContain('Sleeps again');
+    expect((await cli('explain', 'deploy/web')).stdout).toContain(`policy/${namespace} is paused by alice`);
+  });
+
+  test('count what a reverted resize put back as changed by restore', async ({ expect }) => {
+    const { resize, cli } = await shop(3);
+    await resize(5);
+    expect((await cli('restore', 'deploy/web')).stdout).toMatch(/5 → 3 +changed/);
+  });
+
+  test('do not call a revert done that admission has denied', async ({ expect, onTestFinished }) => {
+    const { namespace, web, resize, cli } = await shop(3);
+    const { holdId } = await resize(5);
+    const stop = await startWebhook({
+      name: 'freeze.example.com',
+      namespaceLabels: onlyNamespace(namespace),
+      rule: { apiGroups: ['apps'], apiVersions: ['v1'], resources: ['deployments'], operations: ['UPDATE'] },
+      review: () => ({ code: 403, message: 'frozen today' }),
+    });
+    onTestFinished(stop);
+    await expect
+      .poll(() => admin.patch(web, { metadata: { labels: { probe: 'x' } } }).catch(String))
+      .toContain('frozen today');
+    const { code, stdout } = await cli('revert', holdId);
+    expect([code, await replicas(web)()]).toEqual([3, 5]);
+    expect(stdout).toMatch(/frozen today[^]*1 target could not be put back[^]*kubetide restore/);
+    expect(stdout).not.toContain('is reverted');
+  });
+
+  test('say plainly that a wake found nothing', async ({ expect }) => {
+    const namespace = await newNamespace();
+    await expect(install.client.changes.wake({ namespace, for: '1h' })).rejects.toMatchObject({
+      type: 'NotFound',
+      message: `found no workload in the namespace ${namespace}`,
+    });
+  });
+});
