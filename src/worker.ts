@@ -2,15 +2,13 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';
 import { Runtime, Worker, type NativeConnection } from '@temporalio/worker';
-import { createAllActivities } from './activities/index.ts';
-import { Workflows } from './client/support/workflows.ts';
 import { clusterTaskQueue, type Settings } from './domain/settings.ts';
 import { Clusters } from './kube/client/clusters.ts';
 import { temporalSettings } from './client/temporal-settings.ts';
+import { createBackground, type Background } from './worker/background.ts';
 import { connectWhenUp } from './worker/connect.ts';
 import { startObserving, type Observation } from './worker/observe.ts';
 import { withOwnNamespaces } from './worker/own-namespaces.ts';
-import { keepSweeping } from './worker/sweepers.ts';
 import { SURVIVE_A_FREEZE, TUNING } from './worker/tuning.ts';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', import.meta.url));
@@ -30,33 +28,34 @@ export async function runWorker({ settings, env, signal, onReady }: WorkerRun): 
   const temporal = temporalSettings(env);
   const clusters = new Clusters(settings, log, env);
   const { taskQueue, serveCluster } = settings;
-  let [connection, worker, observation]: [NativeConnection?, Worker?, Observation?] = [];
+  let [connection, worker, observation, background]: [NativeConnection?, Worker?, Observation?, Background?] = [];
   try {
     const isReady = (): boolean => worker?.getState() === 'RUNNING' && !signal.aborted;
     observation = await startObserving({ settings, clusters, log, isReady });
     connection = await connectWhenUp(temporal, log, signal);
-    const workflows = new Workflows(new Client({ connection, namespace: temporal.namespace }), taskQueue);
+    background = createBackground({
+      settings: withOwnNamespaces(settings, temporal.connection.address),
+      clusters,
+      log,
+      observed: observation.observed,
+    });
     worker = await Worker.create({
       ...TUNING,
       ...SURVIVE_A_FREEZE,
       connection,
       namespace: temporal.namespace,
-      activities: createAllActivities({
-        settings: withOwnNamespaces(settings, temporal.connection.address),
-        clusters,
-        log,
-        observed: observation.observed,
-      }),
+      activities: background.activities,
       ...(serveCluster === undefined
         ? { taskQueue, workflowBundle: { codePath: WORKFLOW_BUNDLE } }
         : { taskQueue: clusterTaskQueue(taskQueue, serveCluster) }),
     });
+    background.start(new Client({ connection, namespace: temporal.namespace }));
     await worker.runUntil(async () => {
       onReady?.();
-      if (serveCluster === undefined) await keepSweeping(workflows, clusters, log, signal);
-      else if (!signal.aborted) await once(signal, 'abort');
+      if (!signal.aborted) await once(signal, 'abort');
     });
   } finally {
+    await background?.close();
     await clusters.close();
     await connection?.close();
     await observation?.close();

@@ -11,6 +11,7 @@ import { createHpaActivities, type HpaActivities } from './changes/hpas.ts';
 import { createInspectionActivities, type InspectionActivities } from './inspect/index.ts';
 import { createPolicyActivities, type PolicyActivities } from './policies/index.ts';
 import { createSweepActivities, type SweepActivities } from './holds/sweep.ts';
+import { createWatchActivities, type ClusterJob, type WatchActivities } from './watch/index.ts';
 
 export interface Activities
   extends
@@ -25,9 +26,10 @@ export interface Activities
     HpaActivities,
     InspectionActivities,
     PolicyActivities,
-    SweepActivities {}
+    SweepActivities,
+    WatchActivities {}
 
-export function createAllActivities(dependencies: Dependencies): Activities {
+export function createAllActivities(dependencies: Dependencies, jobs: readonly ClusterJob[]): Activities {
   return {
     ...createAutoscalerActivities(dependencies),
     ...createClusterActivities(dependencies),
@@ -41,5 +43,6 @@ export function createAllActivities(dependencies: Dependencies): Activities {
     ...createInspectionActivities(dependencies),
     ...createPolicyActivities(dependencies),
     ...createSweepActivities(dependencies),
+    ...createWatchActivities(dependencies, jobs),
   };
 }

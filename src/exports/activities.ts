@@ -2,13 +2,11 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import type { Client } from '@temporalio/client';
 import { Runtime, type WorkerOptions } from '@temporalio/worker';
-import { createAllActivities } from '../activities/index.ts';
-import { Workflows } from '../client/support/workflows.ts';
 import { clusterTaskQueue, settingsSchema, type Settings } from '../domain/settings.ts';
 import { validate } from '../domain/validate.ts';
 import { Clusters } from '../kube/client/clusters.ts';
+import { createBackground } from '../worker/background.ts';
 import { withOwnNamespaces } from '../worker/own-namespaces.ts';
-import { keepSweeping } from '../worker/sweepers.ts';
 import { TUNING } from '../worker/tuning.ts';
 
 /** The flags of `kubetide worker`, in camel case. Probes and metrics are your worker's own. */
@@ -22,9 +20,12 @@ export interface KubetideActivities {
   activities: object;
   /** For `Worker.create`: the task queue, and the slots and timeouts that the workflows count on. */
   workerOptions: WorkerOptions;
-  /** Keeps each cluster's sweeper running until `close`. Without it, a terminated workflow's holds stay. */
+  /**
+   * Keeps each cluster's sweeper and jobs running until `close`, and lets watches run without heartbeats. Without it, a
+   * terminated workflow's holds stay, and each watch costs an action in Temporal every four seconds.
+   */
   startSweepers: (client: Client) => void;
-  /** Ends the watches and connections. Call it once the worker has stopped. */
+  /** Ends the watches and connections. Call it once the worker has stopped, and before the client's connection is closed. */
   close: () => Promise<void>;
 }
 
@@ -34,21 +35,16 @@ export function createActivities({ kubeConfig, ...given }: ActivitySettings = {}
   const { taskQueue, serveCluster } = settings;
   const log = Runtime.instance().logger;
   const clusters = new Clusters(settings, log, process.env, { kubeConfig });
-  const closing = new AbortController();
-  let sweeping: Promise<void> | undefined;
+  const background = createBackground({ settings, clusters, log });
   return {
-    activities: createAllActivities({ settings, clusters, log }),
+    activities: background.activities,
     workerOptions: {
       ...TUNING,
       taskQueue: serveCluster === undefined ? taskQueue : clusterTaskQueue(taskQueue, serveCluster),
     },
-    startSweepers: (client) => {
-      if (serveCluster === undefined)
-        sweeping ??= keepSweeping(new Workflows(client, taskQueue), clusters, log, closing.signal);
-    },
+    startSweepers: background.start,
     close: async () => {
-      closing.abort();
-      await sweeping;
+      await background.close();
       await clusters.close();
     },
   };

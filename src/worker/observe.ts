@@ -11,7 +11,9 @@ const OK: Reply = { status: 200, body: 'ok\n' };
 const NOT_READY: Reply = { status: 503, body: 'not polling\n' };
 
 /** Logs what activities report. With an HTTP port, it also serves probes and metrics. */
-export async function startObserving(worker: Dependencies & { isReady: () => boolean }): Promise<Observation> {
+export async function startObserving(
+  worker: Omit<Dependencies, 'watches'> & { isReady: () => boolean },
+): Promise<Observation> {
   const { settings, clusters, log, isReady } = worker;
   const { httpPort, httpAddress } = settings;
   const metrics = httpPort === undefined ? undefined : new (await import('./metrics.ts')).Metrics(clusters);

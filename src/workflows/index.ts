@@ -12,3 +12,4 @@ export { inspectPolicies } from './policies/inspect.ts';
 export { inspectTargets } from './inspect/workflow.ts';
 export { scalingPolicy } from './policies/workflow.ts';
 export { sweep } from './holds/sweep.ts';
+export { watchCluster } from './watch/workflow.ts';

@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { activityInfo, CancelledFailure, getClient } from '@temporalio/activity';
 import { ActivityCancelledError } from '@temporalio/client';
 import { KubetideError } from '../../domain/errors.ts';
+import { now } from '../../kube/clock.ts';
 import type { PassOptions } from '../../kube/holds/pass.ts';
 
 /** Long enough to plan for some thousands of objects. A message that comes later than this cannot stop the writes. */
@@ -14,8 +15,8 @@ export function countdownTo(
   signal: AbortSignal,
 ): Pick<PassOptions, 'planAfter' | 'notBefore'> {
   if (edge === undefined) return {};
-  // Temporal's clock bounds the wait, so a worker whose own is behind is not late.
-  const wait = Math.min(edge - Date.now(), edge - activityInfo().currentAttemptScheduledTimestampMs);
+  // The task's own time bounds the wait, should the clock not have been measured.
+  const wait = edge - Math.max(now(), activityInfo().currentAttemptScheduledTimestampMs);
   if (wait <= 0) return {};
   const notBefore = delay(wait + 1, undefined, { signal });
   const planAfter = wait > LAST_CALL ? delay(wait - LAST_CALL, undefined, { signal }).then(confirm) : undefined;

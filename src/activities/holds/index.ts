@@ -2,12 +2,14 @@ import { activityInfo } from '@temporalio/activity';
 import { KubetideError, toFailure } from '../../domain/errors.ts';
 import { claimOf, type PassMemory, type PassReport, type SentClaim } from '../../domain/holds/claim.ts';
 import { blindReport } from '../../domain/holds/results.ts';
+import { now } from '../../kube/clock.ts';
 import { awaitDrift, type ClusterClaim } from '../../kube/holds/observe.ts';
 import { runPass } from '../../kube/holds/pass.ts';
 import { awaitReady, type Unready } from '../../kube/holds/readiness.ts';
 import { activity } from '../support/attempt.ts';
 import { countdownTo } from './countdown.ts';
 import { installOf, type Dependencies, type Trouble } from '../support/dependencies.ts';
+import type { WatchActivity } from '../watch/watches.ts';
 
 interface ClaimInput {
   context: string;
@@ -25,7 +27,7 @@ export interface HoldActivities {
   /** Makes one cluster agree with a claim, or takes a batch of steps towards it. */
   passHolds: (input: PassInput) => Promise<PassReport>;
   /** Returns when another pass is due. */
-  watchHolds: (input: ClaimInput & { fingerprint: string; retryAfter?: number; trouble?: Trouble }) => Promise<void>;
+  watchHolds: WatchActivity<ClaimInput & { fingerprint: string; retryAfter?: number; trouble?: Trouble }, void>;
   awaitReady: (input: ClaimInput & { deadline: number }) => Promise<Unready[]>;
 }
 
@@ -33,7 +35,7 @@ export interface HoldActivities {
 const BLIND_ATTEMPTS = 3;
 
 export function createHoldActivities(dependencies: Dependencies): HoldActivities {
-  const { clusters, settings, observed } = dependencies;
+  const { clusters, settings, observed, watches } = dependencies;
   const clusterClaimOf = ({ context, claim, memory }: ClaimInput): ClusterClaim => ({
     cluster: clusters.get(context),
     install: installOf(dependencies),
@@ -72,11 +74,14 @@ export function createHoldActivities(dependencies: Dependencies): HoldActivities
       }
     }),
 
-    watchHolds: activity(async ({ fingerprint, retryAfter = Infinity, trouble, ...input }, { signal }) => {
-      // One worker runs this watch, so it alone counts the trouble, and only for as long as the owner stands by it.
-      const forget = trouble && observed?.trouble(input.context, trouble);
-      await awaitDrift(clusterClaimOf(input), fingerprint, Date.now() + retryAfter, signal).finally(forget);
-    }),
+    watchHolds: watches.activity(
+      async ({ fingerprint, retryAfter = Infinity, trouble, ...input }, { signal }) => {
+        // One worker runs this watch, so it alone counts the trouble, and only for as long as the owner stands by it.
+        const forget = trouble && observed?.trouble(input.context, trouble);
+        await awaitDrift(clusterClaimOf(input), fingerprint, now() + retryAfter, signal).finally(forget);
+      },
+      () => Promise.resolve(),
+    ),
 
     awaitReady: activity(({ deadline, ...input }, { signal, report }) =>
       awaitReady(clusterClaimOf(input), deadline, signal, (notReady) => report({ notReady })),

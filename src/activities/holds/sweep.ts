@@ -3,37 +3,47 @@ import { WorkflowNotFoundError } from '@temporalio/client';
 import type { Counts, TargetResult } from '../../domain/holds/claim.ts';
 import { countOutcomes, mostImportant } from '../../domain/holds/results.ts';
 import { sweepEdit } from '../../domain/holds/sweep.ts';
-import { editGroups } from '../../kube/holds/held.ts';
+import { editGroups, type Held } from '../../kube/holds/held.ts';
 import { awaitStrays, findStrays, type Owners } from '../../kube/holds/sweeper.ts';
 import { activity } from '../support/attempt.ts';
 import { installOf, type Dependencies } from '../support/dependencies.ts';
+import type { WatchActivity } from '../watch/watches.ts';
 import { revisitSignal } from '../../workflows/holds/messages.ts';
 
 export interface SweepActivities {
   /** Returns when a cluster has holds whose owners are gone, or what a writer left unfinished. */
-  watchStrays: (input: { context: string }) => Promise<number>;
+  watchStrays: WatchActivity<{ context: string }, number>;
   sweepStrays: (input: { context: string; sweeper: string }) => Promise<{ targets: TargetResult[]; counts: Counts }>;
 }
 
 export function createSweepActivities(dependencies: Dependencies): SweepActivities {
-  const { clusters, observed } = dependencies;
+  const { clusters, observed, watches } = dependencies;
+  /** The signal of each cluster's newest watch. One that it has replaced may end later, and must not undo its count. */
+  const newest = new Map<string, AbortSignal>();
   return {
-    watchStrays: activity(async ({ context }, { signal, report }) => {
-      try {
-        const { groups } = await awaitStrays(
-          clusters.get(context),
-          ownersIn(context, installOf(dependencies)),
-          signal,
-          (held) => {
-            report({ held: held.groups.length, problems: held.problems.slice(0, 3) });
-            observed?.held(context, held);
-          },
-        );
-        return groups.length;
-      } finally {
-        observed?.held(context, undefined);
-      }
-    }),
+    watchStrays: watches.activity(
+      async ({ context }, { signal, report }) => {
+        newest.set(context, signal);
+        const count = (held?: Held): void => {
+          if (newest.get(context) === signal) observed?.held(context, held);
+        };
+        try {
+          const { groups } = await awaitStrays(
+            clusters.get(context),
+            ownersIn(context, installOf(dependencies)),
+            signal,
+            (held) => {
+              report({ held: held.groups.length, problems: held.problems.slice(0, 3) });
+              count(held);
+            },
+          );
+          return groups.length;
+        } finally {
+          count(undefined);
+        }
+      },
+      () => Promise.resolve(0),
+    ),
 
     sweepStrays: activity(async ({ context, sweeper }, attempt) => {
       const [cluster, install] = [clusters.get(context), installOf(dependencies)];

@@ -1,5 +1,6 @@
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import { KubetideError } from '../../domain/errors.ts';
+import { synchronizeClock } from './clock.ts';
 
 /** One attempt of an activity. It can be passed wherever the Kubernetes layer takes a `Call`. */
 export interface Attempt {
@@ -24,6 +25,7 @@ export function activity<Input, Output>(
     const context = Context.current();
     const { attempt, finish } = beginAttempt(context);
     try {
+      if (!context.info.isLocal) await synchronizeClock(context);
       return await work(input, attempt);
     } catch (error) {
       throw toTemporalFailure(error, context);

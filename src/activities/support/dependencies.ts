@@ -4,12 +4,14 @@ import type { Log } from '../../domain/log.ts';
 import type { Settings } from '../../domain/settings.ts';
 import type { Clusters } from '../../kube/client/clusters.ts';
 import type { Held } from '../../kube/holds/held.ts';
+import type { Watches } from '../watch/watches.ts';
 
 /** What the factories of activities are given. Addresses and credentials come from here, never from a workflow. */
 export interface Dependencies {
   settings: Settings;
   clusters: Clusters;
   log: Log;
+  watches: Watches;
   observed?: Observations;
 }
 

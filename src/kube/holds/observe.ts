@@ -10,6 +10,7 @@ import { readWakeUntil } from '../../domain/holds/wake-until.ts';
 import type { Limits } from '../../domain/limits.ts';
 import type { Cluster } from '../client/cluster.ts';
 import type { Observer } from '../client/observer.ts';
+import { now, toLocalTime } from '../clock.ts';
 import { gather } from './gather.ts';
 import { kindsNamed } from './kinds.ts';
 import { cachedSource, type Source } from './source.ts';
@@ -37,7 +38,7 @@ export function snapshotFor({ cluster, install, claim, memory }: ClusterClaim, s
     targets: claim.targets,
     scopes: claim.mode === 'place' ? memory.scopes : [...memory.scopes, ...scopesOf(claim)],
     matters: (scaler) => isInvolved({ scaler }, owner),
-    namespaceAnnotations: claim.type === 'policy' && claim.mode === 'place',
+    namespaceAnnotations: claim.type === 'policy' && (claim.mode === 'place' || claim.mode === 'maintain'),
   });
 }
 
@@ -48,7 +49,7 @@ export async function survey(clusterClaim: ClusterClaim, source: Source, isRepea
   const context = {
     install,
     limits,
-    now: Math.max(Date.now(), claim.edge ?? 0),
+    now: Math.max(now(), claim.edge ?? 0),
     waits: memory.waits,
     written: isRepeat ? ('maybe' as const) : undefined,
   };
@@ -93,15 +94,14 @@ export function surveyUntil<T>(
       followsPods = needsPods(found);
       const answer = judge(found);
       if (answer !== undefined) return answer;
-      const now = Date.now();
       const recheck = Math.min(
         deadline,
-        nextRecheck(found.tasks, now),
-        found.snapshot.gaps.length > 0 ? now + GAP_RECHECK : Infinity,
+        nextRecheck(found.tasks, now()),
+        found.snapshot.gaps.length > 0 ? now() + GAP_RECHECK : Infinity,
       );
       // However busy the cluster, surveys take a small share of the worker's time.
       const rest = Math.min(2000, 20 + 10 * (performance.now() - started));
-      await Promise.all([observer.nextChange(recheck), delay(rest, undefined, { signal })]);
+      await Promise.all([observer.nextChange(toLocalTime(recheck)), delay(rest, undefined, { signal })]);
     }
   });
 }
@@ -114,10 +114,10 @@ export async function awaitDrift(
   signal: AbortSignal,
 ): Promise<void> {
   const { claim, install } = clusterClaim;
-  const isOutdated = (): boolean => Date.now() >= (claim.validUntil ?? Infinity);
+  const isOutdated = (): boolean => now() >= (claim.validUntil ?? Infinity);
   const judge = (found: Survey): true | undefined =>
     isOutdated() ||
-    Date.now() >= retryAt ||
+    now() >= retryAt ||
     fingerprintOf(found, claim, ownerOf(claim, install)) !== fingerprint ||
     undefined;
   await surveyUntil(clusterClaim, signal, judge, retryAt, ({ tasks }) => tasks.some(isWaiting));

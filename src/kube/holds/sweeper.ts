@@ -8,6 +8,7 @@ import type { View } from '../client/cache.ts';
 import type { Cluster } from '../client/cluster.ts';
 import type { Observer } from '../client/observer.ts';
 import { CRDS } from '../client/resource.ts';
+import * as clock from '../clock.ts';
 import { DroppedNamespaces } from './dropped-namespaces.ts';
 import { findHeld, type Held } from './held.ts';
 import { cachedSource, type Source } from './source.ts';
@@ -66,7 +67,11 @@ export function awaitStrays(
       const blindUntil = Date.now() + (held.problems.length > 0 ? RECHECK : DISCOVERY_INTERVAL);
       await Promise.all([
         observer.nextChange(
-          Math.min(recheckAt, blindUntil, Math.max(cluster.discovery.recheckAt, Date.now() + RECHECK)),
+          Math.min(
+            clock.toLocalTime(recheckAt),
+            blindUntil,
+            Math.max(cluster.discovery.recheckAt, Date.now() + RECHECK),
+          ),
         ),
         delay(rest, undefined, { signal }),
       ]);
@@ -82,7 +87,7 @@ export async function findStrays(cluster: Cluster, owners: Owners, signal: Abort
   );
   // The watch, perhaps on another worker, has given their writers time.
   for (const member of held.groups.flatMap(membersOf))
-    leftOverSince.set(member, leftOverSince.get(member) ?? Date.now() - TIDY_TIME.own);
+    leftOverSince.set(member, leftOverSince.get(member) ?? clock.now() - TIDY_TIME.own);
   return (await judge(held.groups, { ...owners, remind: () => Promise.resolve(false) }, new Map())).strays;
 }
 
@@ -100,7 +105,7 @@ async function judge(
   reminded: Map<string, number>,
 ): Promise<{ strays: Strays; recheckAt: number }> {
   const { install } = owners;
-  const now = Date.now();
+  const now = clock.now();
   let recheckAt = Infinity;
   const suspects = groups.flatMap((group) => {
     const overdue = overdueHolds(group, install, now);

@@ -4,9 +4,10 @@ import { scopesOf, type Claim, type PassMemory, type PassReport, type Scope } fr
 import { shortTime, toIso } from '../../domain/instant.ts';
 import { blindReport, describeClaim } from '../../domain/holds/results.ts';
 import type { ClusterRef } from '../../domain/where.ts';
-import { persistently, watching } from '../support/calls.ts';
+import { persistently } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
+import { watch } from '../watch/watch.ts';
 import { backOff } from '../../domain/back-off.ts';
 
 /** More passes than this in a minute, for one claim, are spaced out: something is undoing each. */
@@ -126,7 +127,7 @@ export class Reconciler {
       report.retry && backOff({ first: SECOND, longest: LONGEST_RETRY[report.retry] }, this.#failures - 1);
     const trouble = { failed: report.counts.failed, problems: report.problems.length };
     const input = { context, claim, memory: this.#memory, fingerprint: report.fingerprint, retryAfter, trouble };
-    await watching(this.cluster, `Watch ${context} for changes`).watchHolds(input).catch(failureOf);
+    await watch(this.cluster, `Watch ${context} for changes`, 'watchHolds', input).catch(failureOf);
 
     this.#recentPasses = [...this.#recentPasses.filter((at) => at > Date.now() - MINUTE), Date.now()];
     if (this.#recentPasses.length > FREE_PASSES)

@@ -1,13 +1,16 @@
-import { continueAsNew, setCurrentDetails, sleep, workflowInfo } from '@temporalio/workflow';
+import { continueAsNew, patched, setCurrentDetails, sleep, workflowInfo } from '@temporalio/workflow';
 import { SECOND } from '../../domain/duration.ts';
 import type { SweepStatus } from '../../domain/holds/sweep.ts';
 import { MOST_ROWS } from '../../domain/markdown.ts';
 import { attentionList, resultsList } from '../../domain/holds/details.ts';
 import { shortTime, toIso } from '../../domain/instant.ts';
 import { markdownText } from '../../domain/text.ts';
-import { locally, persistently, watching } from '../support/calls.ts';
+import { locally, persistently } from '../support/calls.ts';
 import { workflow } from '../support/failures.ts';
-import { onStatus, shouldContinueAsNew } from '../support/messages.ts';
+import { shouldContinueAsNew } from '../support/continue-as-new.ts';
+import { unless } from '../support/interrupt.ts';
+import { onStatus } from '../support/messages.ts';
+import { watch } from '../watch/watch.ts';
 import { backOff } from '../../domain/back-off.ts';
 import { sweepStatusQuery } from './messages.ts';
 
@@ -19,7 +22,12 @@ export const sweep = workflow(async (where: unknown, status: SweepStatus = { res
 
   for (let fruitless = 0; !shouldContinueAsNew();) {
     setCurrentDetails(detailsOf(context, status));
-    await watching(cluster, `Watch ${context} for holds that nobody will release`).watchStrays({ context });
+    const found = await unless(
+      // Roll calls lengthen the history while it waits.
+      () => shouldContinueAsNew() && patched('sweep-continues-while-waiting'),
+      () => watch(cluster, `Watch ${context} for holds that nobody will release`, 'watchStrays', { context }),
+    );
+    if (found === undefined) break;
     const { targets, counts } = await persistently(cluster, `Release them in ${context}`).sweepStrays({
       context,
       sweeper: workflowInfo().workflowId,

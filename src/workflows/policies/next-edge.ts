@@ -1,8 +1,9 @@
 import { condition } from '@temporalio/workflow';
 import { headStartAt, nextEdge, type Evaluation, type PolicyState } from '../../domain/policies/state.ts';
-import { short, watching } from '../support/calls.ts';
+import { short } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
+import { watch } from '../watch/watch.ts';
 
 /** Waits until a policy's next edge is close, and returns it. Undefined if interrupted, or if the contexts change. */
 export async function untilNextEdge(
@@ -22,8 +23,7 @@ export async function untilNextEdge(
     return (await condition(shouldStop, timeout, { summary: summaryOf(state, evaluation) })) ? undefined : edge;
   };
   const watchContexts = async (known: string): Promise<void> => {
-    const worker = watching({ context: '', name: '' }, 'Watch for new clusters');
-    await worker.watchDirectory({ hash: known }).catch(failureOf);
+    await watch({}, 'Watch for new clusters', 'watchDirectory', { hash: known }).catch(failureOf);
     isOver = true;
   };
   const [reached] = await Promise.all([

@@ -14,9 +14,9 @@ export function locally(summary: string): Activities {
 
 /** For work that must get done: retried until it succeeds or fails for good. Cancelling waits for the attempt. */
 export function persistently(cluster: ClusterRef, summary: string, options: ActivityOptions = {}): Activities {
-  return on(cluster, summary, {
+  return proxyActivities<Activities>({
+    ...optionsFor(cluster, summary),
     startToCloseTimeout: '10m',
-    retry: PERSISTENT,
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     ...options,
   });
@@ -32,21 +32,21 @@ export function promptly(cluster: ClusterRef, summary: string, options: Activity
 }
 
 /** For an activity that returns when the cluster has changed. Its retries add nothing to the history. */
-export function watching(cluster: ClusterRef, summary: string): Activities {
-  return on(cluster, summary, {
+export function watchOptions(cluster: Pick<ClusterRef, 'taskQueue'>, summary: string): ActivityOptions {
+  return {
+    ...optionsFor(cluster, summary),
     startToCloseTimeout: '365d',
-    retry: PERSISTENT,
     cancellationType: ActivityCancellationType.TRY_CANCEL,
-  });
+  };
 }
 
-function on({ taskQueue }: ClusterRef, summary: string, options: ActivityOptions): Activities {
-  return proxyActivities<Activities>({
-    taskQueue,
-    summary: short(summary),
-    heartbeatTimeout: HEARTBEAT_TIMEOUT,
-    ...options,
-  });
+/** For a watch that must stay inside its activity. It heartbeats, which Temporal bills, so prefer `watch()`. */
+export function watching(cluster: ClusterRef, summary: string): Activities {
+  return proxyActivities<Activities>(watchOptions(cluster, summary));
+}
+
+function optionsFor({ taskQueue }: Pick<ClusterRef, 'taskQueue'>, summary: string): ActivityOptions {
+  return { taskQueue, summary: short(summary), heartbeatTimeout: HEARTBEAT_TIMEOUT, retry: PERSISTENT };
 }
 
 /** Temporal refuses a summary above 400 bytes, and with it the whole workflow task. */

@@ -1,5 +1,5 @@
 import type { QueryDefinition, UpdateDefinition } from '@temporalio/common';
-import { allHandlersFinished, setHandler, workflowInfo } from '@temporalio/workflow';
+import { setHandler, workflowInfo } from '@temporalio/workflow';
 import { formatDuration, MINUTE } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { fail } from './failures.ts';
@@ -51,11 +51,4 @@ export function onStatus<Status>(
   setHandler(definition, status, { description: 'What this workflow is doing now' });
 }
 
-/** Well inside Temporal's limits, and short enough to read and to replay quickly. */
-const LONG_HISTORY = 2000;
-
-/** Whether a long-running workflow should continue as new, and can without losing a message. */
-export function shouldContinueAsNew(): boolean {
-  const { continueAsNewSuggested, historyLength } = workflowInfo();
-  return (continueAsNewSuggested || historyLength > LONG_HISTORY) && allHandlersFinished();
-}
+export { shouldContinueAsNew } from './continue-as-new.ts';

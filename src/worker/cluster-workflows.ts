@@ -1,14 +1,15 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Workflows } from '../client/support/workflows.ts';
+import type { Start, Workflows } from '../client/support/workflows.ts';
 import { messageOf } from '../domain/errors.ts';
 import type { Log } from '../domain/log.ts';
 import { markdownText } from '../domain/text.ts';
+import type { ClusterRef } from '../domain/where.ts';
 import type { Clusters } from '../kube/client/clusters.ts';
 
 const INTERVAL = 5000;
 
-/** Keeps a `sweep` workflow running for each cluster, also after someone terminates it or Temporal loses it. */
-export async function keepSweeping(
+/** Keeps each cluster's own workflows running, also after someone terminates them or Temporal loses them. */
+export async function keepClusterWorkflows(
   workflows: Workflows,
   clusters: Clusters,
   log: Log,
@@ -16,17 +17,10 @@ export async function keepSweeping(
 ): Promise<void> {
   for (let wasFailing = false; !signal.aborted;) {
     try {
-      for (const { context } of clusters.directory().clusters) {
-        const id = `sweep/${context}`;
-        const start = {
-          type: 'sweep',
-          id,
-          input: { clientset: context },
-          summary: `Sweeper of ${markdownText(context)}`,
-        };
+      for (const start of clusters.directory().clusters.flatMap(startsFor)) {
         await workflows.temporal.withAbortSignal(
           signal,
-          async () => (await workflows.isRunning(id)) || workflows.start(start),
+          async () => (await workflows.isRunning(start.id)) || workflows.start(start),
         );
       }
       wasFailing = false;
@@ -36,4 +30,12 @@ export async function keepSweeping(
     }
     await delay(INTERVAL, undefined, { signal }).catch(() => undefined);
   }
+}
+
+function startsFor({ context }: ClusterRef): Start[] {
+  const input = { clientset: context };
+  return [
+    { type: 'sweep', id: `sweep/${context}`, input, summary: `Sweeper of ${markdownText(context)}` },
+    { type: 'watchCluster', id: `watch/${context}`, input, summary: `Watch of ${markdownText(context)}` },
+  ];
 }

@@ -1,0 +1,4 @@
+import type { ClusterJob } from '../activities/watch/index.ts';
+
+/** What one worker does for each cluster, whether or not any workflow has work there. */
+export const CLUSTER_JOBS: readonly ClusterJob[] = [];
