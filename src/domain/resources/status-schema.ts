@@ -1,0 +1,88 @@
+// What the worker writes to a resource. The status is also its memory, which outlasts Temporal.
+import * as z from 'zod';
+import { policySchema } from '../policies/schema.ts';
+
+const time = z.iso.datetime();
+
+const conditionSchema = z.object({
+  type: z.string().describe('Ready, Reconciling, Stalled or PodsReady.'),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+  observedGeneration: z.int(),
+  lastTransitionTime: time,
+});
+
+export type Condition = z.output<typeof conditionSchema>;
+
+const common = {
+  observedGeneration: z.int().optional().describe('The generation that this status is about.'),
+  conditions: z
+    .array(conditionSchema)
+    .optional()
+    .describe('Ready means that the sizes are written. PodsReady means that the pods have followed.'),
+  workflowId: z.string().optional().describe('Its workflow in Temporal.'),
+  targets: z.int().optional().describe('How many workloads it selects.'),
+};
+
+const acceptedPolicySchema = z.object({
+  policy: policySchema.describe('As its workflow is given it, with the dates of its ConfigMaps.'),
+  enforce: z.literal(true).optional(),
+});
+
+export type AcceptedPolicy = z.output<typeof acceptedPolicySchema>;
+
+export const policyStatusSchema = z
+  .object({
+    ...common,
+    openWindows: z.string().optional().describe('The windows that are open now.'),
+    nextChange: z.string().optional().describe('When a window next opens or closes.'),
+    accepted: acceptedPolicySchema.optional().describe('The last good version, which is the one that runs.'),
+  })
+  .describe('Written by the worker.');
+
+const text = z.string().optional();
+
+const acceptedChangeSchema = z.object({
+  revision: z.int().describe('The generation that gave it these targets and this size.'),
+  ask: z.object({
+    targets: z.array(z.object({ kind: text, apiVersion: text, name: text, selector: text })),
+    min: z.int().optional(),
+    max: z.int().optional(),
+    replicas: z.int().optional(),
+  }),
+  since: time.describe('What `for` counts from.'),
+  until: time.optional().describe('None if it is permanent.'),
+  keep: z.literal(true).optional(),
+  requestedBy: text,
+  reason: text,
+  changedBy: text.describe('Who last moved its end, or kept it.'),
+  approvedBy: text,
+});
+
+export type AcceptedChange = z.output<typeof acceptedChangeSchema>;
+
+const finishedSchema = z.object({
+  how: z.enum(['Applied', 'Expired', 'Kept', 'Reverted', 'Overridden', 'Lapsed', 'Failed']),
+  at: time,
+  generation: z.int(),
+  failure: text.describe('What could not be done.'),
+});
+
+export type Finished = z.output<typeof finishedSchema>;
+
+export const changeStatusSchema = z
+  .object({
+    ...common,
+    verified: z.boolean().optional().describe('Whether the API server checked requestedBy and approvedBy.'),
+    approval: z
+      .object({ generation: z.int(), lapsesAt: time })
+      .optional()
+      .describe('Set while this generation needs an approval.'),
+    accepted: acceptedChangeSchema.optional().describe('The last good request, which is the one that runs.'),
+    finished: finishedSchema.optional().describe('Once this is set, it does not run again.'),
+  })
+  .describe('Written by the worker.');
+
+export type PolicyResourceStatus = z.output<typeof policyStatusSchema>;
+export type ChangeResourceStatus = z.output<typeof changeStatusSchema>;

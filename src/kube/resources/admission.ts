@@ -1,0 +1,82 @@
+// Whether the API server checks the names in Resizes and Wakes.
+import type { V1ValidatingAdmissionPolicy, V1ValidatingAdmissionPolicyBinding } from '@kubernetes/client-node';
+import * as z from 'zod';
+import { SECOND } from '../../domain/duration.ts';
+import { isFailure } from '../../domain/errors.ts';
+import { ADMISSION_POLICY } from '../../domain/resources/names.ts';
+import { schemaOf } from '../../domain/wire.ts';
+import type { Call } from '../client/api.ts';
+import type { View } from '../client/cache.ts';
+import type { Cluster } from '../client/cluster.ts';
+import type { Observer } from '../client/observer.ts';
+
+/** A creation time is cut to the second, and an API server takes up to a second to load a policy. */
+const LOADING_TIME = 2 * SECOND;
+
+const metadata = z.object({ creationTimestamp: z.string() });
+
+const policySchema = schemaOf<V1ValidatingAdmissionPolicy>()(
+  z.object({ metadata, spec: z.object({ failurePolicy: z.literal('Fail') }) }),
+);
+
+/** One that only warns, or that exempts anything, vouches for no name. */
+const everything = z.object({ matchLabels: z.never().optional(), matchExpressions: z.never().optional() }).optional();
+const bindingSchema = schemaOf<V1ValidatingAdmissionPolicyBinding>()(
+  z.object({
+    metadata,
+    spec: z.object({
+      policyName: z.literal(ADMISSION_POLICY),
+      validationActions: z.array(z.string()).refine((actions) => actions.includes('Deny')),
+      matchResources: z
+        .object({
+          namespaceSelector: everything,
+          objectSelector: everything,
+          resourceRules: z.never().optional(),
+          excludeResourceRules: z.never().optional(),
+        })
+        .optional(),
+    }),
+  }),
+);
+
+/** Each gives the instant from which the object has been in force, or Infinity. */
+function viewOf(
+  kind: string,
+  plural: string,
+  schema: z.ZodType<{ metadata: z.output<typeof metadata> }>,
+): View<number> {
+  return {
+    resource: { apiVersion: 'admissionregistration.k8s.io/v1', kind, plural },
+    fieldSelector: `metadata.name=${ADMISSION_POLICY}`,
+    project: (object) => {
+      const created = schema.safeParse(object).data?.metadata.creationTimestamp;
+      return created === undefined ? Infinity : Date.parse(created) + LOADING_TIME;
+    },
+  };
+}
+
+const VIEWS = [
+  viewOf('ValidatingAdmissionPolicy', 'validatingadmissionpolicies', policySchema),
+  viewOf('ValidatingAdmissionPolicyBinding', 'validatingadmissionpolicybindings', bindingSchema),
+];
+
+/** The instant from which new resources have verified names. None while the admission policy is not in force. */
+export function readVerifiedSince({ api }: Cluster, call: Call): Promise<number | undefined> {
+  return sinceOf(async ({ resource, project }) => project(await api.get({ resource, name: ADMISSION_POLICY }, call)));
+}
+
+/** The same from a watch. */
+export function watchVerifiedSince(observer: Observer): Promise<number | undefined> {
+  return sinceOf((view) => observer.get(view, undefined, ADMISSION_POLICY));
+}
+
+async function sinceOf(read: (view: View<number>) => Promise<number | undefined>): Promise<number | undefined> {
+  try {
+    const since = Math.max(...(await Promise.all(VIEWS.map(read))).map((one) => one ?? Infinity));
+    return since === Infinity ? undefined : since;
+  } catch (error) {
+    // Before Kubernetes 1.30 there is no such kind.
+    if (isFailure(error, 'NotFound') || isFailure(error, 'Forbidden')) return undefined;
+    throw error;
+  }
+}
