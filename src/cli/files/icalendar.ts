@@ -7,7 +7,7 @@ import { DAY, SECOND } from '../../domain/duration.ts';
 import { messageOf } from '../../domain/errors.ts';
 import { POLICY_LIMITS } from '../../domain/policies/limits.ts';
 import { plural } from '../../domain/text.ts';
-import { extentOf, startsOf, textOf, timesOf, titleOf, type Scope } from './icalendar-event.ts';
+import { extentOf, startsOf, textOf, timesOf, titleOf, type Scope } from '../../adapters/icalendar/event.ts';
 import { readText, unreadable } from './text-file.ts';
 
 export interface Holidays {
