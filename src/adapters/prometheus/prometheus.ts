@@ -65,7 +65,7 @@ export class Prometheus {
     const text = onlySampleIn(reply.data);
     if (!isPartial(reply)) return { value: numberIn(text) };
     // No series, or 0/0, is then not the query's fault.
-    if (!isReading(text)) throw new KubetideError('Unavailable', PARTIAL);
+    if (!isUsable(text)) throw new KubetideError('Unavailable', PARTIAL);
     return { value: Number(text), problem: PARTIAL };
   }
 
@@ -95,12 +95,12 @@ function onlySampleIn(data: Success['data']): string | undefined {
   return only.value[1];
 }
 
-function isReading(text = ''): boolean {
+function isUsable(text = ''): boolean {
   return text !== '' && Number.isFinite(Number(text)) && Number(text) >= 0;
 }
 
 function numberIn(text: string | undefined): number {
-  if (isReading(text)) return Number(text);
+  if (isUsable(text)) return Number(text);
   if (text === undefined) throw badQuery('gives no series');
   throw badQuery(Number(text) < 0 ? 'gives a negative number' : `gives ${redact(text)}`);
 }

@@ -2,8 +2,8 @@ import { DAY } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
 import { toIso } from '../instant.ts';
 import type { PolicyWindow } from '../policies/schema.ts';
-import { rulesOf, type Rules, type Scopes } from './downscaler-rules.ts';
-import type { Dialect, Reading, Times } from './downscaler-spans.ts';
+import { rulesOf, type Rules, type AnnotationLevels } from './downscaler-rules.ts';
+import type { Dialect, SpanOptions, Times } from './downscaler-spans.ts';
 import { refuse } from './source.ts';
 import { weekOf, whenOf, type Week } from './week.ts';
 
@@ -20,25 +20,25 @@ export interface CalendarOptions {
   now: number;
 }
 
-export function downtimeOf(scopes: Scopes, { downscaler, defaultTimeZone, now }: CalendarOptions): Downtime {
+export function downtimeOf(levels: AnnotationLevels, { downscaler, defaultTimeZone, now }: CalendarOptions): Downtime {
   const read = (dialect: Dialect): Rules | KubetideError =>
-    caught(() => rulesInOneZone(scopes, { dialect, defaultTimeZone, now }));
-  const readings = (downscaler === undefined ? (['py', 'go'] as const) : [downscaler]).map(read);
-  const accepted = readings.flatMap((rules) => (rules instanceof KubetideError ? [] : [rules]));
+    caught(() => rulesInOneZone(levels, { dialect, defaultTimeZone, now }));
+  const byDialect = (downscaler === undefined ? (['py', 'go'] as const) : [downscaler]).map(read);
+  const accepted = byDialect.flatMap((rules) => (rules instanceof KubetideError ? [] : [rules]));
   const calendars = accepted.map((rules) => caught(() => calendarOf(rules, now)));
   if (new Set(calendars.map((calendar) => JSON.stringify(calendar))).size > 1)
     refuse('py-kube-downscaler and GoKubeDownscaler read its annotations differently: pass --downscaler py or go');
   const [calendar] = calendars;
-  if (calendar === undefined || calendar instanceof KubetideError) throw calendar ?? readings[0];
+  if (calendar === undefined || calendar instanceof KubetideError) throw calendar ?? byDialect[0];
   return calendar;
 }
 
 /** Spans of further zones are moved into the first one's, unless the workload is spared at all times anyway. */
-function rulesInOneZone(scopes: Scopes, reading: Reading): Rules {
-  const rules = rulesOf(scopes, reading);
+function rulesInOneZone(levels: AnnotationLevels, options: SpanOptions): Rules {
+  const rules = rulesOf(levels, options);
   const [home, other] = zonesOf(rules);
   const isAlwaysSpared = rules.spared.some(({ week, zones }) => zones.length === 0 && !week.includes(false));
-  return other === undefined || isAlwaysSpared ? rules : rulesOf(scopes, { ...reading, home });
+  return other === undefined || isAlwaysSpared ? rules : rulesOf(levels, { ...options, home });
 }
 
 function zonesOf({ up, down, spared }: Rules): string[] {

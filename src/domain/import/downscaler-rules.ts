@@ -1,14 +1,14 @@
 // Which annotations count for a workload, and how. The two downscalers differ in this.
 import { KubetideError } from '../errors.ts';
-import { ALWAYS, NEVER, parseTimes, timesUntil, type Reading, type Times } from './downscaler-spans.ts';
+import { ALWAYS, NEVER, parseTimes, timesUntil, type SpanOptions, type Times } from './downscaler-spans.ts';
 import { refuse } from './source.ts';
 import { latch } from './week.ts';
 
 /** Annotations without their prefix. */
-export type Scope = Readonly<Record<string, string | undefined>>;
+export type Annotations = Readonly<Record<string, string | undefined>>;
 
 /** The workload's, its namespace's, and the downscaler's defaults. */
-export type Scopes = readonly [Scope, Scope, Scope];
+export type AnnotationLevels = readonly [Annotations, Annotations, Annotations];
 
 /** A workload is down outside `up`, and in any of `down`; but never in any of `spared`. */
 export interface Rules {
@@ -17,31 +17,31 @@ export interface Rules {
   spared: Times[];
 }
 
-type Reader = (scope: Scope | undefined, key: string, fallback?: Times) => Times;
+type Reader = (level: Annotations | undefined, key: string, fallback?: Times) => Times;
 
 const CLOCKS = ['uptime', 'downtime'];
 const PERIODS = ['downscale-period', 'upscale-period'];
 
-export function rulesOf(scopes: Scopes, reading: Reading): Rules {
-  const read: Reader = (scope, key, fallback = NEVER) => {
-    const text = scope?.[key];
+export function rulesOf(levels: AnnotationLevels, options: SpanOptions): Rules {
+  const read: Reader = (level, key, fallback = NEVER) => {
+    const text = level?.[key];
     if (text === undefined) return fallback;
     try {
-      return key === 'exclude-until' ? timesUntil(text) : parseTimes(text, reading);
+      return key === 'exclude-until' ? timesUntil(text) : parseTimes(text, options);
     } catch (error) {
       if (!(error instanceof KubetideError)) throw error;
       return refuse(`downscaler/${key}: ${error.message}`);
     }
   };
-  const rules = reading.dialect === 'py' ? pythonRules(scopes, read) : goRules(scopes, read);
-  return { ...rules, spared: [...rules.spared, ...scopes.map((scope) => read(scope, 'exclude-until'))] };
+  const rules = options.dialect === 'py' ? pythonRules(levels, read) : goRules(levels, read);
+  return { ...rules, spared: [...rules.spared, ...levels.map((level) => read(level, 'exclude-until'))] };
 }
 
 /** Each annotation is inherited by itself, any exclusion counts, and only a namespace can force. */
-function pythonRules(scopes: Scopes, read: Reader): Rules {
-  if (scopes.some(({ exclude = 'false' }) => exclude.toLowerCase() !== 'false'))
+function pythonRules(levels: AnnotationLevels, read: Reader): Rules {
+  if (levels.some(({ exclude = 'false' }) => exclude.toLowerCase() !== 'false'))
     return { up: ALWAYS, down: [], spared: [] };
-  const [own, namespace, defaults] = scopes;
+  const [own, namespace, defaults] = levels;
   const merged = { ...defaults, ...namespace, ...own };
   const hasPeriods = PERIODS.some((key) => (merged[key] ?? 'never') !== 'never');
   return {
@@ -51,10 +51,11 @@ function pythonRules(scopes: Scopes, read: Reader): Rules {
   };
 }
 
-/** The nearest scope that has a schedule decides alone. So does the nearest that forces, and that excludes. */
-function goRules(scopes: Scopes, read: Reader): Rules {
-  const has = (scope: Scope | undefined, keys: string[]): boolean => keys.some((key) => scope?.[key] !== undefined);
-  const nearest = (...keys: string[]): Scope | undefined => scopes.find((scope) => has(scope, keys));
+/** The nearest level that has a schedule decides alone. So does the nearest that forces, and that excludes. */
+function goRules(levels: AnnotationLevels, read: Reader): Rules {
+  const has = (level: Annotations | undefined, keys: string[]): boolean =>
+    keys.some((key) => level?.[key] !== undefined);
+  const nearest = (...keys: string[]): Annotations | undefined => levels.find((level) => has(level, keys));
   const [schedule, force] = [nearest(...CLOCKS, ...PERIODS), nearest('force-uptime', 'force-downtime')];
   if ([['uptime'], ['downtime'], PERIODS].filter((keys) => has(schedule, keys)).length > 1)
     refuse('GoKubeDownscaler takes only one of uptime, downtime and periods');
@@ -66,8 +67,8 @@ function goRules(scopes: Scopes, read: Reader): Rules {
 }
 
 /** From each downscale period to the next upscale period. */
-function betweenPeriods(scope: Scope | undefined, read: Reader): Times {
-  const [down, up] = [read(scope, 'downscale-period'), read(scope, 'upscale-period')];
+function betweenPeriods(level: Annotations | undefined, read: Reader): Times {
+  const [down, up] = [read(level, 'downscale-period'), read(level, 'upscale-period')];
   if ([down, up].some(({ once }) => once.length > 0) && [down, up].some(({ week }) => week.includes(true)))
     refuse('its periods mix dates with days of the week');
   const once = down.once.map(({ from }) => ({

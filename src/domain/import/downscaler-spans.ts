@@ -7,7 +7,7 @@ import { DAY_MINUTES, DAY_NAMES, weekOf, type Week } from './week.ts';
 export type Dialect = 'py' | 'go';
 
 /** How to read spans. */
-export interface Reading {
+export interface SpanOptions {
   dialect: Dialect;
   defaultTimeZone?: string;
   /** The zone into which every weekly span is moved. Without one, each stays in its own. */
@@ -30,8 +30,8 @@ const INSTANT = String.raw`\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)`;
 const BETWEEN = new RegExp(`^(${INSTANT}) *- *(${INSTANT})$`);
 const OPEN_ENDED = new RegExp(`^(from|until)[ -]*(${INSTANT})$`, 'i');
 
-export function parseTimes(text: string, reading: Reading): Times {
-  const parts = text.split(',').map((part) => parseSpan(part.trim(), reading));
+export function parseTimes(text: string, options: SpanOptions): Times {
+  const parts = text.split(',').map((part) => parseSpan(part.trim(), options));
   return {
     week: weekOf((minute) => parts.some(({ week }) => week[minute])),
     zones: parts.flatMap(({ zones }) => zones),
@@ -44,17 +44,17 @@ export function timesUntil(text: string): Times {
   return between(-Infinity, parseInstant(text, 'UTC'));
 }
 
-function parseSpan(text: string, reading: Reading): Times {
+function parseSpan(text: string, options: SpanOptions): Times {
   if (/^(always|true)$/i.test(text)) return ALWAYS;
   if (/^(never|false)$/i.test(text)) return NEVER;
   const [, from, until] = BETWEEN.exec(text) ?? [];
   if (from !== undefined && until !== undefined) return between(parseInstant(from, 'UTC'), parseInstant(until, 'UTC'));
   const [, direction = '', edge] = OPEN_ENDED.exec(text) ?? [];
-  if (edge === undefined) return parseWeekly(text, reading);
+  if (edge === undefined) return parseWeekly(text, options);
   return direction.toLowerCase() === 'from' ? between(parseInstant(edge, 'UTC'), Infinity) : timesUntil(edge);
 }
 
-function parseWeekly(text: string, { dialect, defaultTimeZone, home, now }: Reading): Times {
+function parseWeekly(text: string, { dialect, defaultTimeZone, home, now }: SpanOptions): Times {
   const [, firstDay, lastDay, startHour, startMinute, endHour, endMinute, zone = defaultTimeZone] =
     WEEKLY.exec(text) ?? [];
   const dayOf = (name = ''): number => DAY_NAMES.findIndex((day) => day.toLowerCase() === name.toLowerCase());

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { PolicyTarget, PolicyWindow } from '../policies/schema.ts';
 import { didYouMean } from '../suggest.ts';
 import { downtimeOf, type CalendarOptions, type Downtime } from './downscaler-calendar.ts';
-import type { Scope, Scopes } from './downscaler-rules.ts';
+import type { Annotations, AnnotationLevels } from './downscaler-rules.ts';
 import { isOwned, namespaceOf, refuse, targetOf, type Findings, type SourceObject } from './source.ts';
 
 /** Besides its dialect, what the downscaler's own flags and variables say. */
@@ -49,16 +49,16 @@ export function importDownscaler(objects: SourceObject[], options: DownscalerOpt
     OWN_NAMESPACES.has(kind === 'Namespace' ? metadata.name : (metadata.namespace ?? '')),
   );
   const defaults = isSpared ? {} : { uptime: options.defaultUptime, downtime: options.defaultDowntime };
-  const scopesOf = (own: Scope): Scopes => [own, home ? scopeOf(home) : {}, defaults];
+  const levelsOf = (own: Annotations): AnnotationLevels => [own, home ? annotationsOf(home) : {}, defaults];
   const calendars = new Map<string, Downtime>();
-  const draft = (origin: SourceObject, own: Scope, kind: string, target: () => PolicyTarget): boolean => {
+  const draft = (origin: SourceObject, own: Annotations, kind: string, target: () => PolicyTarget): boolean => {
     const isMade = findings.attempt(origin, () => {
       const key = JSON.stringify(READ.map((name) => own[name]));
-      const calendar = calendars.get(key) ?? downtimeOf(scopesOf(own), options);
+      const calendar = calendars.get(key) ?? downtimeOf(levelsOf(own), options);
       calendars.set(key, calendar);
       if (calendar.windows.length === 0) return false;
       if (![...DOWNSCALER_KINDS.values()].includes(kind)) refuse(`a policy cannot scale a ${kind}`);
-      const ask = askOf(kind, replicasIn(scopesOf(own)) ?? String(options.downtimeReplicas ?? 0));
+      const ask = askOf(kind, replicasIn(levelsOf(own)) ?? String(options.downtimeReplicas ?? 0));
       if (kind === 'ScaledObject' && ask.atMost !== 0)
         findings.omit(origin, `it was paused at ${ask.atMost} in downtime; the policy makes that its maximum`);
       const windows = calendar.windows.map((window) => (window.awake ? window : { ...window, ...ask }));
@@ -71,7 +71,7 @@ export function importDownscaler(objects: SourceObject[], options: DownscalerOpt
   };
 
   // A kind is selected as a whole, so that new workloads follow, unless one of its objects makes an exception.
-  const isScheduled = scopesOf({}).some((scope) => SCHEDULING.some((key) => scope[key] !== undefined));
+  const isScheduled = levelsOf({}).some((level) => SCHEDULING.some((key) => level[key] !== undefined));
   const wholeKinds = new Map<string, boolean>();
   for (const kind of isScheduled ? options.kinds : []) {
     const origin = home ?? objects.find((object) => object.kind === kind);
@@ -97,25 +97,29 @@ export function importDownscaler(objects: SourceObject[], options: DownscalerOpt
     // Controllers copy annotations to what they own, as a Deployment does to its ReplicaSets.
     const isCandidate = !isOwned(object) && kind !== 'Pod' && (follows || hasOwnRules(object));
     const isCovered = isOwned(object) ? false : wholeKinds.get(kind);
-    const isTaken = isCovered ?? (isCandidate && draft(object, scopeOf(object), kind, target));
+    const isTaken = isCovered ?? (isCandidate && draft(object, annotationsOf(object), kind, target));
     if (isOwned(object) && follows) findings.omit(object, 'another controller owns it, so policies leave it alone');
-    if (scopeOf(object)[ORIGINAL] !== undefined && kind !== 'ReplicaSet' && !(isTaken && canBeAdopted(object, home)))
+    if (
+      annotationsOf(object)[ORIGINAL] !== undefined &&
+      kind !== 'ReplicaSet' &&
+      !(isTaken && canBeAdopted(object, home))
+    )
       findings.omit(object, 'it is scaled down now, and no policy will bring it back: let the downscaler do so first');
   }
 }
 
-function scopeOf({ metadata }: SourceObject): Scope {
+function annotationsOf({ metadata }: SourceObject): Annotations {
   const entries = Object.entries(metadata.annotations).filter(([key]) => key.startsWith(PREFIX));
   return Object.fromEntries(entries.map(([key, value]) => [key.slice(PREFIX.length), value]));
 }
 
 function hasOwnRules(object: SourceObject): boolean {
-  return Object.keys(scopeOf(object)).some((key) => READ.includes(key));
+  return Object.keys(annotationsOf(object)).some((key) => READ.includes(key));
 }
 
-/** The size in downtime, from the nearest scope that gives one. */
-function replicasIn(scopes: readonly Scope[]): string | undefined {
-  return scopes.map((scope) => scope['downtime-replicas'] ?? scope['downscale-replicas']).find(Boolean);
+/** The size in downtime, from the nearest level that gives one. */
+function replicasIn(levels: readonly Annotations[]): string | undefined {
+  return levels.map((level) => level['downtime-replicas'] ?? level['downscale-replicas']).find(Boolean);
 }
 
 function askOf(kind: string, text: string): Pick<PolicyWindow, 'atMost' | 'min'> {
@@ -128,19 +132,19 @@ function askOf(kind: string, text: string): Pick<PolicyWindow, 'atMost' | 'min'>
 
 /** Policies see that an object is scaled down by its own annotations and its namespace's. */
 function canBeAdopted(object: SourceObject, home: SourceObject | undefined): boolean {
-  const down = [0, Number(replicasIn([scopeOf(object), home ? scopeOf(home) : {}]))];
+  const down = [0, Number(replicasIn([annotationsOf(object), home ? annotationsOf(home) : {}]))];
   if (object.kind !== 'ScaledObject') return down.includes(specSchema.parse(object.spec).replicas ?? 0);
   const paused = Number(object.metadata.annotations['autoscaling.keda.sh/paused-replicas']);
-  return scopeOf(object)[ORIGINAL] === '-1' && down.includes(paused);
+  return annotationsOf(object)[ORIGINAL] === '-1' && down.includes(paused);
 }
 
 function reportUnread(object: SourceObject, findings: Findings): void {
-  const scope = scopeOf(object);
-  for (const key of isOwned(object) ? [] : Object.keys(scope)) {
+  const level = annotationsOf(object);
+  for (const key of isOwned(object) ? [] : Object.keys(level)) {
     if (!READ.includes(key) && key !== ORIGINAL)
       findings.omit(object, `${PREFIX}${key} has no counterpart.${didYouMean(key, READ)}`);
   }
   const pods = specSchema.parse(object.spec).template?.metadata.annotations;
-  if ((object.kind === 'Pod' ? scope['force-uptime'] : pods?.[`${PREFIX}force-uptime`]) !== undefined)
+  if ((object.kind === 'Pod' ? level['force-uptime'] : pods?.[`${PREFIX}force-uptime`]) !== undefined)
     findings.omit(object, 'a pod cannot force uptime. Have it run "kubetide wake"');
 }

@@ -11,10 +11,10 @@ const PATIENCE = 20_000;
 /** Making way leaves this many places to all that is not urgent, for about as long as a resize takes. */
 const MAKING_WAY = { concurrency: 1, time: 150 };
 
-/** Told that its turn has come. False if it no longer wants it. */
+/** Called when a request may go. False if it has been withdrawn. */
 type Waiter = () => boolean;
 
-/** Decides when each request to one cluster may go: by priority, then one namespace after another. */
+/** Decides when each request to one cluster may go: by priority, then round-robin over the namespaces. */
 export class Throttle {
   readonly #interval: number;
   readonly #waiting: Record<Priority, Map<string, Waiter[]>> = {
@@ -24,7 +24,8 @@ export class Throttle {
   };
   readonly #inFlight = new Map<string, number>();
   #total = 0;
-  #young = 0;
+  /** The requests in flight that are not yet `SLOW`. */
+  #placesTaken = 0;
   #foreground = 0;
   #concurrency = CONCURRENCY;
   #notBefore = 0;
@@ -38,18 +39,18 @@ export class Throttle {
     this.#interval = requestsPerSecond > 0 ? 1000 / requestsPerSecond : 0;
   }
 
-  /** `check` runs when the turn has come, and withdraws the work by throwing. That uses up none of the rate. */
+  /** `check` runs just before the work, and withdraws it by throwing. That uses up none of the rate. */
   async run<T>(priority: Priority, namespace: string, work: () => Promise<T>, check?: () => void): Promise<T> {
-    await this.#turn(priority, namespace, check);
+    await this.#waitForPlace(priority, namespace, check);
     const isForeground = priority !== 'background';
-    let young = true;
+    let hasPlace = true;
     if (isForeground) this.#foreground++;
-    const age = (): void => {
-      if (young) this.#young--;
-      young = false;
+    const givePlaceUp = (): void => {
+      if (hasPlace) this.#placesTaken--;
+      hasPlace = false;
       this.#admit();
     };
-    const timer = setTimeout(age, SLOW);
+    const timer = setTimeout(givePlaceUp, SLOW);
     try {
       return await work();
     } finally {
@@ -60,7 +61,7 @@ export class Throttle {
         this.#lastForeground = performance.now();
       }
       this.#concurrency = Math.min(CONCURRENCY, this.#concurrency + 1 / this.#concurrency);
-      age();
+      givePlaceUp();
     }
   }
 
@@ -78,7 +79,7 @@ export class Throttle {
     if (now > this.#makingWayUntil + MAKING_WAY.time) this.#makingWayUntil = now + MAKING_WAY.time;
   }
 
-  #turn(priority: Priority, namespace: string, check?: () => void): Promise<void> {
+  #waitForPlace(priority: Priority, namespace: string, check?: () => void): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#enqueue(priority, namespace, () => {
         try {
@@ -94,11 +95,11 @@ export class Throttle {
   }
 
   #enqueue(priority: Priority, namespace: string, waiter: Waiter): void {
-    const lanes = this.#waiting[priority];
-    if (priority === 'background' && lanes.size === 0) this.#lastBackground = performance.now();
-    const lane = lanes.get(namespace);
-    if (lane === undefined) lanes.set(namespace, [waiter]);
-    else lane.push(waiter);
+    const queues = this.#waiting[priority];
+    if (priority === 'background' && queues.size === 0) this.#lastBackground = performance.now();
+    const queue = queues.get(namespace);
+    if (queue === undefined) queues.set(namespace, [waiter]);
+    else queue.push(waiter);
     this.#admit();
   }
 
@@ -132,16 +133,16 @@ export class Throttle {
     return true;
   }
 
-  #start(lanes: Map<string, Waiter[]>, concurrency: number): boolean {
-    if (this.#young >= concurrency || this.#total >= MOST_IN_FLIGHT) return false;
-    for (const [namespace, lane] of lanes) {
+  #start(queues: Map<string, Waiter[]>, concurrency: number): boolean {
+    if (this.#placesTaken >= concurrency || this.#total >= MOST_IN_FLIGHT) return false;
+    for (const [namespace, queue] of queues) {
       if ((this.#inFlight.get(namespace) ?? 0) >= concurrency) continue;
-      const taken = lane.findIndex((waiter) => waiter());
-      lanes.delete(namespace);
+      const taken = queue.findIndex((waiter) => waiter());
+      queues.delete(namespace);
       if (taken < 0) continue;
-      lane.splice(0, taken + 1);
-      if (lane.length > 0) lanes.set(namespace, lane);
-      this.#young++;
+      queue.splice(0, taken + 1);
+      if (queue.length > 0) queues.set(namespace, queue);
+      this.#placesTaken++;
       this.#count(namespace, 1);
       return true;
     }
