@@ -8,7 +8,10 @@ async function listen(server: net.Server, asked: string[]) {
   const sockets = new Set<Socket>();
   server.on('connection', (socket) => sockets.add(socket.on('error', () => undefined)));
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const close = () => void [server.close(), ...[...sockets].map((socket) => socket.destroy())];
+  const close = () => {
+    server.close();
+    for (const socket of sockets) socket.destroy();
+  };
   return { address: `127.0.0.1:${(server.address() as AddressInfo).port}`, asked, close };
 }
 

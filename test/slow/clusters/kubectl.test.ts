@@ -32,7 +32,9 @@ async function startGate() {
   const pass = ({ method, url, headers, socket }, response) => {
     const claimed = Object.entries(headers).filter(([name]) => /^(authorization|impersonate-)/.test(name));
     const certificate = socket.getPeerCertificate?.().subject?.CN;
-    identities.add(JSON.stringify({ ...Object.fromEntries(claimed.toSorted()), certificate }));
+    identities.add(
+      JSON.stringify({ ...Object.fromEntries(claimed.toSorted(([a], [b]) => a.localeCompare(b))), certificate }),
+    );
     const forwarded = { accept: headers.accept ?? '*/*', authorization: `Bearer ${sandbox.cluster.token}` };
     const target = sandbox.cluster.server + url.replace(/^\/prefix/, '');
     https
@@ -154,7 +156,7 @@ const CONNECTS = {
       ['HTTPS_PROXY', 'NO_PROXY', '.internal, 0.0.0.0/8', []],
       ['HTTPS_PROXY', 'no_proxy', '*', []],
     ].map(([variable, exempting, exempt, asked]) => [
-      `${variable} with ${exempting}="${exempt}"`,
+      `${String(variable)} with ${String(exempting)}="${String(exempt)}"`,
       async ({ port }) => {
         const proxy = await startConnectProxy(port);
         const cluster = { server: `https://0.0.0.0:${port}`, 'tls-server-name': 'localhost' };
@@ -190,7 +192,8 @@ const FAILS = {
 async function compare(rowFor, onTestFinished) {
   const [folder, gate] = [newFolder(), await startGate()];
   const row = await rowFor({ folder, ...gate });
-  onTestFinished(() => void [gate.close(), row.proxy?.close()]);
+  onTestFinished(() => gate.close());
+  onTestFinished(() => row.proxy?.close());
   const cluster = {
     server: `https://127.0.0.1:${gate.port}`,
     'certificate-authority-data': btoa(chain.root),
