@@ -5,7 +5,7 @@ import { wallTimeAt } from '../../domain/calendar/zone.ts';
 import { DAY, SECOND } from '../../domain/duration.ts';
 import { truncate } from '../../domain/text.ts';
 
-export interface Scope {
+export interface DateRange {
   zone: string;
   /** The days into which recurring events are expanded: [first, end). */
   first: WallTime;
@@ -28,9 +28,9 @@ export function extentOf(event: ICAL.Component, zone: string): { start: WallTime
   return wholeDays ? { start, days: Math.max(1, Math.ceil((end - start) / DAY)) } : undefined;
 }
 
-export function* startsOf(event: ICAL.Component, start: WallTime, scope: Scope): Generator<WallTime> {
+export function* startsOf(event: ICAL.Component, start: WallTime, range: DateRange): Generator<WallTime> {
   yield start;
-  yield* timesOf(event, 'rdate', scope.zone).map(startOfDay);
+  yield* timesOf(event, 'rdate', range.zone).map(startOfDay);
   for (const property of event.getAllProperties('rrule')) {
     const rule = property.getFirstValue();
     if (!(rule instanceof ICAL.Recur) || !['DAILY', 'WEEKLY', 'MONTHLY', 'YEARLY'].includes(rule.freq)) {
@@ -38,13 +38,13 @@ export function* startsOf(event: ICAL.Component, start: WallTime, scope: Scope):
     }
     // An end in UTC is the start of the last occurrence, which in the east is on the day before.
     if (rule.until && !rule.until.isDate) {
-      rule.until = ICAL.Time.fromDateString(formatDate(localTime(rule.until.toString(), scope.zone)));
+      rule.until = ICAL.Time.fromDateString(formatDate(localTime(rule.until.toString(), range.zone)));
     }
     const iterator = rule.iterator(ICAL.Time.fromDateString(formatDate(start)));
     for (let next = iterator.next(); next; next = iterator.next()) {
       const day = Date.UTC(next.year, next.month - 1, next.day);
-      if (day >= scope.end) break;
-      if (day >= scope.first && !rolledOver(rule, start, next.day)) yield day;
+      if (day >= range.end) break;
+      if (day >= range.first && !rolledOver(rule, start, next.day)) yield day;
     }
   }
 }

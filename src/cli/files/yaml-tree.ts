@@ -1,6 +1,6 @@
 import { isAlias, isCollection, isMap, isNode, isPair, isScalar, type Document, type Node, type YAMLMap } from 'yaml';
 
-export const MAX_DEPTH = 64;
+const MAX_DEPTH = 64;
 export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep`;
 export const QUOTE_IT = 'Put text that starts with !, *, & or @ in quotes';
 

@@ -1,5 +1,4 @@
 import {
-  Composer,
   CST,
   isAlias,
   isMap,
@@ -8,12 +7,12 @@ import {
   isSeq,
   Lexer,
   LineCounter,
-  Parser,
+  parseAllDocuments,
   type Document,
 } from 'yaml';
 import { KubetideError, messageOf } from '../../domain/errors.ts';
 import type { FieldPath } from '../../domain/validate.ts';
-import { MAX_DEPTH, measure, QUOTE_IT, startOf, TOO_DEEP, type Refuse } from './yaml-tree.ts';
+import { measure, QUOTE_IT, startOf, TOO_DEEP, type Refuse } from './yaml-tree.ts';
 
 export interface YamlDocument {
   value: unknown;
@@ -27,6 +26,9 @@ const MAX_TOKENS = 1_000_000;
 /** Values and their characters in one file, once aliases are expanded. */
 const MAX_EXPANDED_SIZE = 8 * 2 ** 20;
 
+// The library's own search for repeated keys takes quadratic time.
+const OPTIONS = { schema: 'core', merge: true, resolveKnownTags: false, uniqueKeys: false, prettyErrors: false };
+
 /** The documents of a YAML or JSON text. Throws `InvalidInput` as `file:line: cause`. */
 export function parseYaml(text: string, file: string): YamlDocument[] {
   const source = separateJsonValues(withPlainSpaces(text));
@@ -35,19 +37,18 @@ export function parseYaml(text: string, file: string): YamlDocument[] {
   const refuse: Refuse = (offset, cause) => {
     throw new KubetideError('InvalidInput', `${file}:${lineAt(offset)}: ${cause}`);
   };
-  // The library's own search for repeated keys takes quadratic time, and its alias limit refuses honest files.
-  const composer = new Composer({ schema: 'core', merge: true, resolveKnownTags: false, uniqueKeys: false });
-  const documents: YamlDocument[] = [];
+  const documents = parseWithinLimits(source, lines, file);
   let size = 0;
-  for (const document of withoutStackTraces(composer.compose(tokensOf(source, lines, refuse)))) {
-    if (documents.length === MAX_DOCUMENTS) refuse(document.range[0], `has more than ${MAX_DOCUMENTS} documents`);
+  return documents.map((document, index) => {
+    if (index === MAX_DOCUMENTS) refuse(document.range[0], `has more than ${MAX_DOCUMENTS} documents`);
+    const tooDeep = document.errors.find(({ code }) => code === 'RESOURCE_EXHAUSTION');
+    if (tooDeep) refuse(tooDeep.pos[0], TOO_DEEP);
     const problem = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
     if (problem) refuse(...explain(problem.message, problem.pos[0], source));
     size += measure(document, refuse).size;
     if (size > MAX_EXPANDED_SIZE) refuse(document.range[0], 'its aliases expand to too much data');
-    documents.push({ value: valueOf(document, refuse), lineOf: (path) => lineAt(offsetOf(document, path)) });
-  }
-  return documents;
+    return { value: valueOf(document, refuse), lineOf: (path) => lineAt(offsetOf(document, path)) };
+  });
 }
 
 /** Text copied from a web page or a chat has no-break spaces where YAML needs plain ones. */
@@ -55,40 +56,27 @@ function withPlainSpaces(text: string): string {
   return text.replace(/^[- \u00a0]+|[:,][ \u00a0]+/gm, (spaces) => spaces.replaceAll('\u00a0', ' '));
 }
 
-/** The library makes an Error for every fault, and with their stack traces those of a garbled file fill the memory. */
-function* withoutStackTraces<T>(steps: Iterable<T>): Generator<T> {
-  const limit = Error.stackTraceLimit;
-  Error.stackTraceLimit = 0;
-  try {
-    yield* steps;
-  } finally {
-    Error.stackTraceLimit = limit;
-  }
-}
-
-/** `jq` prints one JSON value after another, and kubectl reads them so. Line numbers stay as they are. */
+/** `jq` prints one JSON value after another, and kubectl reads them so. No YAML or JSON library does, with lines. */
 function separateJsonValues(text: string): string {
   return text.startsWith('{') ? text.replace(/(\}\n+)\{/g, '$1--- {') : text;
 }
 
-/** Enforces the limits while reading, before a tree can take up the stack or the memory. */
-function* tokensOf(source: string, lines: LineCounter, refuse: Refuse): Generator<CST.Token> {
-  const parser = new Parser(lines.addNewLine);
-  let tokens = 0;
-  let aliases = 0;
-  lines.addNewLine(0);
-  for (const lexeme of new Lexer().lex(source)) {
-    for (const token of parser.next(lexeme)) {
-      if (token.type === 'error') refuse(...explain(token.message, token.offset, source));
-      yield token;
-    }
-    if (parser.stack.length > MAX_DEPTH + 2) refuse(parser.offset, TOO_DEEP);
-    if (++tokens > MAX_TOKENS) refuse(parser.offset, `has more than ${MAX_TOKENS} tokens`);
-    if (CST.tokenType(lexeme) === 'alias' && ++aliases > MAX_ALIASES) {
-      refuse(parser.offset, `has more than ${MAX_ALIASES} aliases`);
-    }
+/** The library has no limits of its own, so tokens are counted before a tree of them can take up the memory. */
+function parseWithinLimits(source: string, lineCounter: LineCounter, file: string): Document.Parsed[] {
+  const { stackTraceLimit } = Error;
+  try {
+    const tokens = Array.from(new Lexer().lex(source), CST.tokenType);
+    if (tokens.length > MAX_TOKENS) throw new Error(`has more than ${MAX_TOKENS} tokens`);
+    if (tokens.filter((type) => type === 'alias').length > MAX_ALIASES)
+      throw new Error(`has more than ${MAX_ALIASES} aliases`);
+    // It makes an Error for every fault, and with their stack traces those of a garbled file fill the memory.
+    Error.stackTraceLimit = 0;
+    return parseAllDocuments(source, { ...OPTIONS, lineCounter });
+  } catch (error) {
+    throw new KubetideError('InvalidInput', `${file}: ${error instanceof RangeError ? TOO_DEEP : messageOf(error)}`);
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
-  yield* parser.end();
 }
 
 /** Where to point and what to say. The library notices a fence or a foreign comment only some lines later. */
@@ -102,6 +90,7 @@ function explain(message: string, offset: number, source: string): Parameters<Re
 
 function valueOf(document: Document.Parsed, refuse: Refuse): unknown {
   try {
+    // The library's own limit on aliases refuses honest files.
     return document.toJS({ maxAliasCount: -1 });
   } catch (error) {
     return refuse(document.range[0], messageOf(error));

@@ -88,6 +88,8 @@ test.each([
   ['nested more than 64 levels', ['- &a0 x', ...nestings].join('\n')],
   ['nested more than 64 levels', '['.repeat(100_000)],
   ['nested more than 64 levels', '- '.repeat(100_000)],
+  ['nested more than 64 levels', `${'- '.repeat(100_000)}a\n- b`],
+  ['more than 1000000 tokens', `[${'1,'.repeat(340_000)}]`],
   ['names no finished anchor', '&a [*a]'],
   ['more than 1000 aliases', `[&a x, ${'*a, '.repeat(1001)}]`],
   ['more than 10000 documents', '---\n'.repeat(10_002)],
