@@ -7,6 +7,7 @@ interface Attempt {
   dueAt: number;
   failures: number;
   error?: string;
+  isRunning?: boolean;
 }
 
 /** Longer than an HPA takes to notice a new size. A gap that it still shows then has been opened again. */
@@ -21,6 +22,15 @@ const LONGEST_RETRY = 2 * MINUTE;
 export class Attempts {
   #attempts = new Map<string, Attempt>();
 
+  /** A copy in which nothing counts as running, for a caller that will not hear how those attempts end. */
+  withoutRunning(): Attempts {
+    const copy = new Attempts();
+    for (const [key, attempt] of this.#attempts) {
+      copy.#attempts.set(key, attempt.isRunning ? { ...attempt, isRunning: false, dueAt: 0 } : attempt);
+    }
+    return copy;
+  }
+
   /** Those of the planned tasks that are due, which then count as running. What has left the plan is forgotten. */
   begin(tasks: readonly Task[], now: number): Task[] {
     const earlier = this.#attempts;
@@ -31,12 +41,8 @@ export class Attempts {
       }),
     );
     const due = [...this.#attempts.values()].filter(({ dueAt }) => dueAt <= now);
-    for (const attempt of due) attempt.dueAt = Infinity;
+    for (const attempt of due) Object.assign(attempt, { dueAt: Infinity, isRunning: true });
     return due.map(({ task }) => task);
-  }
-
-  abandoned(task: Task): void {
-    this.#attempts.delete(keyOf(task));
   }
 
   succeeded(task: Task, changed: boolean, now: number): void {

@@ -43,6 +43,9 @@ export class Monitor {
   readonly #saving = new Set<string>();
   /** By uid, so that a re-created record starts afresh. */
   #memories = new Map<string, Memory>();
+  #passesBegun = 0;
+  /** The number of the pass that the memories are from. */
+  #latestPass = 0;
 
   constructor(sources: MetricSources, log: Log) {
     this.#sources = sources;
@@ -50,11 +53,15 @@ export class Monitor {
   }
 
   async pass(access: ClusterAccess, rules: Rules): Promise<RecordWithDecision[]> {
+    const number = ++this.#passesBegun;
     // A save that ends during this pass outdates the copy that is listed here, and a write from that would conflict.
     const wasSaving = new Set(this.#saving);
     const records = await listRecords(access.cluster, access.observer);
     const found = await readTargets(access, records, TARGET_PATIENCE);
     access.call.signal.throwIfAborted();
+    // A watch that has been replaced runs on until it hears of that. What it read may be older than what is kept here.
+    if (number < this.#latestPass) return records.map((record) => ({ record, decision: UNREAD }));
+    this.#latestPass = number;
     const context = this.#contextOf(access, rules);
     const now = Date.now();
     const memories = new Map<string, Memory>();
@@ -105,12 +112,12 @@ export class Monitor {
 
   #save(context: SampleContext, { record, target }: RecordWithTarget, measurements: Measurements, now: number): void {
     const { cluster, rules, call } = context;
-    const { uid, spec, stamp } = record;
+    const { uid, spec, version } = record;
     if (spec === undefined || this.#saving.has(uid)) return;
     const observation = { metrics: spec.metrics, measurements, target, saveInterval: rules.saveInterval, now };
-    // A record that has since been edited or scaled is the next pass's to describe.
+    // Whoever has written the record since may have seen something newer, so the next pass describes it.
     const observed = (latest: AutoscalerRecord): AutoscalerStatus =>
-      latest.stamp === stamp ? withObservation(latest.status, observation) : latest.status;
+      latest.version === version ? withObservation(latest.status, observation) : latest.status;
     if (isDeepStrictEqual(observed(record), record.status)) return;
 
     this.#saving.add(uid);

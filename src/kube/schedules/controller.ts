@@ -22,7 +22,7 @@ export class ScheduleController {
   readonly #cluster: Cluster;
   readonly #limits: Limits;
   readonly #evaluator: Evaluator;
-  readonly #attempts = new Attempts();
+  #attempts = new Attempts();
 
   constructor(cluster: Cluster, options: ScheduleOptions, limits: Limits) {
     this.options = options;
@@ -33,6 +33,8 @@ export class ScheduleController {
 
   /** Works until it has changed something, or its overview differs from the one with the digest `seen`. */
   nextReport(seen: string | undefined, call: Call & { signal: AbortSignal }): Promise<SchedulesReport> {
+    // An earlier call that timed out may still be running. It keeps the old memory, so it cannot write over this one.
+    const attempts = (this.#attempts = this.#attempts.withoutRunning());
     return this.#cluster.observe(call.signal, async (observer) => {
       const running = new Set<Promise<void>>();
       const adjustments: ScheduleNote[] = [];
@@ -44,8 +46,8 @@ export class ScheduleController {
         const now = Date.now();
         const plan = planTasks(snapshot, this.#evaluator, this.options.tolerance, now);
         const permitted = plan.tasks.filter((task) => this.#mayChange(subjectOf(task)));
-        for (const task of this.#attempts.begin(permitted, now)) {
-          const attempt: Promise<void> = this.#attempt(task, call).then((change) => {
+        for (const task of attempts.begin(permitted, now)) {
+          const attempt: Promise<void> = this.#attempt(task, attempts, call).then((change) => {
             const notes = task.type === 'closeGap' ? adjustments : switches;
             if (change !== undefined) notes.push(noteOn(task, change));
             running.delete(attempt);
@@ -57,12 +59,12 @@ export class ScheduleController {
           continue;
         }
         const changes = [...adjustments, ...switches];
-        const overview = overviewOf({ snapshot, plan, attempts: this.#attempts, evaluator: this.#evaluator, now });
+        const overview = overviewOf({ snapshot, plan, attempts, evaluator: this.#evaluator, now });
         const digest = shortHash(JSON.stringify(overview));
         if (changes.length > 0 || digest !== seen) {
           return { overview, digest, changeCount: changes.length, changes: changes.slice(0, MOST_NOTES) };
         }
-        await observer.nextChange(Math.min(plan.until, this.#attempts.nextDue()));
+        await observer.nextChange(Math.min(plan.until, attempts.nextDue()));
       }
     });
   }
@@ -72,20 +74,17 @@ export class ScheduleController {
   }
 
   /** Says what it changed, if anything. */
-  async #attempt(task: Task, call: Call): Promise<string | undefined> {
+  async #attempt(task: Task, attempts: Attempts, call: Call): Promise<string | undefined> {
     try {
       const change = await perform(this.#cluster, task, this.#limits, call);
-      this.#attempts.succeeded(task, change !== undefined, Date.now());
+      attempts.succeeded(task, change !== undefined, Date.now());
       return change;
     } catch (error) {
-      if (!(error instanceof KubetideError)) {
-        this.#attempts.abandoned(task);
-        throw error;
-      }
+      if (!(error instanceof KubetideError)) throw error;
       const { message } = error;
       const reason = task.type === 'closeGap' ? 'FailedScalingAdjustment' : 'FailedStatusUpdate';
       if (!error.retryable) recordEvent(this.#cluster, task, { type: 'Warning', reason, message, key: message });
-      this.#attempts.failed(task, message, Date.now());
+      attempts.failed(task, message, Date.now());
       return undefined;
     }
   }

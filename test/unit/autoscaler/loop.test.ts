@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Monitor } from '../../../src/kube/autoscaler/monitor.ts';
 import { taskQueue } from '../../../src/kube/autoscaler/task-queue.ts';
 import { watchUntilReport } from '../../../src/kube/autoscaler/watch.ts';
@@ -9,9 +9,10 @@ import { knownOf, noteReport, noteOutcome, statusOf, type LoopState } from '../.
 import { reportOf } from '../../../src/domain/autoscaler/report.ts';
 import { DEFAULT_OPTIONS, rulesOf } from '../../../src/domain/autoscaler/options.ts';
 import { readRecord } from '../../../src/domain/autoscaler/record.ts';
+import { ApiError } from '../../../src/kube/client/errors.ts';
 import { SILENT } from '../../../src/domain/log.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
-import { autoscaler, wrapped } from '../../support/autoscalers.ts';
+import { autoscaler, queryMetric, wrapped } from '../../support/autoscalers.ts';
 
 const recordOf = (name = 'web', spec = {}) =>
   readRecord(
@@ -158,6 +159,45 @@ test('a save that ends during a pass is not repeated from the older copy', async
   });
   await monitor.settled();
   expect(patch).toHaveBeenCalledTimes(1);
+});
+
+describe('a pass that began before another and ends after it', () => {
+  const SPEC = { metrics: [queryMetric('q', 'AverageValue', 10)] };
+  const application = (instances) => ({ namespace: 'shop', name: 'web', status: 'Running', instances });
+
+  test("leaves the other's readings, and saves nothing", async () => {
+    const monitor = new Monitor({ prometheus: { ask: async () => ({ value: 80 }) } }, SILENT);
+    const passSeeing = (get, patch) =>
+      monitor.pass(accessTo({ list: async () => [recordOf('web', SPEC)], get }, patch), rulesOf({}));
+    const saved = async () => wrapped(recordOf().document, { uid: 'web', resourceVersion: '2', creationTimestamp: '' });
+    let answer;
+    const stalePatch = vi.fn(saved);
+    const stale = passSeeing(() => new Promise((resolve) => (answer = resolve)), stalePatch);
+    await passSeeing(async () => application(4), saved);
+    await monitor.settled();
+    answer(application(2));
+    await stale;
+    await monitor.settled();
+
+    const [{ decision }] = await passSeeing(async () => application(4), saved);
+    expect(decision).toMatchObject({ action: 'scale', from: 4, to: 8 });
+    expect(stalePatch).not.toHaveBeenCalled();
+  });
+
+  test("does not write what it saw over the other's status", async () => {
+    const status = { TargetRefStatus: 'Running', CurrentInstance: 4, DesiredInstance: 4 };
+    const newer = wrapped(
+      { ...recordOf().document, status },
+      { uid: 'web', resourceVersion: '2', creationTimestamp: '' },
+    );
+    const patch = vi.fn(async () => newer).mockRejectedValueOnce(new ApiError('prod', 409, '{}'));
+    const access = accessTo({ list: async () => [recordOf()], get: async () => application(2) }, patch);
+    access.cluster.api.find = async () => newer;
+    const monitor = new Monitor({ sampleTaskGroups: () => Promise.reject(new Error('no cAdvisor')) }, SILENT);
+    await monitor.pass(access, rulesOf({}));
+    await monitor.settled();
+    expect(patch).toHaveBeenCalledTimes(1);
+  });
 });
 
 test('tasks run a few at a time, and those that hang let the next begin', async () => {

@@ -119,8 +119,8 @@ test('a task is tried once, a failed one at growing intervals, and a closed gap 
   expect(attempts.nextDue()).toBe(Infinity);
   attempts.begin([], 31_000);
   expect(attempts.begin(planned(), 32_000)).toHaveLength(2);
-  attempts.abandoned(gap);
-  expect(attempts.begin(planned(), 32_000)).toEqual([gap]);
+  attempts.succeeded(planned()[1], true, 32_000);
+  expect(attempts.withoutRunning().begin(planned(), 32_000)).toEqual([gap]);
 });
 
 test('a listing has the next change, if any, and stays within its size', () => {
