@@ -11,6 +11,7 @@ import type { Evaluation } from '../../domain/policies/state.ts';
 import { fields, validate } from '../../domain/validate.ts';
 import { activity } from '../support/attempt.ts';
 import type { Dependencies } from '../support/dependencies.ts';
+import type { WatchActivity } from '../watch/watches.ts';
 
 export interface PolicyActivities {
   /** Checks `{policy, keepSet?, by?, reason?}` against the schema, the calendar and the worker's limits. */
@@ -21,12 +22,12 @@ export interface PolicyActivities {
   /** Time zones and kubeconfigs differ between workers, so a workflow learns of both only through its history. */
   readMoment: (input: { policy: Policy; now: number; home?: string; others: string[] }) => Promise<Evaluation>;
   /** Returns when the worker's contexts have changed. */
-  watchDirectory: (input: { hash: string }) => Promise<void>;
+  watchDirectory: WatchActivity<{ hash: string }, void>;
 }
 
 const inputSchema = fields({ policy: z.unknown(), keepSet: z.boolean().optional(), ...attributionFields });
 
-export function createPolicyActivities({ clusters, settings }: Dependencies): PolicyActivities {
+export function createPolicyActivities({ clusters, settings, watches }: Dependencies): PolicyActivities {
   const directoryHash = (): string => shortHash(JSON.stringify(clusters.directory()));
   return {
     admitPolicy: activity(({ message, home: earlier }) => {
@@ -61,9 +62,12 @@ export function createPolicyActivities({ clusters, settings }: Dependencies): Po
       };
     }),
 
-    watchDirectory: activity(async ({ hash }, { signal }) => {
-      do await delay(2000, undefined, { signal });
-      while (directoryHash() === hash);
-    }),
+    watchDirectory: watches.activity(
+      async ({ hash }, { signal }) => {
+        do await delay(2000, undefined, { signal });
+        while (directoryHash() === hash);
+      },
+      () => Promise.resolve(),
+    ),
   };
 }

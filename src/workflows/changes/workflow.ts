@@ -4,7 +4,8 @@ import type { ResizeHpaInput, ScaleTargetInput, WakeInput } from '../../domain/c
 import { finishingOnCancel } from '../support/cancellation.ts';
 import { ChangeRun, type CarriedChange } from './run.ts';
 import { workflow } from '../support/failures.ts';
-import { onStatus, onUpdate, shouldContinueAsNew } from '../support/messages.ts';
+import { shouldContinueAsNew } from '../support/continue-as-new.ts';
+import { onStatus, onUpdate } from '../support/messages.ts';
 import { appliedUpdate, changeStatusQuery, extendUpdate, keepUpdate, revertUpdate } from './messages.ts';
 
 type ChangeWorkflow<Input> = (input: Input) => Promise<ChangeResult>;

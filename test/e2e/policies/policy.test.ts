@@ -6,6 +6,7 @@ import { inSeconds, NOT_YET, open, policy, readersOf } from '../../support/holds
 import { useInstall } from '../../support/install.ts';
 import { deployment, hpa, scalableCrd, statefulSet } from '../../support/manifests.ts';
 import { admin, installCrd, newNamespace, temporalCli, uniqueName } from '../../support/sandbox.ts';
+import { watchersOf } from '../../support/watches.ts';
 
 const install = useInstall({ KUBETIDE_MAX_REPLICAS: '100' });
 const { replicas, bounds, traces, events, scale, ownsSpec } = readersOf(admin);
@@ -175,9 +176,7 @@ describe.concurrent('a policy', () => {
       .poll(async () => [await replicas(web)(), await ownsSpec(web)(), (await status()).settled])
       .toEqual([4, false, true]);
     const handle = install.client.workflows.temporal.workflow.getHandle(`policy/${namespace}`);
-    await expect
-      .poll(async () => (await handle.describe()).raw.pendingActivities.map(({ activityType }) => activityType.name))
-      .toEqual(['watchHolds']);
+    await expect.poll(() => watchersOf(install.client, `policy/${namespace}`)).toEqual([expect.any(String)]);
 
     await admin.patch(web, { spec: { minReadySeconds: 1 } });
     const marks = async () => [(await handle.describe()).historyLength, (await admin.get(web)).metadata.generation];
