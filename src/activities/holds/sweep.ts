@@ -3,13 +3,15 @@ import { WorkflowNotFoundError } from '@temporalio/client';
 import type { Counts, TargetResult } from '../../domain/holds/claim.ts';
 import { countOutcomes, mostImportant } from '../../domain/holds/results.ts';
 import { sweepEdit } from '../../domain/holds/sweep.ts';
+import type { Owners } from '../../kube/holds/abandoned.ts';
 import { editGroups, type Held } from '../../kube/holds/held.ts';
-import { awaitStrays, findStrays, type Owners } from '../../kube/holds/sweeper.ts';
+import { awaitAbandoned, findAbandoned } from '../../kube/holds/sweeper.ts';
 import { activity } from '../support/attempt.ts';
 import { installOf, type Dependencies } from '../support/dependencies.ts';
 import type { WatchActivity } from '../watch/watches.ts';
 import { revisitSignal } from '../../workflows/holds/messages.ts';
 
+/** Running workflows know these by their names. */
 export interface SweepActivities {
   /** Returns when a cluster has holds whose owners are gone, or what a writer left unfinished. */
   watchStrays: WatchActivity<{ context: string }, number>;
@@ -28,7 +30,7 @@ export function createSweepActivities(dependencies: Dependencies): SweepActiviti
           if (newest.get(context) === signal) observed?.held(context, held);
         };
         try {
-          const { groups } = await awaitStrays(
+          const { groups } = await awaitAbandoned(
             clusters.get(context),
             ownersIn(context, installOf(dependencies)),
             signal,
@@ -47,7 +49,7 @@ export function createSweepActivities(dependencies: Dependencies): SweepActiviti
 
     sweepStrays: activity(async ({ context, sweeper }, attempt) => {
       const [cluster, install] = [clusters.get(context), installOf(dependencies)];
-      const { groups, facts } = await findStrays(cluster, ownersIn(context, install), attempt.signal);
+      const { groups, facts } = await findAbandoned(cluster, ownersIn(context, install), attempt.signal);
       const edit = sweepEdit({ install, workflow: sweeper }, facts);
       const reason = 'its time was up, and its owner is gone';
       const results = await editGroups(cluster, groups, edit, { reason }, attempt);

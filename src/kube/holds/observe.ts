@@ -1,12 +1,10 @@
+// Reads a cluster for a claim and plans a pass: once, or at each change.
 import { setTimeout as delay } from 'node:timers/promises';
 import { KubetideError } from '../../domain/errors.ts';
 import { scopesOf, type Claim, type PassMemory } from '../../domain/holds/claim.ts';
-import { membersOf } from '../../domain/holds/group.ts';
 import { isInvolved, ownerOf, planPass, type PassPlan } from '../../domain/holds/pass.ts';
-import { fingerprintOf, isWaiting, nextRecheck } from '../../domain/holds/report.ts';
-import type { ObjectRef, Scalable } from '../../domain/holds/scalable.ts';
+import { nextRecheck } from '../../domain/holds/report.ts';
 import type { Snapshot } from '../../domain/holds/select.ts';
-import { readWakeUntil } from '../../domain/holds/wake-until.ts';
 import type { Limits } from '../../domain/limits.ts';
 import type { Cluster } from '../client/cluster.ts';
 import type { Observer } from '../client/observer.ts';
@@ -14,6 +12,7 @@ import { now, toLocalTime } from '../clock.ts';
 import { gather } from './gather.ts';
 import { kindsNamed } from './kinds.ts';
 import { cachedSource, type Source } from './source.ts';
+import { warnOfMalformedWakes } from './wake-warnings.ts';
 
 /** A claim in one cluster, as one installation sees it. */
 export interface ClusterClaim {
@@ -24,7 +23,8 @@ export interface ClusterClaim {
   memory: PassMemory;
 }
 
-export interface Survey extends PassPlan {
+/** A plan, with the snapshot that it was made from. */
+export interface CurrentPlan extends PassPlan {
   snapshot: Snapshot;
 }
 
@@ -43,7 +43,11 @@ export function snapshotFor({ cluster, install, claim, memory }: ClusterClaim, s
 }
 
 /** Reads what the claim concerns, and plans a pass. It writes nothing but Warning events. */
-export async function survey(clusterClaim: ClusterClaim, source: Source, isRepeat: boolean = false): Promise<Survey> {
+export async function readAndPlan(
+  clusterClaim: ClusterClaim,
+  source: Source,
+  isRepeat: boolean = false,
+): Promise<CurrentPlan> {
   const { install, limits, claim, memory } = clusterClaim;
   const snapshot = await snapshotFor(clusterClaim, source);
   const context = {
@@ -54,7 +58,7 @@ export async function survey(clusterClaim: ClusterClaim, source: Source, isRepea
     written: isRepeat ? ('maybe' as const) : undefined,
   };
   const plan = planPass(snapshot, claim, context);
-  warnOfMalformedWakes(clusterClaim, snapshot, plan);
+  warnOfMalformedWakes(clusterClaim.cluster, claim, snapshot, plan);
   return { ...plan, snapshot };
 }
 
@@ -69,7 +73,7 @@ export async function caughtUpSource(
       const [known] = await kindsNamed(cluster, kind, apiVersion);
       if (known !== undefined) await observer.catchUp(known.view, namespace, version);
     } catch (error) {
-      // The survey meets the same failure, and reports it.
+      // Reading the snapshot meets the same failure, and reports it.
       if (!(error instanceof KubetideError)) throw error;
     }
   });
@@ -77,71 +81,33 @@ export async function caughtUpSource(
   return cachedSource(cluster, observer, { workflow: claim.owner, followsPods });
 }
 
-/** Surveys the claim at each change of the cluster, until `judge` has an answer. */
-export function surveyUntil<T>(
+/** Plans anew at each change of the cluster, until `answerFor` has an answer. */
+export function replanUntil<T>(
   clusterClaim: ClusterClaim,
   signal: AbortSignal,
-  judge: (found: Survey) => T | undefined,
+  answerFor: (plan: CurrentPlan) => T | undefined,
   deadline: number,
-  needsPods: (found: Survey) => boolean = () => true,
+  needsPods: (plan: CurrentPlan) => boolean = () => true,
 ): Promise<T> {
   return clusterClaim.cluster.observe(signal, async (observer) => {
     let followsPods = true;
     const source = await caughtUpSource(clusterClaim, observer, () => followsPods);
     for (;;) {
       const started = performance.now();
-      const found = await survey(clusterClaim, source);
-      followsPods = needsPods(found);
-      const answer = judge(found);
+      const plan = await readAndPlan(clusterClaim, source);
+      followsPods = needsPods(plan);
+      const answer = answerFor(plan);
       if (answer !== undefined) return answer;
       const recheck = Math.min(
         deadline,
-        nextRecheck(found.tasks, now()),
-        found.snapshot.gaps.length > 0 ? now() + GAP_RECHECK : Infinity,
+        nextRecheck(plan.tasks, now()),
+        plan.snapshot.gaps.length > 0 ? now() + GAP_RECHECK : Infinity,
       );
-      // However busy the cluster, surveys take a small share of the worker's time.
+      // However busy the cluster, planning takes a small share of the worker's time.
       const rest = Math.min(2000, 20 + 10 * (performance.now() - started));
       await Promise.all([observer.nextChange(toLocalTime(recheck)), delay(rest, undefined, { signal })]);
     }
   });
 }
 
-/** Returns when a pass would leave something else undone than the last one did, or at `retryAt`. */
-export async function awaitDrift(
-  clusterClaim: ClusterClaim,
-  fingerprint: string,
-  retryAt: number,
-  signal: AbortSignal,
-): Promise<void> {
-  const { claim, install } = clusterClaim;
-  const isOutdated = (): boolean => now() >= (claim.validUntil ?? Infinity);
-  const judge = (found: Survey): true | undefined =>
-    isOutdated() ||
-    now() >= retryAt ||
-    fingerprintOf(found, claim, ownerOf(claim, install)) !== fingerprint ||
-    undefined;
-  await surveyUntil(clusterClaim, signal, judge, retryAt, ({ tasks }) => tasks.some(isWaiting));
-  // The workflow's own timer has the next claim, and cancels this.
-  if (isOutdated()) await delay(2 ** 31 - 1, undefined, { signal });
-}
-
-function warnOfMalformedWakes({ cluster, claim }: ClusterClaim, { namespaces }: Snapshot, { tasks }: PassPlan): void {
-  if (claim.type !== 'policy') return;
-  const check = (object: ObjectRef & Pick<Scalable, 'uid' | 'wakeUntil'>): void => {
-    const reading = object.wakeUntil && readWakeUntil(object.wakeUntil, claim.policy);
-    if (reading === undefined || !('problem' in reading)) return;
-    cluster.events.record({
-      object,
-      type: 'Warning',
-      reason: 'InvalidWakeUntil',
-      message: reading.problem,
-      key: reading.problem,
-    });
-  };
-  const selected = tasks.filter((task) => task.selected);
-  for (const { group } of selected) membersOf(group).forEach(check);
-  for (const name of new Set(selected.map(({ subject }) => subject.namespace))) {
-    const namespace = namespaces.get(name);
-    if (namespace !== undefined) check({ ...namespace, apiVersion: 'v1', kind: 'Namespace', namespace: name });
-  }
-}
+export { readAndPlan as survey, replanUntil as surveyUntil };
