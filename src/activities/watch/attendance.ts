@@ -1,4 +1,3 @@
-import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { MINUTE, SECOND } from '../../domain/duration.ts';
@@ -20,7 +19,6 @@ export class Attendance {
   readonly worker = newWorkerId();
   readonly #taskQueue: string;
   readonly #log: Log;
-  readonly #events = new EventEmitter().setMaxListeners(0);
   #isPresent = false;
   #rollCall = new AbortController();
 
@@ -29,9 +27,9 @@ export class Attendance {
     this.#log = log;
   }
 
-  /** Resolves once the others would miss this worker. */
-  async whenPresent(signal: AbortSignal): Promise<void> {
-    if (!this.#isPresent) await once(this.#events, 'present', { signal });
+  /** Whether the others would miss this worker. */
+  get isPresent(): boolean {
+    return this.#isPresent;
   }
 
   /** Runs until `signal` is aborted. `onReturn` is called when the others may have taken this worker for gone. */
@@ -49,7 +47,6 @@ export class Attendance {
       if (roster && this.#isPresent) {
         lastSeen = performance.now();
         if (wasAway) onReturn();
-        this.#events.emit('present');
         if (++rounds > ROUNDS_TO_SETTLE) {
           if (isRollCallDue(this.worker, earlier, roster)) this.#callRoll(client, roster);
           earlier = roster;

@@ -48,6 +48,8 @@ export class Watches {
   readonly #attendance: Attendance;
   readonly #taskQueue: string;
   readonly #log: Log;
+  #isStarted = false;
+  #attending?: Promise<void>;
 
   constructor(taskQueue: string, log: Log) {
     this.#attendance = new Attendance(taskQueue, log);
@@ -56,9 +58,13 @@ export class Watches {
     setMaxListeners(0, this.#closing.signal);
   }
 
-  /** Until this is called nobody would miss the worker, so each watch stays inside its activity, which heartbeats. */
+  /**
+   * Until this is called, each watch stays inside its activity, which heartbeats. Such a worker learns of Temporal only
+   * through tasks, so after a restart it could not call the roll for the watches that it had.
+   */
   start(client: Client): void {
-    void this.#attendance.keep(client, this.#closing.signal, () => void this.#handBack());
+    this.#isStarted = true;
+    this.#attend(client);
     void this.#keepChecking();
   }
 
@@ -76,25 +82,29 @@ export class Watches {
     watch: Watch<Input, Result>,
     endNow?: Watch<Input, Result>,
   ): WatchActivity<Input, Result> {
-    return activity(async (input, { signal, report }) => {
+    return activity(async (input, attempt) => {
+      const { subscription } = input;
       const stop = new AbortController();
       setMaxListeners(0, stop.signal);
-      const result = this.#retrying(stop.signal, () => watch(input, { signal: stop.signal, report }));
-      const { subscription } = input;
+      const result = this.#retrying(stop.signal, () => watch(input, { signal: stop.signal, report: attempt.report }));
+      const waiting = AbortSignal.any([attempt.signal, stop.signal]);
       const mayLeave = subscription === undefined ? endNow !== undefined : this.#isReachable(subscription);
-      const wait = this.#whenFreeToLeave(mayLeave, subscription, AbortSignal.any([signal, stop.signal]));
-      let hasLeft = false;
-      try {
-        const early = await Promise.race([result.then((value) => ({ value })), wait]);
-        if (early !== undefined) return early.value;
-        if (subscription === undefined) return await (endNow ?? watch)(input, { signal, report });
+      const free = this.#whenFreeToLeave(subscription === undefined ? OLD_WATCH_TIME : FIRST_LOOK, mayLeave, waiting);
+      const early = await Promise.race([result.then((value) => ({ value })), free]).catch((error: unknown) => {
+        stop.abort();
+        throw error;
+      });
+      if (early === undefined && subscription !== undefined) {
         this.#adopt('context' in input ? String(input.context) : '', subscription, stop, result);
-        hasLeft = true;
         return { watchedBy: this.#attendance.worker };
-      } finally {
-        if (!hasLeft) stop.abort();
       }
+      stop.abort();
+      return early === undefined ? (endNow ?? watch)(input, attempt) : early.value;
     });
+  }
+
+  #attend(client: Client): void {
+    this.#attending ??= this.#attendance.keep(client, this.#closing.signal, () => void this.#handBack());
   }
 
   /** Whether a roll call would reach the workflow of the current activity. */
@@ -102,14 +112,12 @@ export class Watches {
     return taskQueue === this.#taskQueue && SUBSCRIBER_TYPES.includes(Context.current().info.workflowType ?? '');
   }
 
-  async #whenFreeToLeave(
-    mayLeave: boolean,
-    subscription: Subscription | undefined,
-    signal: AbortSignal,
-  ): Promise<void> {
-    do await delay(subscription === undefined ? OLD_WATCH_TIME : FIRST_LOOK, undefined, { signal });
-    while (!mayLeave);
-    await this.#attendance.whenPresent(signal);
+  /** Resolves when the activity may complete although its watch has not: never, unless `mayLeave`. */
+  async #whenFreeToLeave(wait: number, mayLeave: boolean, signal: AbortSignal): Promise<void> {
+    // A worker that was not started can still call the roll for one that was.
+    this.#attend(Context.current().client);
+    do await delay(wait, undefined, { signal });
+    while (!(mayLeave && this.#isStarted && this.#attendance.isPresent));
   }
 
   /** A cluster that is down then costs no attempts in Temporal. A context that this worker lacks needs another worker. */

@@ -2,7 +2,7 @@ import {
   ApplicationFailure,
   condition,
   patched,
-  scheduleActivity,
+  proxyActivities,
   setHandler,
   uuid4,
   workflowInfo,
@@ -15,6 +15,7 @@ import { rollCallSignal, subscriptionsQuery, watchEndedSignal } from './messages
 
 type InputOf<Name extends keyof Activities> = Parameters<Activities[Name]>[0];
 type ResultOf<Name extends keyof Activities> = Exclude<Awaited<ReturnType<Activities[Name]>>, Subscribed>;
+type AnyInput = Record<keyof Activities, (input: object) => Promise<unknown>>;
 
 interface Waiting extends Partial<Subscribed> {
   end?: WatchEnd;
@@ -36,8 +37,8 @@ export function watch<Name extends keyof Activities>(
   name: Name,
   input: InputOf<Name> & object,
 ): Promise<ResultOf<Name>> {
-  const start = (subscription?: Subscription): Promise<unknown> =>
-    scheduleActivity(name, [{ ...input, subscription }], watchOptions(cluster, summary));
+  const activities: AnyInput = proxyActivities<AnyInput>(watchOptions(cluster, summary));
+  const start = (subscription?: Subscription): Promise<unknown> => activities[name]({ ...input, subscription });
   // This function is not async, so that old histories see their activity's result no later than they did.
   const result = patched('watches-in-workers') ? subscribe(start) : start();
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- a signal carries what the activity would have returned
