@@ -50,7 +50,7 @@ export class Prometheus {
     this.#http = new HttpClient('Prometheus', { ca, token });
   }
 
-  /** The one number that `query` gives now. `InvalidInput` is the query's fault; `Unavailable` is not. */
+  /** The one number that `query` gives now. `InvalidInput` is the query's fault, and `NotFound` is missing data. */
   async ask(query: string): Promise<Answer> {
     const { status, json } = await this.#limit(() => this.#send(query));
     const reply = replySchema.safeParse(json).data;
@@ -101,7 +101,8 @@ function isUsable(text = ''): boolean {
 
 function numberIn(text: string | undefined): number {
   if (isUsable(text)) return Number(text);
-  if (text === undefined) throw badQuery('gives no series');
+  if (text === undefined || text === 'NaN')
+    throw new KubetideError('NotFound', `the query gives ${text ?? 'no series'}`);
   throw badQuery(Number(text) < 0 ? 'gives a negative number' : `gives ${redact(text)}`);
 }
 
