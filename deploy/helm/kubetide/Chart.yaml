@@ -4,4 +4,4 @@ description: Changes Kubernetes capacity on time, puts it back, and says who did
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-kubeVersion: '>=1.30.0-0'
+kubeVersion: '>=1.27.0-0'

@@ -32,6 +32,13 @@ describe.concurrent('the chart', () => {
     expect(known.toSorted()).toEqual([...Object.keys(settingsSchema.shape), 'logLevel'].toSorted());
   });
 
+  test('installs on Kubernetes 1.27, and on nothing older', async ({ expect }) => {
+    const renderFor = (version) =>
+      helm('template', CHART, '-f', file(JSON.stringify(REQUIRED)), '--kube-version', version);
+    expect(await renderFor('1.27.0-eks-1')).not.toContain('ValidatingAdmissionPolicy');
+    await expect(renderFor('1.26.15')).rejects.toThrow('incompatible with Kubernetes');
+  });
+
   test('passes settings on, and keeps selectors from its own namespace', async ({ expect }) => {
     const settings = { maxReplicas: 1_000_000, requestsPerSecond: 0, protectedNamespaces: ['a', 'b-*'], maxHold: '7d' };
     const { env } = await render({ settings: { ...settings, systemNamespaces: ['istio'] } });
