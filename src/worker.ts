@@ -4,6 +4,7 @@ import { Client } from '@temporalio/client';
 import { Runtime, Worker, type NativeConnection } from '@temporalio/worker';
 import { clusterTaskQueue, type Settings } from './domain/settings.ts';
 import { Clusters } from './kube/client/clusters.ts';
+import { loadPayloadCodecs } from './client/payload-codec.ts';
 import { temporalSettings } from './client/temporal-settings.ts';
 import { createBackground, type Background } from './worker/background.ts';
 import { connectWhenUp } from './worker/connect.ts';
@@ -15,7 +16,7 @@ const WORKFLOW_BUNDLE = fileURLToPath(new URL('../dist/workflow-bundle.js', impo
 
 export interface WorkerRun {
   settings: Settings;
-  /** Where `TEMPORAL_*` and `KUBECONFIG` are read. */
+  /** Where `TEMPORAL_*`, `KUBECONFIG` and `KUBETIDE_PAYLOAD_CODEC` are read. */
   env: NodeJS.ProcessEnv;
   /** Drains the worker. */
   signal: AbortSignal;
@@ -26,6 +27,7 @@ export interface WorkerRun {
 export async function runWorker({ settings, env, signal, onReady }: WorkerRun): Promise<void> {
   const log = Runtime.instance().logger;
   const temporal = temporalSettings(env);
+  const dataConverter = { payloadCodecs: await loadPayloadCodecs(env) };
   const clusters = new Clusters(settings, log, env);
   const { taskQueue, serveCluster } = settings;
   let [connection, worker, observation, background]: [NativeConnection?, Worker?, Observation?, Background?] = [];
@@ -44,12 +46,13 @@ export async function runWorker({ settings, env, signal, onReady }: WorkerRun): 
       ...SURVIVE_A_FREEZE,
       connection,
       namespace: temporal.namespace,
+      dataConverter,
       activities: background.activities,
       ...(serveCluster === undefined
         ? { taskQueue, workflowBundle: { codePath: WORKFLOW_BUNDLE } }
         : { taskQueue: clusterTaskQueue(taskQueue, serveCluster) }),
     });
-    background.start(new Client({ connection, namespace: temporal.namespace }));
+    background.start(new Client({ connection, namespace: temporal.namespace, dataConverter }));
     await worker.runUntil(async () => {
       onReady?.();
       if (!signal.aborted) await once(signal, 'abort');

@@ -1,4 +1,5 @@
 import { Client } from '@temporalio/client';
+import type { PayloadCodec } from '@temporalio/common';
 import { Autoscalers } from './autoscaler/index.ts';
 import { Agents } from './agents/index.ts';
 import { Changes } from './changes/index.ts';
@@ -14,11 +15,14 @@ import type { Explanation } from '../domain/inspect/explanation.ts';
 import type { FleetInspection } from '../domain/inspect/inspection.ts';
 import type { PolicyTarget } from '../domain/policies/schema.ts';
 import { DEFAULT_TASK_QUEUE } from '../domain/settings.ts';
+import { loadPayloadCodecs } from './payload-codec.ts';
 import { temporalSettings } from './temporal-settings.ts';
 
 export interface ConnectOptions {
-  /** Where `TEMPORAL_*` and `KUBETIDE_TASK_QUEUE` are read. */
+  /** Where `TEMPORAL_*`, `KUBETIDE_TASK_QUEUE` and `KUBETIDE_PAYLOAD_CODEC` are read. */
   env?: Record<string, string | undefined>;
+  /** The codecs that the workers use, in place of `KUBETIDE_PAYLOAD_CODEC`. */
+  payloadCodecs?: PayloadCodec[];
 }
 
 /** kubetide for programs. Every failure is a `KubetideError`. */
@@ -43,10 +47,11 @@ export class Kubetide {
   }
 
   /** Connects as the `temporal` command would. */
-  static async connect({ env = process.env }: ConnectOptions = {}): Promise<Kubetide> {
+  static async connect({ env = process.env, payloadCodecs }: ConnectOptions = {}): Promise<Kubetide> {
     const { namespace, connection: options } = temporalSettings(env);
-    const connection = await connect(options);
-    return new Kubetide(new Client({ connection, namespace }), { taskQueue: env['KUBETIDE_TASK_QUEUE'] || undefined });
+    const dataConverter = { payloadCodecs: payloadCodecs ?? (await loadPayloadCodecs(env)) };
+    const temporal = new Client({ connection: await connect(options), namespace, dataConverter });
+    return new Kubetide(temporal, { taskQueue: env['KUBETIDE_TASK_QUEUE'] || undefined });
   }
 
   /** Why an object has its size, who asked, and when that changes: one answer for each cluster that has it. */

@@ -1,5 +1,6 @@
 import { ApplicationFailure, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
 import { FAILURE_TYPES, KubetideError, messageOf, type FailureType } from '../../domain/errors.ts';
+import { CODEC_VARIABLE } from '../payload-codec.ts';
 
 /** By gRPC's codes PERMISSION_DENIED, RESOURCE_EXHAUSTED and UNAUTHENTICATED. */
 const GRPC_FAILURES: Readonly<Record<number, FailureType>> = { 7: 'Forbidden', 8: 'LimitExceeded', 16: 'Forbidden' };
@@ -10,6 +11,10 @@ export function toKubetideError(error: unknown, subject: string): KubetideError 
   for (let cause = error; cause instanceof Error; cause = cause.cause) {
     if (cause instanceof KubetideError) return cause;
     if (cause instanceof WorkflowNotFoundError) return new KubetideError('NotFound', `${subject} is not running`);
+    if (cause.message.startsWith('Unknown encoding')) {
+      const advice = `cannot be read without the workers' payload codec: set ${CODEC_VARIABLE}`;
+      return new KubetideError('InvalidInput', `${subject} ${advice}`, { cause: error });
+    }
     const name = cause instanceof ApplicationFailure ? cause.type : undefined;
     const type = FAILURE_TYPES.find((known) => known === name);
     if (type !== undefined) return new KubetideError(type, cause.message, { cause: error });
