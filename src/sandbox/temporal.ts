@@ -41,6 +41,8 @@ export interface Temporal {
   uiUrl: string;
   /** The root of the HTTP API. */
   httpUrl: string;
+  /** The server's own metrics, for Prometheus. */
+  metricsUrl: string;
   /** The namespace that always exists. */
   namespace: string;
   createNamespace: (name: string) => Promise<void>;
@@ -71,13 +73,19 @@ export async function startTemporal(options: TemporalOptions = {}): Promise<Temp
 
     return retryIfPortTaken(async () => {
       wipeData();
-      const [port, uiPort, httpPort] = await Promise.all([freePort(), freePort(), freePort()]);
+      const [port, uiPort, httpPort, metricsPort] = await Promise.all([freePort(), freePort(), freePort(), freePort()]);
+      const ports = [
+        `--port=${port}`,
+        `--ui-port=${uiPort}`,
+        `--http-port=${httpPort}`,
+        `--metrics-port=${metricsPort}`,
+      ];
       const httpUrl = `http://${LOOPBACK}:${httpPort}`;
       const uiUrl = `http://${LOOPBACK}:${uiPort}`;
       const server = await startServer({
         program,
         folder,
-        args: ['server', 'start-dev', `--port=${port}`, `--ui-port=${uiPort}`, `--http-port=${httpPort}`, ...flags],
+        args: ['server', 'start-dev', ...ports, ...flags],
         // It prints its addresses once it has the ports.
         ready: (log) => log().includes(`:${uiPort}`) && call(`${uiUrl}/api/v1/namespaces/default`),
       });
@@ -91,6 +99,7 @@ export async function startTemporal(options: TemporalOptions = {}): Promise<Temp
         address: `${LOOPBACK}:${port}`,
         uiUrl,
         httpUrl,
+        metricsUrl: `http://${LOOPBACK}:${metricsPort}/metrics`,
         namespace: 'default',
         createNamespace: (name: string) => createTemporalNamespace(httpUrl, name),
         server: { start, stop: server.stop },
