@@ -139,13 +139,14 @@ spec:
                       allow:
                         description: Opts in to objects that are skipped for safety.
                         type: array
-                        maxItems: 3
+                        maxItems: 4
                         items:
                           type: string
                           enum:
                             - system-namespaces
                             - owned
                             - volume-loss
+                            - unfinished-rollout
                     x-kubernetes-validations:
                       - rule: has(self.__namespace__) != has(self.namespaceSelector)
                         message: needs either namespace or namespaceSelector

@@ -9,6 +9,13 @@ export type Limits = Pick<
   'maxReplicas' | 'maxHold' | 'maxHoldsPerObject' | 'allowedNamespaces' | 'protectedNamespaces' | 'systemNamespaces'
 >;
 
+/** The limits alone, for what leaves the worker: its other settings hold addresses. */
+export function limitsOf(settings: Limits): Limits {
+  const { maxReplicas, maxHold, maxHoldsPerObject, allowedNamespaces, protectedNamespaces, systemNamespaces } =
+    settings;
+  return { maxReplicas, maxHold, maxHoldsPerObject, allowedNamespaces, protectedNamespaces, systemNamespaces };
+}
+
 export function checkReplicas(limits: Limits, field: string, replicas: number): void {
   if (replicas <= limits.maxReplicas) return;
   throw new KubetideError(

@@ -1,12 +1,12 @@
 import { activityInfo } from '@temporalio/activity';
 import { KubetideError, toFailure } from '../../domain/errors.ts';
-import { claimOf, type PassMemory, type PassReport, type SentClaim } from '../../domain/holds/claim.ts';
+import { claimOf, type PassMemory, type PassReport, type SentClaim, type Unready } from '../../domain/holds/claim.ts';
 import { blindReport } from '../../domain/holds/results.ts';
 import { now } from '../../kube/clock.ts';
 import { awaitDrift } from '../../kube/holds/drift.ts';
 import type { ClusterClaim } from '../../kube/holds/observe.ts';
 import { runPass } from '../../kube/holds/pass.ts';
-import { awaitReady, type Unready } from '../../kube/holds/readiness.ts';
+import { awaitReady } from '../../kube/holds/readiness.ts';
 import { activity } from '../support/attempt.ts';
 import { countdownTo } from './countdown.ts';
 import { installOf, type Dependencies, type Trouble } from '../support/dependencies.ts';

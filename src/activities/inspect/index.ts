@@ -78,7 +78,7 @@ export function createInspectionActivities(dependencies: Dependencies): Inspecti
     }),
 
     inspectTargets: activity(({ context, ...request }, { signal }) =>
-      inspect(clusters.get(context), request, settings, signal),
+      inspect(clusters.get(context), { ...request, install: installOf(dependencies) }, settings, signal),
     ),
 
     admitPolicyRequests: activity((raw) => {

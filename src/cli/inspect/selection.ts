@@ -1,12 +1,15 @@
 import type { Failure } from '../../domain/errors.ts';
-import type { FleetInspection, Inspection, TargetInfo } from '../../domain/inspect/inspection.ts';
+import {
+  withoutInternals,
+  type FleetInspection,
+  type Inspection,
+  type ShownTarget,
+} from '../../domain/inspect/inspection.ts';
 import { addLoad, type Load } from '../../domain/inspect/load.ts';
-
-export type SelectedTarget = Omit<TargetInfo, 'sizing' | 'ledgerHolds'>;
 
 /** What a policy selects, in all clusters together, as `plan` and `status` print it. */
 export interface Selection {
-  targets: SelectedTarget[];
+  targets: ShownTarget[];
   /** There are more targets than are listed. `totals` counts them all. */
   truncated: boolean;
   totals: Inspection['totals'];
@@ -34,8 +37,4 @@ export function selectionOf({ clusters, problems }: FleetInspection): Selection 
     added,
     problems: [...problems, ...clusters.flatMap((cluster) => cluster.problems)],
   };
-}
-
-export function withoutInternals({ sizing: _sizing, ledgerHolds: _holds, ...target }: TargetInfo): SelectedTarget {
-  return target;
 }

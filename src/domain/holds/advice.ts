@@ -22,14 +22,15 @@ export function gitOpsAdvice({ apiVersion, kind, shape }: Scalable, tool: Scalab
   const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : '""';
   const argo = `in the Argo CD Application, set ignoreDifferences: [{group: ${group}, kind: ${kind}, jsonPointers: [${pointers}]}] and the sync option RespectIgnoreDifferences=true`;
   const helm = `in the Flux HelmRelease, set driftDetection.ignore: [{paths: [${pointers}], target: {kind: ${kind}}}]`;
-  const kustomize = `leave ${pointers} out of what the Flux Kustomization applies, or annotate the object kustomize.toolkit.fluxcd.io/ssa: IfNotPresent`;
+  const kustomize = `in the Flux Kustomization, set spec.ignore: [{paths: [${pointers}], target: {kind: ${kind}}}], which needs kustomize-controller 1.9${shape === 'workload' ? '; with an older one, do not just drop replicas from the manifest, since that resets the size to 1' : ''}`;
   if (tool === undefined)
-    return `have it leave ${pointers} alone (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: driftDetection.ignore)`;
+    return `have it leave ${pointers} alone (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore or driftDetection.ignore), or, if it is an operator, leave this object out of the targets`;
   return { argocd: argo, 'flux-helm': helm, 'flux-kustomize': kustomize }[tool];
 }
 
 export function contestedNote(object: Scalable, manager: string): string {
-  return `${manager} keeps undoing the size: ${gitOpsAdvice(object, gitOpsToolOf(manager) ?? object.gitOps)}`;
+  const advice = gitOpsAdvice(object, gitOpsToolOf(manager) ?? object.gitOps);
+  return `${manager} keeps undoing the size, so it is left alone for the rest of this hold: ${advice}`;
 }
 
 /** What a claim will do to this group that its owner may not expect. */
@@ -68,6 +69,10 @@ export function cautions(group: Group, claim: Claim): string[] {
     [
       (sleeps || pinned === 0) && scaler?.frozenBy && scaler.values.paused === undefined,
       `it is not put to sleep: with ${scaler?.frozenBy} set, KEDA would not wake it`,
+    ],
+    [
+      pinned === 0 && workload?.hasOldPods && targets.every(({ name }) => name),
+      'its rollout is unfinished, and only the newest revision will come back',
     ],
     [raises && scaler?.idles, 'KEDA goes below the min while its triggers are idle (idleReplicaCount)'],
     [raises && scaler?.values.paused, 'KEDA has paused it, and ignores its bounds'],

@@ -1,10 +1,11 @@
 // Which tasks of a pass go to the API server, and in what order.
-import { hasStep } from './group.ts';
-import type { Worked } from './report.ts';
-import type { Step } from './step.ts';
+import { isWaiting } from './pass.ts';
+import { needs, type TaskProgress } from './progress.ts';
 
-export function needs(type: Step['type']): (task: Worked) => boolean {
-  return ({ plan, error }) => error === undefined && plan !== undefined && hasStep(plan, type);
+/** The tasks that have something to write. Those that only note a wait come after the sizes. */
+export function dueOf(tasks: readonly TaskProgress[]): TaskProgress[] {
+  const due = interleaveByNamespace(tasks.filter(needs('write')));
+  return [...due.filter((task) => !isWaiting(task)), ...due.filter(isWaiting)];
 }
 
 /** One task of each namespace after another, so that a large namespace, or one that hangs, keeps no other waiting. */

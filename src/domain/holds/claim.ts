@@ -91,14 +91,15 @@ export function scopesOf({ targets }: Claim): Scope[] {
 export interface PassMemory {
   /** Where the owner may have holds that its targets do not cover. */
   scopes: Scope[];
-  /** Since when each `NAMESPACE/DIRECTION/ORDER` has kept a later order waiting. */
+  /** When each wait with a time limit began: that for an order, as `NAMESPACE/DIRECTION/ORDER`, and a `wake-until`. */
   waits: Record<string, number>;
   /** The newest write to each kind, which a cache must have seen before it is believed. */
   written: Array<{ apiVersion: string; kind: string; namespace: string; version: string }>;
 }
 
 /**
- * `waiting`: for an earlier order. `contested`: another controller keeps undoing it.
+ * `waiting`: for an earlier order, or for its rollout to finish.
+ * `contested`: another controller keeps undoing it.
  * `overridden`: someone else's change ended the resize. `notReady`: changed, but its pods were not Ready in time.
  */
 export type Outcome =
@@ -128,10 +129,20 @@ export interface TargetResult {
   outcome: Outcome;
   before: Sizes;
   after: Sizes;
+  /** While it waits for an earlier order: the size that it will get. */
+  planned?: Sizes;
+  /** Set if the change is not the workflow's own idea, but someone's wake with kubectl. */
+  cause?: 'wake-annotation' | 'scaled-by-hand';
   /** The HPA or ScaledObject that scales it, or the workload that it scales, as `Kind/name`. */
   partner?: string;
   note?: string;
   error?: Failure;
+}
+
+/** A target whose pods were not Ready in time. */
+export interface Unready extends Pick<TargetResult, 'namespace' | 'kind' | 'name'> {
+  /** `2 of 5 pods are Ready: 3 ImagePullBackOff` */
+  message: string;
 }
 
 export type Counts = Record<Outcome, number>;

@@ -1,23 +1,29 @@
+// What a claim means for one group: which of its holds belong there now.
 import { KubetideError } from '../errors.ts';
 import { checkHoldLength, type Limits } from '../limits.ts';
-import type { PolicyClaim, Claim, ResizeClaim } from './claim.ts';
+import type { Claim, PassMemory, PolicyClaim, ResizeClaim } from './claim.ts';
+import { joinContexts, leaveContexts } from './contexts.ts';
 import type { Edit } from './edit.ts';
 import { isKedaHpa, ledgersOf, membersOf, type Group } from './group.ts';
-import { isCeiling, isOverridden, isOwnedBy, type Hold, type HoldRequest, type Owner } from './hold.ts';
+import { asksForZero, isCeiling, isOverridden, isOwnedBy, type Hold, type HoldRequest, type Owner } from './hold.ts';
+import { isRecovering } from './recovery.ts';
 import { describeSizes, toSizes } from './results.ts';
 import { boundsOf, type Values } from './scalable.ts';
 import type { NamespaceInfo, Selected } from './select.ts';
-import { WAKE_HOLD_ID, wakeHoldOf } from './wake-until.ts';
+import { WAKE_HOLD_ID, wakeHoldOf, type Annotated } from './wake-until.ts';
 
 export interface ClaimOnGroup {
   claim: Claim;
   owner: Owner;
   limits: Limits;
+  /** The kubeconfig context through which the group was read. */
+  context: string;
   /** Set if the claim's targets select the group, and do not skip it. */
-  selected?: Selected;
+  selected?: Omit<Selected, 'subject'>;
   namespace?: NamespaceInfo;
   /** A target that could not be read might select it, or the selection is too large to act on. */
   inDoubt: boolean;
+  waits: PassMemory['waits'];
 }
 
 /** Whether the change has been written: `maybe` after a lost reply, or in a retried attempt. */
@@ -33,8 +39,33 @@ export function isHeldBy(group: Group, owner: Owner): boolean {
   return holds.length > 0 && !holds.some(isOverridden);
 }
 
-/** What a claim means for one group as it is now. Throws if the claim is refused there. */
+/** It carries the owner's holds, or a ledger that the owner has yet to tidy away. */
+export function isInvolved(group: Group, owner: Owner): boolean {
+  if (membersOf(group).every(({ ledgerText }) => ledgerText === undefined)) return false;
+  return holdsOf(group, owner).length > 0 || ledgersOf(group).some(({ writer }) => isOwnedBy({ owner: writer }, owner));
+}
+
+/** The objects whose `wake-until` annotations count for the group. */
+export function annotatedOf(group: Group, { namespace }: Pick<ClaimOnGroup, 'namespace'>): Annotated[] {
+  return namespace === undefined ? membersOf(group) : [namespace, ...membersOf(group)];
+}
+
+/** The edit that makes the group, as it is now, agree with the claim. Throws if the claim is refused there. */
 export function decide(group: Group, claimed: ClaimOnGroup, now: number, written: Progress): Edit {
+  const { claim, owner, context, selected } = claimed;
+  const edit = editOf(group, claimed, now, written);
+  if (claim.type !== 'policy') return edit;
+  return (selected ? joinContexts : leaveContexts)(edit, holdsOf(group, owner), { context, ...claim.policy }, now);
+}
+
+/** What is left to do where a claim is refused, or cannot be sure: holds that have ended come off, and the rest stay. */
+export function releaseOnly(group: Group, { claim, owner }: ClaimOnGroup, now: number): Edit {
+  const mine = holdsOf(group, owner);
+  const wake = mine.filter(({ id, until }) => id === WAKE_HOLD_ID && until > now).slice(0, 1);
+  return { owner, holds: [...stillHeld(claim, mine, now), ...wake], maintains: true };
+}
+
+function editOf(group: Group, claimed: ClaimOnGroup, now: number, written: Progress): Edit {
   const { claim, owner, selected, inDoubt } = claimed;
   if (claim.mode === 'release' || claim.mode === 'keep') {
     // The owner cannot see whether a lost annotation had its holds, so it gives the other owners their moment.
@@ -42,68 +73,80 @@ export function decide(group: Group, claimed: ClaimOnGroup, now: number, written
   }
 
   const mine = holdsOf(group, owner);
-  const current = claim.holds.filter(({ until }) => until > now);
-  const isRecovering = selected !== undefined && ledgersOf(group).some(({ recovery }) => recovery !== undefined);
-  // A paused policy must not copy a hold between a workload and its HPA: `restore` may be halfway through them.
-  const allStand = mine.every((hold) => current.some(({ id, until }) => id === hold.id && until === hold.until));
-  if (claim.mode === 'maintain' && claim.type === 'policy' && group.scaler && !isRecovering && allStand)
-    return { owner };
+  const placesAgain = selected !== undefined && ledgersOf(group).some(isRecovering);
   if (mine.some(isOverridden)) {
-    // Without its mark, a resize that someone has ended would be taken for one that the rollback lost.
-    const needsMark = isRecovering && claim.mode === 'maintain';
-    return needsMark ? { owner, holds: stillHeld(current, mine, now), override: true } : { owner, holds: [] };
+    // A copy without the mark would bring the resize back, and so would a recovery that took it for a lost one.
+    const needsMark = !mine.every(isOverridden) || (placesAgain && claim.mode === 'maintain');
+    return needsMark ? { owner, holds: stillHeld(claim, mine, now), override: true } : { owner, holds: [] };
   }
-  if ((claim.mode === 'maintain' && !isRecovering) || inDoubt) return { owner, holds: stillHeld(current, mine, now) };
-  if (selected === undefined) return { owner, holds: [] };
+  if (inDoubt) return releaseOnly(group, claimed, now);
+  if (claim.mode === 'maintain' && !placesAgain)
+    return { owner, holds: withAnnotatedWake(stillHeld(claim, mine, now), group, claimed, now), maintains: true };
+  return selected === undefined ? { owner, holds: [] } : place(group, claimed, selected, now, written);
+}
 
+function place(
+  group: Group,
+  claimed: ClaimOnGroup,
+  selected: Omit<Selected, 'subject'>,
+  now: number,
+  written: Progress,
+): Edit {
+  const { claim, owner, limits } = claimed;
+  const mine = holdsOf(group, owner);
+  // Whoever names one object and asks for zero now, as in an incident, means it.
+  const isUrgent = claim.type === 'resize' && claim.targets.every(({ name }) => name !== undefined);
+  const duringRollout = selected.duringRollout || isUrgent || undefined;
+  const requests = claim.holds
+    .filter(({ until }) => until > now)
+    .map((request) => (asksForZero(request) ? { ...request, duringRollout } : request));
   const baseline = claim.type === 'resize' ? claim.baseline : undefined;
-  if (group.scaler !== undefined && isKedaHpa(group.scaler) && (current.length > 0 || baseline)) {
+  if (group.scaler !== undefined && isKedaHpa(group.scaler) && (requests.length > 0 || baseline))
     throw new KubetideError(
       'Forbidden',
       `${group.scaler.controller} scales it, and the worker cannot read ScaledObjects`,
     );
-  }
   if (baseline !== undefined && written === 'yes') return { owner };
   if (claim.type === 'resize' && mine.length === 0) checkExpectation(group, claim, written);
-  for (const { id, until } of current) {
-    if (!mine.some((hold) => hold.id === id)) checkHoldLength(claimed.limits, id, until - now);
-  }
-  const holds = claim.type !== 'policy' ? current : windowHolds(group, current, claimed, claim.policy, now);
-  const downtimeReplicas = claimed.namespace?.downtimeReplicas;
-  return { owner, holds, baseline, adopt: claim.type === 'policy', downtimeReplicas };
+  for (const { id, until } of requests)
+    if (!mine.some((hold) => hold.id === id)) checkHoldLength(limits, id, until - now);
+  if (claim.type !== 'policy') return { owner, holds: requests, baseline };
+
+  return {
+    owner,
+    holds: withAnnotatedWake(windowHolds(group, requests, selected, claim), group, claimed, now),
+    adopt: true,
+    downtimeReplicas: claimed.namespace?.downtimeReplicas,
+    appliedAt: claim.policy.appliedAt,
+  };
 }
 
-/** What is left to do where a claim is refused: no limit keeps a hold that has ended from coming off. */
-export function releaseOnly(group: Group, { claim, owner }: ClaimOnGroup, now: number): Edit {
-  const current = claim.holds.filter(({ until }) => until > now);
-  return { owner, holds: stillHeld(current, holdsOf(group, owner), now) };
-}
-
-/** The requests that the group carries already, in the order that it carries them with. */
-function stillHeld(current: readonly HoldRequest[], mine: readonly Hold[], now: number): HoldRequest[] {
-  const wake = mine.find(({ id, until }) => id === WAKE_HOLD_ID && until > now);
-  const carried = current.flatMap((request) => {
-    const hold = mine.find(({ id }) => id === request.id);
-    return hold === undefined ? [] : { ...request, order: hold.order };
+/** The claim's requests that the group carries already, with what their targets gave them then. */
+function stillHeld({ holds }: Claim, mine: readonly Hold[], now: number): HoldRequest[] {
+  return holds.flatMap((request) => {
+    const hold = request.until > now ? mine.find(({ id }) => id === request.id) : undefined;
+    return hold === undefined ? [] : { ...request, order: hold.order, duringRollout: hold.duringRollout };
   });
-  return wake === undefined ? carried : [...carried, wake];
 }
 
 function windowHolds(
   group: Group,
-  current: readonly HoldRequest[],
-  { selected, namespace }: ClaimOnGroup,
-  policy: PolicyClaim['policy'],
-  now: number,
+  requests: readonly HoldRequest[],
+  { order: rank }: Pick<Selected, 'order'>,
+  { policy }: PolicyClaim,
 ): HoldRequest[] {
-  const onlyForHpas = ({ ask }: HoldRequest): boolean => (ask.atLeast ?? ask.atMost ?? ask.awake) === undefined;
-  const order = selected?.order === undefined ? undefined : { rank: selected.order, timeout: policy.orderTimeout };
-  const holds = current
-    .filter((hold) => group.scaler !== undefined || !onlyForHpas(hold))
+  const onlyForScalers = ({ ask }: HoldRequest): boolean => (ask.atLeast ?? ask.atMost ?? ask.awake) === undefined;
+  const order = rank === undefined ? undefined : { rank, timeout: policy.orderTimeout };
+  return requests
+    .filter((hold) => group.scaler !== undefined || !onlyForScalers(hold))
     .map((hold) => ({ ...hold, order }));
-  if (!holds.some(isCeiling)) return holds;
-  const annotations = [namespace, ...membersOf(group)].map((object) => object?.wakeUntil);
-  return [...holds, ...wakeHoldOf(annotations, policy, now)];
+}
+
+/** A policy honours `wake-until` for as long as it holds a ceiling, even while it is paused. */
+function withAnnotatedWake(holds: HoldRequest[], group: Group, claimed: ClaimOnGroup, now: number): HoldRequest[] {
+  const { claim, waits } = claimed;
+  if (claim.type !== 'policy' || !holds.some(isCeiling)) return holds;
+  return [...holds, ...wakeHoldOf(annotatedOf(group, claimed), claim.policy, waits, now)];
 }
 
 function checkExpectation({ scaler, workload }: Group, { expect, baseline }: ResizeClaim, written: Progress): void {

@@ -2,25 +2,19 @@ import { KubetideError } from '../errors.ts';
 import type { Limits } from '../limits.ts';
 import { replicasFor } from '../replicas.ts';
 import { rebase } from './absorb.ts';
-import {
-  isOverridden,
-  isOwnedBy,
-  needsHpa,
-  resizeOf,
-  type Bounds,
-  type Hold,
-  type HoldRequest,
-  type Owner,
-} from './hold.ts';
-import type { Ledger } from './ledger.ts';
-import { resolve } from './resolve.ts';
-import { boundsOf, FIELDS, type Shape, type Values } from './scalable.ts';
+import { BOUNDS, isOwnedBy, needsHpa, resizeOf, withEnded } from './hold.ts';
+import type { Bounds, Hold, HoldRequest, Owner } from './hold.ts';
+import type { Ledger, OrderWait } from './ledger.ts';
+import { oldestFirst, resolve } from './resolve.ts';
+import { boundsOf, FIELDS, type Scalable, type Scaler, type Shape, type Values } from './scalable.ts';
 
 /** All that anyone can do to a ledger. */
 export interface Edit {
   owner: Owner;
   /** Replace all of the owner's holds. Left out, they stay. */
   holds?: readonly HoldRequest[];
+  /** They are held already, and spread between a workload and its scaler only where a resize needs that. */
+  maintains?: boolean;
   /** The owner's resize becomes the baseline, before its holds are replaced. */
   keep?: boolean;
   /** The owner's resize is ended, as by someone else's change, and stays only as a mark of that. */
@@ -35,6 +29,10 @@ export interface Edit {
   adopt?: boolean;
   /** What kube-downscaler scales down to in the object's namespace. */
   downtimeReplicas?: number;
+  /** A contest that was given up before then is taken up again. */
+  appliedAt?: number;
+  /** The owner waits for an earlier order. */
+  wait?: Omit<OrderWait, 'workflow'>;
 }
 
 export type HoldLimits = Pick<Limits, 'maxReplicas' | 'maxHoldsPerObject'>;
@@ -45,18 +43,29 @@ export const NO_HOLD_LIMITS: HoldLimits = { maxReplicas: Infinity, maxHoldsPerOb
 export interface EditContext {
   now: number;
   limits: HoldLimits;
-  /** The baseline of the HPA that this workload is under. */
-  hpaBaseline?: Bounds;
+  /** For a workload: what scales it. */
+  scaler?: Scaler;
+}
+
+export function asksForSize(object: Scalable, edit: Edit): boolean {
+  return Boolean(edit.holds?.length) || setsBaseline(object, edit);
+}
+
+export function setsBaseline({ shape }: Scalable, { baseline }: Edit): boolean {
+  return baseline !== undefined && FIELDS[shape].some((field) => baseline[field] !== undefined);
 }
 
 export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, context: EditContext): Ledger {
-  const { now, limits, hpaBaseline } = context;
+  const { now, limits, scaler } = context;
   const mine = ledger.holds.filter((hold) => isOwnedBy(hold, edit.owner));
-  const permanent = { ...(edit.keep && keptValues(shape, ledger, mine)), ...edit.baseline };
+  const kept = edit.keep ? mine.find((hold) => resizeOf(hold) !== undefined) : undefined;
+  const permanent = { ...(kept && keptValues(shape, ledger, kept)), ...edit.baseline };
   const named = FIELDS[shape].filter((field) => permanent[field] !== undefined);
   const baseline = named.length === 0 ? ledger.baseline : rebase(shape, ledger.baseline, permanent, named);
 
-  const remaining = ledger.holds.filter((hold) => !edit.evict?.(hold));
+  const remaining = ledger.holds
+    .filter((hold) => !edit.evict?.(hold))
+    .map((hold) => (kept ? supersede(hold, kept) : hold));
   if (edit.holds === undefined) return { ...ledger, baseline, holds: remaining };
 
   const others = remaining.filter((hold) => !isOwnedBy(hold, edit.owner));
@@ -67,11 +76,13 @@ export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, context: Edi
     // A window that opens anew counts from today's baseline; a ramp's next step and an extended resize do not.
     const continues = earlier !== undefined && (earlier.until > now || request.ask.resize !== undefined);
     const fixed = continues ? earlier : fixAtPlacing(shape, { ...ledger, baseline, holds: others }, request);
-    return holdOf(request, edit.owner, fixed, basisOf(boundsOf(shape, baseline), hpaBaseline), limits);
+    const hold = holdOf(request, edit.owner, fixed, basisOf(boundsOf(shape, baseline), scaler), limits);
+    // A wake that is asked for anew, with another end, wakes the object again.
+    return earlier?.until === request.until ? hold : { ...hold, dismissed: undefined };
   };
   const placed = edit.holds
     .filter((request) => !(isPlain && needsHpa(request)))
-    .map((request) => (edit.override ? overridden(place(request)) : place(request)));
+    .map((request) => (edit.override ? withEnded(place(request), BOUNDS) : place(request)));
   if (placed.length > mine.length && others.length + placed.length > limits.maxHoldsPerObject) {
     throw new KubetideError(
       'LimitExceeded',
@@ -90,6 +101,7 @@ function asksTheSame(hold: Hold, request: HoldRequest): boolean {
   return (
     hold.until === request.until &&
     String(hold.via ?? request.via) === String(request.via ?? hold.via) &&
+    hold.duringRollout === request.duringRollout &&
     order?.rank === request.order?.rank &&
     order?.timeout === request.order?.timeout &&
     (['atLeast', 'atMost', 'min', 'max', 'raiseMax', 'awake'] as const).every((key) => a[key] === b[key]) &&
@@ -102,23 +114,19 @@ function asksTheSame(hold: Hold, request: HoldRequest): boolean {
 
 type Fixed = Pick<Hold, 'basis' | 'lowers' | 'overridden'>;
 
-function fixAtPlacing(shape: Shape, { baseline, written, holds, recovery }: Ledger, { ask }: HoldRequest): Fixed {
+function fixAtPlacing(shape: Shape, { baseline, holds }: Ledger, { ask }: HoldRequest): Fixed {
   const max = ask.resize?.max;
   if (max === undefined) return {};
   const size = resolve(boundsOf(shape, baseline), holds, shape === 'workload' ? 'plain' : 'bounds');
-  // After a rollback the holds that it overruled may not be back yet; the size shows that it had its way.
-  const hadItsWay = recovery !== undefined && boundsOf(shape, written).max === max;
-  return max < size.max || hadItsWay ? { lowers: true } : {};
+  return max < size.max ? { lowers: true } : {};
 }
 
-/** Under an HPA a multiplier counts from its bounds, not from the pods of the moment. A multiple of 0 wakes nothing. */
-function basisOf(own: Bounds, hpa: Bounds | undefined): Bounds {
-  if (hpa === undefined) return own;
-  return own.min === 0 ? { ...hpa, min: 0 } : hpa;
-}
-
-function overridden(hold: Hold): Hold {
-  return isOverridden(hold) ? hold : { ...hold, overridden: ['min', 'max'] };
+/** Under a scaler a multiplier counts from its bounds, not from the pods of the moment. */
+function basisOf(own: Bounds, scaler: Scaler | undefined): Bounds {
+  if (scaler === undefined) return own;
+  const bounds = boundsOf(scaler.shape, scaler.baseline);
+  // An HPA leaves a workload at 0 alone, and a multiple of 0 wakes nothing.
+  return own.min === 0 && scaler.shape === 'hpa' ? { ...bounds, min: 0 } : bounds;
 }
 
 function holdOf(request: HoldRequest, owner: Owner, fixed: Fixed, baseline: Bounds, limits: HoldLimits): Hold {
@@ -137,16 +145,29 @@ function holdOf(request: HoldRequest, owner: Owner, fixed: Fixed, baseline: Boun
       size !== undefined && size !== true && replicasFor(size, (basis ?? baseline)[bound]) > limits.maxReplicas,
   );
   const cap = passesCap ? limits.maxReplicas : undefined;
-  const { by, reason, since, order } = request;
+  const { by, reason, since, order, duringRollout } = request;
   // A hold that goes on also keeps the keys that a later release has given it.
-  return { ...fixed, ...request, by, reason, since, order, owner, basis, cap };
+  return { ...fixed, ...request, by, reason, since, order, duringRollout, owner, basis, cap };
 }
 
 /** The fields that make a resize permanent. */
-function keptValues(shape: Shape, { underHpa, written }: Ledger, holds: readonly Hold[]): Values {
-  const resize = holds.map(resizeOf).find((bounds) => bounds !== undefined);
-  if (resize === undefined) return {};
+function keptValues(shape: Shape, { underHpa, written }: Ledger, kept: Hold): Values {
+  const resize = resizeOf(kept) ?? {};
   if (resize.max === 0) return { replicas: 0, paused: 0, suspend: 1 };
   if (shape !== 'workload') return resize;
   return { replicas: underHpa ? written.replicas : resize.min };
+}
+
+/** The bounds that a resize hid would come back once it is the baseline, so they end when it is kept. */
+function supersede(hold: Hold, kept: Hold): Hold {
+  const [older, newer] = [resizeOf(hold), resizeOf(kept) ?? {}];
+  if (older === undefined || hold === kept || oldestFirst(hold, kept) > 0) return hold;
+  const isHidden = {
+    min: newer.min !== undefined || (older.min ?? 0) > (newer.max ?? Infinity),
+    max: newer.max !== undefined || (older.max ?? Infinity) < (newer.min ?? 0),
+  };
+  return withEnded(
+    hold,
+    BOUNDS.filter((bound) => isHidden[bound]),
+  );
 }

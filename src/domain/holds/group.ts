@@ -1,8 +1,6 @@
-import type { Edit } from './edit.ts';
 import { readLedger } from './ledger-format.ts';
 import type { Ledger } from './ledger.ts';
-import { podsOf, boundsOf, nameOf, type Scalable, type Values } from './scalable.ts';
-import { planStep, type ObjectPlan, type StepContext } from './step.ts';
+import { nameOf, podsOf, type Scalable, type Values } from './scalable.ts';
 
 /** A workload with the HPA or ScaledObject that scales it. Either may be missing. */
 export interface Group {
@@ -10,13 +8,17 @@ export interface Group {
   workload?: Scalable;
 }
 
-/** In the order in which they are written. */
 export function membersOf({ scaler, workload }: Group): Scalable[] {
   return [scaler, workload].filter((member) => member !== undefined);
 }
 
 export function ledgersOf(group: Group): Ledger[] {
   return membersOf(group).flatMap((member) => readLedger(member).ledger ?? []);
+}
+
+/** The fields of both members. */
+export function valuesOf({ scaler, workload }: Group): Values {
+  return { ...scaler?.values, ...workload?.values };
 }
 
 export function groupKey(group: Group): string {
@@ -63,41 +65,12 @@ function scaledObjectsFirst(a: Scalable, b: Scalable): number {
   return Number(a.shape === 'hpa') - Number(b.shape === 'hpa') || (a.name < b.name ? -1 : 1);
 }
 
-export interface GroupPlan {
-  members: Array<ObjectPlan & { object: Scalable }>;
-  /** The fields of all members, now and once their steps are taken. */
-  before: Values;
-  after: Values;
-}
-
-export function planGroup(group: Group, edit: Edit, context: Pick<StepContext, 'now' | 'limits'>): GroupPlan {
-  const { scaler, workload } = group;
-  const members: GroupPlan['members'] = [];
-  if (scaler !== undefined) members.push({ object: scaler, ...planStep(scaler, edit, context) });
-  if (workload !== undefined) {
-    const hpa = scaler && boundsOf(scaler.shape, members[0]?.values ?? scaler.values);
-    const hpaBaseline = scaler && boundsOf(scaler.shape, members[0]?.ledger?.baseline ?? scaler.values);
-    // Under KEDA the ScaledObject takes every hold, zero included.
-    const own = scaler?.shape === 'scaledObject' ? { ...edit, holds: edit.holds && [], adopt: false } : edit;
-    members.push({ object: workload, ...planStep(workload, own, { ...context, hpa, hpaBaseline }) });
-  }
-  return {
-    members,
-    before: { ...scaler?.values, ...workload?.values },
-    after: { ...members[0]?.values, ...members[1]?.values },
-  };
-}
-
-export function hasStep({ members }: GroupPlan, type?: 'write' | 'tidy'): boolean {
-  return members.some(({ step }) => step !== undefined && (type === undefined || step.type === type));
-}
-
 /** Whether as many pods are Ready as the group asks for. What has no pods of its own is always Ready. */
 export function isReady(group: Group): boolean {
   const pods = group.workload?.pods;
   return pods === undefined || (pods.observed && pods.ready >= wantedPods(group));
 }
 
-export function wantedPods({ scaler, workload }: Group): number {
-  return podsOf(scaler?.shape ?? 'workload', { ...scaler?.values, ...workload?.values });
+export function wantedPods(group: Group): number {
+  return podsOf(group.scaler?.shape ?? 'workload', valuesOf(group));
 }

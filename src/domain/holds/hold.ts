@@ -1,4 +1,5 @@
 import type { WindowAsk } from '../calendar/ask.ts';
+import { replicasFor } from '../replicas.ts';
 
 export interface Bounds {
   min: number;
@@ -6,6 +7,12 @@ export interface Bounds {
 }
 
 export type Bound = keyof Bounds;
+
+export const BOUNDS: readonly Bound[] = ['min', 'max'];
+
+export function clamp(replicas: number, { min, max }: Bounds): number {
+  return Math.max(min, Math.min(replicas, max));
+}
 
 export interface Ask extends WindowAsk {
   /** A temporary resize. That of a plain workload names both bounds. */
@@ -36,20 +43,38 @@ export interface HoldRequest {
   order?: { rank: number; timeout: number };
   /** The contexts through which a policy selects the object. Several may lead to one cluster. */
   via?: string[];
+  /** A resize that lowered the size. Floors do not lift it. */
+  lowers?: true;
+  /** It takes a workload to zero although an older revision still serves. */
+  duringRollout?: true;
 }
 
-/** One owner's claim on one object's size, with what was fixed when it was placed. */
-export interface Hold extends HoldRequest {
-  /** None: a `/scale` write to a sleeping workload, which any pass ends in time. */
-  owner?: Owner;
+/** A request on one object, with what was fixed when it was placed and what others have done to it since. */
+interface PlacedRequest extends HoldRequest {
   /** The baseline that its multipliers and ramp count from. */
   basis?: Bounds;
   /** The worker's replica cap, where a size went past it. */
   cap?: number;
-  /** A resize that lowered the size. Floors do not lift it. */
-  lowers?: true;
   /** The bounds of a resize that someone else's change has ended. */
   overridden?: Bound[];
+  /** A wake that someone has ended for this object, by scaling it to zero. */
+  dismissed?: true;
+}
+
+/** The hold of a policy, a resize or a wake. Its workflow takes it off. */
+export interface OwnedHold extends PlacedRequest {
+  owner: Owner;
+}
+
+/** Stands for a `/scale` write to a sleeping workload. No workflow owns it, so any pass ends it in time. */
+export interface ManualWake extends PlacedRequest {
+  owner?: undefined;
+}
+
+export type Hold = OwnedHold | ManualWake;
+
+export function isManualWake(hold: Hold): hold is ManualWake {
+  return hold.owner === undefined;
 }
 
 export function isOwnedBy({ owner }: { owner?: Owner }, { install, workflow }: Owner): boolean {
@@ -69,6 +94,25 @@ export function isOverridden(hold: Hold): boolean {
 
 export function isCeiling({ ask }: HoldRequest): boolean {
   return ask.atMost !== undefined;
+}
+
+/** A ceiling of zero. */
+export function isSleep({ ask: { atMost } }: HoldRequest): boolean {
+  return atMost !== undefined && replicasFor(atMost, 1) === 0;
+}
+
+export function asksForZero(request: HoldRequest): boolean {
+  return isSleep(request) || request.ask.resize?.max === 0;
+}
+
+export function isWake({ ask, dismissed }: Hold): boolean {
+  return ask.awake === true && dismissed === undefined;
+}
+
+/** The resize with these of its bounds ended. It stays in the ledger, so that its owner can tell it from a lost one. */
+export function withEnded(hold: Hold, bounds: readonly Bound[]): Hold {
+  const ended = bounds.filter((bound) => resizeOf(hold)?.[bound] !== undefined);
+  return ended.length === 0 ? hold : { ...hold, overridden: [...(hold.overridden ?? []), ...ended] };
 }
 
 /** A resize to a range, or of one bound. It says nothing of the replicas of a workload that has no HPA. */

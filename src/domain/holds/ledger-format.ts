@@ -1,14 +1,15 @@
-// Format 1. The label is VERSION_BASELINE_WRITTEN_UNTIL_STAMP, such as 1_2-10_8-10_1798761600_k3f09a.
+// The label is VERSION_BASELINE_WRITTEN_UNTIL_STAMP, such as 1_2-10_8-10_1798761600_k3f09a.
 // The annotation is JSON that begins with the same version and stamp.
+import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { shortHash } from '../hash.ts';
 import { countSchema, sizeSchema } from '../size.ts';
 import { HELD_LABEL, latestUntil, type Ledger } from './ledger.ts';
 import { FIELDS, type Scalable, type Shape, type Values } from './scalable.ts';
 
-const VERSION = 1;
-const LABEL = /^1_([-\dx]+)_([-\dx]+)_(\d{1,11})_([a-z\d]{6})$/;
-const HEADER = /^\{"v":1,"stamp":"([a-z\d]{6})",/;
+const NEWEST_VERSION = 2;
+const LABEL = /^[12]_([-\dx]+)_([-\dx]+)_(\d{1,11})_([a-z\d]{6})$/;
+const HEADER = /^\{"v":[12],"stamp":"([a-z\d]{6})",/;
 const UNSET = 'x';
 
 // The objects are loose, so that a worker keeps the keys that a later release has added to this format.
@@ -42,6 +43,8 @@ const holdSchema = z.looseObject({
   basis: bounds.optional(),
   cap: countSchema.optional(),
   lowers: z.literal(true).optional(),
+  duringRollout: z.literal(true).optional(),
+  dismissed: z.literal(true).optional(),
   overridden: z.array(z.enum(['min', 'max'])).optional(),
 });
 
@@ -61,7 +64,11 @@ const ledgerSchema = z.looseObject({
   managers: z.array(managerSchema).optional(),
   writer: owner.optional(),
   underHpa: z.literal(true).optional(),
+  underKeda: z.literal(true).optional(),
   sleptAt: instant.optional(),
+  guardedUntil: instant.optional(),
+  keptAwake: z.literal(true).optional(),
+  waiting: z.looseObject({ workflow: z.string(), until: instant, note: z.string() }).optional(),
   reasserted: z.array(instant).max(100).optional(),
   contested: z.string().optional(),
   from: values.optional(),
@@ -84,44 +91,48 @@ export function formatLedger(
   const holds = ledger.holds.map((hold) => ({ ...hold, until: new Date(hold.until).toISOString() }));
   const body = JSON.stringify({ ...ledger, holds }).slice(1);
   const stamp = stampOf(kind, body);
+  const version = versionOf(ledger);
   const sizes = [ledger.baseline, ledger.written].map((size) =>
     FIELDS[shape].map((name) => size[name] ?? UNSET).join('-'),
   );
   return {
-    label: [VERSION, ...sizes, Math.ceil(latestUntil(ledger) / 1000), stamp].join('_'),
-    annotation: `{"v":${VERSION},"stamp":"${stamp}",${body}`,
+    label: [version, ...sizes, Math.ceil(latestUntil(ledger) / 1000), stamp].join('_'),
+    annotation: `{"v":${version},"stamp":"${stamp}",${body}`,
   };
 }
 
-const NOT_HELD: ParsedLedger = {};
-const readings = new WeakMap<Marked, ParsedLedger>();
+/** The oldest format whose readers would give the object the same size. Older workers refuse to write to a newer one. */
+function versionOf({ underKeda, holds }: Ledger): number {
+  return underKeda || holds.some(({ dismissed }) => dismissed) ? 2 : 1;
+}
 
-/** By label. One window leaves the same ledger on all workloads of one size, so they share one reading. */
-const shared = new Map<string, { marks: Omit<Marked, 'labels'>; reading: ParsedLedger }>();
-const MOST_SHARED = 1000;
+const NOT_HELD: ParsedLedger = {};
+const parsedByObject = new WeakMap<Marked, ParsedLedger>();
+
+/** By label. One window leaves the same ledger on all workloads of one size, so they share one parse. */
+const shared = new LRUCache<string, { marks: Omit<Marked, 'labels'>; parsed: ParsedLedger }>({ max: 1000 });
 
 /** The label is the truth. An annotation that is missing, old or edited leaves a ledger in recovery. */
 export function readLedger(object: Marked): ParsedLedger {
   const label = object.labels[HELD_LABEL];
   if (label === undefined) return NOT_HELD;
-  const reading = readings.get(object) ?? sharedReading(object, label);
-  readings.set(object, reading);
-  return reading;
+  const parsed = parsedByObject.get(object) ?? parseShared(object, label);
+  parsedByObject.set(object, parsed);
+  return parsed;
 }
 
-function sharedReading(object: Marked, label: string): ParsedLedger {
+function parseShared(object: Marked, label: string): ParsedLedger {
   const { kind, shape, ledgerText } = object;
-  const { marks, reading } = shared.get(label) ?? {};
-  if (reading && marks?.kind === kind && marks.shape === shape && marks.ledgerText === ledgerText) return reading;
-  if (shared.size >= MOST_SHARED) shared.clear();
-  const parsed = parseMarks(object, label);
-  shared.set(label, { marks: { kind, shape, ledgerText }, reading: parsed });
-  return parsed;
+  const { marks, parsed } = shared.get(label) ?? {};
+  if (parsed && marks?.kind === kind && marks.shape === shape && marks.ledgerText === ledgerText) return parsed;
+  const fresh = parseMarks(object, label);
+  shared.set(label, { marks: { kind, shape, ledgerText }, parsed: fresh });
+  return fresh;
 }
 
 function parseMarks({ kind, shape, ledgerText = '' }: Marked, label: string): ParsedLedger {
   const version = Number(/^(\d+)_/.exec(label)?.[1]);
-  if (version > VERSION) return { refusal: `its ledger has format ${version}, which needs a newer kubetide` };
+  if (version > NEWEST_VERSION) return { refusal: `its ledger has format ${version}, which needs a newer kubetide` };
 
   const [, baselineText = '', writtenText = '', seconds, stamp] = LABEL.exec(label) ?? [];
   // Controllers such as KEDA copy their object's labels to the objects that they make.

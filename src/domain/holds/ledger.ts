@@ -17,10 +17,17 @@ export interface Ledger {
   managers?: Manager[];
   /** Who wrote last, and so should finish tidying up. */
   writer?: Owner;
-  /** The workload is under an HPA, so the ledger decides only zero or not. */
+  /** The workload has a scaler, so the ledger decides only whether it is at zero. */
   underHpa?: true;
-  /** When a workload under an HPA was last put to sleep. */
+  /** That scaler is a ScaledObject. */
+  underKeda?: true;
+  /** When a workload with a scaler was last put to sleep. */
   sleptAt?: number;
+  /** Until then a zero is KEDA's late answer to a pause that has been lifted, and is undone. */
+  guardedUntil?: number;
+  /** Its holds would take it to zero, but its rollout is unfinished. */
+  keptAwake?: true;
+  waiting?: OrderWait;
   /** When the size was put back against someone else's change, lately. */
   reasserted?: number[];
   /** The field manager that keeps undoing the size. */
@@ -37,7 +44,20 @@ export interface Recovery {
   settles?: number;
 }
 
-/** When the last hold ends. */
-export function latestUntil({ holds, recovery }: Ledger): number {
-  return Math.max(0, recovery?.settles ?? recovery?.until ?? 0, ...holds.map(({ until }) => until));
+/** A workflow leaves the size as it is while an earlier order is busy, and no longer than `until`. */
+export interface OrderWait {
+  workflow: string;
+  until: number;
+  /** `until order 1 is Ready` */
+  note: string;
+}
+
+/** When the last thing ends that the ledger is kept for. */
+export function latestUntil({ holds, recovery, guardedUntil = 0 }: Ledger): number {
+  return Math.max(guardedUntil, recovery?.settles ?? recovery?.until ?? 0, ...holds.map(({ until }) => until));
+}
+
+/** It has no hold left, and stays only for a moment that KEDA or the owners of lost holds still need. */
+export function isLingering({ holds, recovery, guardedUntil }: Ledger): boolean {
+  return holds.length === 0 && (recovery?.settles ?? guardedUntil) !== undefined;
 }

@@ -1,5 +1,7 @@
 import { formatDuration } from '../duration.ts';
-import { hasStep, isReady, type Group, type GroupPlan } from './group.ts';
+import { isReady, type Group } from './group.ts';
+import { hasStep, isKeptAwake, type GroupPlan } from './group-plan.ts';
+import type { Ledger } from './ledger.ts';
 import { isAsleep, type Values } from './scalable.ts';
 
 export interface Ordered {
@@ -64,6 +66,11 @@ export function planGates(targets: readonly Ordered[], earlier: Readonly<Record<
   return result;
 }
 
+/** Whether the size stays for now because an earlier order is busy. */
+export function isWaitingForOrder({ waiting }: Ledger, now: number): boolean {
+  return waiting !== undefined && now < waiting.until;
+}
+
 function unfinishedRanks(targets: readonly Ordered[], direction: Direction): Map<string, Set<number>> {
   const ranks = new Map<string, Set<number>>();
   for (const { namespace, group, plan, rank } of targets) {
@@ -72,7 +79,7 @@ function unfinishedRanks(targets: readonly Ordered[], direction: Direction): Map
     const isSettling =
       direction === 'wake'
         ? !asleep && !isReady(group)
-        : asleep && pods !== undefined && (pods.total > 0 || !pods.observed);
+        : isKeptAwake(plan) || (asleep && pods !== undefined && (pods.total > 0 || !pods.observed));
     if (isSettling || directionOf(group, plan) === direction)
       ranks.set(namespace, (ranks.get(namespace) ?? new Set<number>()).add(rank));
   }

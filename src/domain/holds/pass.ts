@@ -1,39 +1,31 @@
-import { KubetideError, type Failure } from '../errors.ts';
+// Plans a pass: every step that one cluster needs in order to agree with a claim, as plain data.
+import type { Failure } from '../errors.ts';
 import type { Limits } from '../limits.ts';
 import type { Claim, PassMemory } from './claim.ts';
-import { areLeftToOthers, joinContexts, leaveContexts } from './contexts.ts';
-import { decide, holdsOf, releaseOnly, type Progress } from './decide.ts';
-import type { Edit, HoldLimits } from './edit.ts';
-import { groupsOf, ledgersOf, membersOf, planGroup, type Group, type GroupPlan } from './group.ts';
-import { isOwnedBy, type Owner } from './hold.ts';
+import { areLeftToOthers } from './contexts.ts';
+import { annotatedOf, holdsOf, isInvolved, type Progress } from './decide.ts';
+import { groupsOf, ledgersOf, type Group } from './group.ts';
+import { isSleep, type Owner } from './hold.ts';
 import { planGates, type Gate, type Ordered } from './order.ts';
-import type { Scalable } from './scalable.ts';
 import { describeRule } from './results.ts';
+import type { Scalable, Values } from './scalable.ts';
 import { matcherOf, select, type Selected, type Snapshot } from './select.ts';
+import { planTask, type Task, type TaskPlan } from './task.ts';
+import { rememberWakes, type Annotated } from './wake-until.ts';
 
 /** The most objects that one claim may select in one cluster. */
 export const MAX_SELECTION = 25_000;
 
 const HPA_NAMES = /^(hpa|horizontalpodautoscalers?)(\.|$)/i;
 
-/** One group, and the way to decide for it again after it has changed under a write. */
-export interface Task {
-  group: Group;
-  /** The object that results and Events name. */
-  subject: Scalable;
-  decide: (group: Group, now: number, written: Progress) => Edit;
-  /** What is done all the same if that is refused. */
-  retreat?: (group: Group, now: number) => Edit | undefined;
-}
-
-export interface PlannedTask extends Task {
-  /** Beside a refusal, it only takes holds off. */
-  plan?: GroupPlan;
-  refusal?: KubetideError;
-  selected: boolean;
-  rank?: number;
+export interface PlannedTask extends Task, TaskPlan {
+  selected?: Selected;
   skipped?: string;
   gate?: Gate;
+  /** While its gate is closed: the size that it waits for. */
+  planned?: Values;
+  /** The objects of a policy's task that have a `wake-until` annotation. */
+  annotated?: Annotated[];
 }
 
 export interface PassPlan {
@@ -50,7 +42,6 @@ export interface PassContext {
   written?: Progress;
 }
 
-/** Everything that a cluster needs in order to agree with a claim, as plain data. */
 export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext): PassPlan {
   const { limits, now, written = 'no' } = context;
   const owner = ownerOf(claim, context.install);
@@ -62,8 +53,8 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
   );
   const isUnreadable = ({ namespace }: Scalable): boolean =>
     unreadable.some(({ scope }) => (scope.namespace ?? namespace) === namespace);
-
-  const through = claim.type === 'policy' && { context: snapshot.context, ...claim.policy };
+  const through = claim.type === 'policy' ? { context: snapshot.context, ...claim.policy } : undefined;
+  const common = { type: 'claim', claim, owner, limits, context: snapshot.context, waits: context.waits } as const;
 
   const tasks: PlannedTask[] = [];
   for (const group of new Set(groups.values())) {
@@ -72,37 +63,48 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
     if (subject === undefined || ((match === undefined || refusal) && !isInvolved(group, owner))) continue;
     if (through && match === undefined && areLeftToOthers(holdsOf(group, owner), through, now)) continue;
     const selected = match?.skipped === undefined ? match : undefined;
-    const share = (edit: Edit, current: Group, at: number): Edit =>
-      through ? (selected ? joinContexts : leaveContexts)(edit, holdsOf(current, owner), through, at) : edit;
     const inDoubt = refusal !== undefined || (!match && (isUnreadable(subject) || hidesItsHpa(group, claim)));
-    const claimed = {
-      claim,
-      owner,
-      limits,
-      selected,
-      inDoubt,
-      namespace: snapshot.namespaces.get(subject.namespace),
-    };
-    const task: Task = {
+    const intent = { ...common, selected, inDoubt, namespace: snapshot.namespaces.get(subject.namespace) };
+    const annotated = through && annotatedOf(group, intent).filter(({ wakeUntil }) => wakeUntil !== undefined);
+    tasks.push({
       group,
       subject,
-      decide: (current, at, progress) => share(decide(current, claimed, at, progress), current, at),
-      retreat: (current, at) => (isInvolved(current, owner) ? releaseOnly(current, claimed, at) : undefined),
-    };
-    tasks.push({
-      ...task,
-      ...planTask(task, limits, now, written),
-      selected: selected !== undefined,
-      rank: selected?.order,
+      intent,
+      ...planTask({ group, intent }, now, written),
+      selected,
       skipped: match?.skipped,
+      annotated,
     });
   }
 
   const { gates, waits } = planGates(orderedOf(tasks, claim), context.waits, now);
-  if (gates.size > 0) for (const task of tasks) task.gate = gates.get(task.group);
+  const wakes =
+    through &&
+    rememberWakes(
+      tasks.flatMap(({ annotated = [] }) => annotated),
+      through,
+      context.waits,
+      unreadable.length > 0,
+    );
   const problems = [...snapshot.gaps.map(({ failure }) => failure), ...missingTargets(snapshot, groups, claim)];
   if (refusal !== undefined) problems.push(refusal);
-  return { tasks, problems, waits };
+  return {
+    tasks: tasks.map((task) => behind(gates.get(task.group), task, owner, now)),
+    problems,
+    waits: { ...waits, ...wakes },
+  };
+}
+
+export function isWaiting({ gate }: PlannedTask): boolean {
+  return gate?.closedUntil !== undefined;
+}
+
+/** While its gate is closed, a task only notes the wait in the ledgers, so that nobody takes the holds for overdue. */
+function behind(gate: Gate | undefined, task: PlannedTask, owner: Owner, now: number): PlannedTask {
+  if (gate?.closedUntil === undefined) return gate === undefined ? task : { ...task, gate };
+  const intent = { type: 'edit', edit: { owner, wait: { until: gate.closedUntil, note: gate.note } } } as const;
+  const { plan } = planTask({ group: task.group, intent }, now);
+  return { ...task, intent, plan, gate, planned: task.plan?.after };
 }
 
 /** Why nothing new is placed at all. */
@@ -125,28 +127,6 @@ export function ownerOf(claim: Claim, install: string): Owner {
   return { install, workflow: claim.owner };
 }
 
-export function planTask(
-  { group, decide, retreat }: Omit<Task, 'subject'>,
-  limits: HoldLimits,
-  now: number,
-  written: Progress = 'no',
-): Pick<PlannedTask, 'plan' | 'refusal'> {
-  try {
-    return { plan: planGroup(group, decide(group, now, written), { now, limits }) };
-  } catch (error) {
-    if (!(error instanceof KubetideError)) throw error;
-    const rest = retreat?.(group, now);
-    if (rest === undefined) return { refusal: error };
-    return { ...planTask({ group, decide: () => rest }, limits, now), refusal: error };
-  }
-}
-
-/** It carries the owner's holds, or a ledger that the owner has yet to tidy away. */
-export function isInvolved(group: Group, owner: Owner): boolean {
-  if (membersOf(group).every(({ ledgerText }) => ledgerText === undefined)) return false;
-  return holdsOf(group, owner).length > 0 || ledgersOf(group).some(({ writer }) => isOwnedBy({ owner: writer }, owner));
-}
-
 /** KEDA deletes its HPA during a pause, so a rule for HPAs no longer matches what it has put to sleep. */
 function hidesItsHpa({ scaler }: Group, { targets }: Claim): boolean {
   if (scaler?.values.paused === undefined) return false;
@@ -156,19 +136,17 @@ function hidesItsHpa({ scaler }: Group, { targets }: Claim): boolean {
   );
 }
 
-/** A wake takes each target's order from the policy's hold on it. */
+/** A policy orders all that it selects. A wake orders only what was asleep, as the policy's hold on it says. */
 function orderedOf(tasks: readonly PlannedTask[], claim: Claim): Ordered[] {
-  if (!claim.targets.some(({ order, kinds }) => order !== undefined || kinds === 'all')) return [];
-  const orders = tasks.map(
-    ({ group }) => ledgersOf(group).flatMap(({ holds }) => holds.flatMap(({ order }) => order ?? []))[0],
-  );
-  const timeout =
-    claim.type === 'policy' ? claim.policy.orderTimeout : (orders.find((order) => order !== undefined)?.timeout ?? 0);
-  return tasks.flatMap(({ group, subject, plan, rank, skipped }, index) =>
-    plan === undefined || skipped !== undefined
-      ? []
-      : { namespace: subject.namespace, group, plan, timeout, rank: rank ?? orders[index]?.rank ?? 0 },
-  );
+  if (claim.type !== 'wake' && claim.targets.every(({ order }) => order === undefined)) return [];
+  const ordered = tasks.flatMap(({ group, subject: { namespace }, plan, selected, skipped }) => {
+    const holds = ledgersOf(group).flatMap((ledger) => ledger.holds);
+    if (plan === undefined || skipped !== undefined || (claim.type === 'wake' && !holds.some(isSleep))) return [];
+    const held = holds.find(({ order }) => order !== undefined)?.order;
+    return { namespace, group, plan, rank: selected?.order ?? held?.rank ?? 0, timeout: held?.timeout };
+  });
+  const timeout = claim.type === 'policy' ? claim.policy.orderTimeout : ordered.find((one) => one.timeout)?.timeout;
+  return ordered.map((one) => ({ ...one, timeout: timeout ?? 0 }));
 }
 
 function missingTargets(

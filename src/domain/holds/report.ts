@@ -1,26 +1,20 @@
+// What a pass says that it did, and what it left undone.
 import { toFailure, type Failure, type KubetideError } from '../errors.ts';
 import { shortHash } from '../hash.ts';
 import { jsonBytes } from '../payload.ts';
 import { cautions, contestedNote } from './advice.ts';
 import type { Claim, Outcome, PassMemory, PassReport, Scope, TargetResult } from './claim.ts';
-import { holdsOf, isHeldBy } from './decide.ts';
-import { groupKey, hasStep, membersOf } from './group.ts';
+import { isHeldBy, isInvolved } from './decide.ts';
+import { hasStep, isKeptAwake } from './group-plan.ts';
+import { groupKey, membersOf } from './group.ts';
 import type { Owner } from './hold.ts';
-import { isInvolved, type PassPlan, type PlannedTask } from './pass.ts';
+import { isLingering } from './ledger.ts';
+import { isWaiting, type PassPlan, type PlannedTask } from './pass.ts';
+import { contestedBy, wakeWithoutWorkflow, type TaskProgress } from './progress.ts';
 import { countOutcomes, mostImportant, RESULT_BYTES, toSizes } from './results.ts';
 import { nameOf, type Values } from './scalable.ts';
 import type { Snapshot } from './select.ts';
-
-/** A task after a pass has worked on it: its group and plan are those of afterwards. */
-export interface Worked extends PlannedTask {
-  before: Values;
-  after: Values;
-  error?: KubetideError;
-  /** The pass stopped before it came to this one. */
-  postponed?: boolean;
-  wasHeld: boolean;
-  contested?: string;
-}
+import { wakeKey } from './wake-until.ts';
 
 /** Of a policy's list of targets. With the rest of the report, it stays below the 512 KiB that Temporal warns about. */
 const POLICY_BYTES = 300_000;
@@ -30,26 +24,6 @@ const MOST_PROBLEMS = 20;
 /** Above this many namespaces, one scope covers them all. */
 const MOST_SCOPES = 50;
 
-export function isWaiting({ gate }: PlannedTask): boolean {
-  return gate?.closedUntil !== undefined;
-}
-
-/** A task that nothing has been done to yet. */
-export function unworked(task: PlannedTask, owner: Owner): Worked {
-  const before = task.plan?.before ?? { ...task.group.scaler?.values, ...task.group.workload?.values };
-  return {
-    ...task,
-    before,
-    after: before,
-    wasHeld: holdsOf(task.group, owner).length > 0,
-    contested: contestedBy(task),
-  };
-}
-
-export function contestedBy({ plan }: Pick<PlannedTask, 'plan'>): string | undefined {
-  return plan?.members.find(({ contested }) => contested !== undefined)?.contested;
-}
-
 /** The same for two plans that leave the same undone. A resize also wants to hear when it loses a target. */
 export function fingerprintOf({ tasks, problems }: Omit<PassPlan, 'waits'>, claim: Claim, owner: Owner): string {
   const open = tasks.flatMap((task) => {
@@ -57,13 +31,20 @@ export function fingerprintOf({ tasks, problems }: Omit<PassPlan, 'waits'>, clai
     return state === undefined ? [] : `${groupKey(task.group)} ${state}`;
   });
   const held = claim.type !== 'policy' ? countHeld(tasks, owner) : '';
-  const lines = [...open, ...problems.map(({ type }) => type), `${held} ${tasks.some(isRecovering)}`];
+  // A new annotation gets a pass at once, which remembers when it was set.
+  const wakes = new Set(tasks.flatMap(({ annotated = [] }) => annotated.map(wakeKey)));
+  const lines = [
+    ...open,
+    ...[...wakes].map(String),
+    ...problems.map(({ type }) => type),
+    `${held} ${tasks.some(hasLingeringLedger)}`,
+  ];
   return shortHash(lines.toSorted().join());
 }
 
 function leftUndone(task: PlannedTask): string | undefined {
-  if (isWaiting(task)) return task.gate?.note;
   if (task.plan !== undefined && hasStep(task.plan)) return 'due';
+  if (isWaiting(task)) return task.gate?.note;
   return task.refusal?.type ?? contestedBy(task);
 }
 
@@ -83,7 +64,7 @@ export interface PassFacts {
   cluster: string;
   claim: Claim;
   owner: Owner;
-  tasks: readonly Worked[];
+  tasks: readonly TaskProgress[];
   problems: Failure[];
   gaps: Snapshot['gaps'];
   memory: PassMemory;
@@ -91,25 +72,25 @@ export interface PassFacts {
 
 export function reportPass({ cluster, claim, owner, tasks, problems, gaps, memory }: PassFacts): PassReport {
   const results = tasks
-    .filter((task) => task.selected || task.wasHeld || task.skipped || task.error)
+    .filter((task) => task.selected || task.found.wasHeld || task.skipped || task.error)
     .map((task) => resultOf(task, cluster, claim, owner));
   // A policy passes many times, and what it leaves as it is would fill its history.
-  const telling = results.filter(
+  const notable = results.filter(
     ({ outcome, note }) => claim.type !== 'policy' || outcome !== 'unchanged' || note !== undefined,
   );
-  const targets = mostImportant(claim.type !== 'policy' ? telling : shownOf(telling), listBytes(claim));
+  const targets = mostImportant(claim.type !== 'policy' ? notable : shownOf(notable), listBytes(claim));
 
   const errors = tasks.flatMap(({ error }) => error ?? []);
   const hasBlindSpot = gaps.some(({ retryable }) => retryable);
   return {
     targets,
     counts: countOutcomes(results),
-    truncated: targets.length < telling.length,
+    truncated: targets.length < notable.length,
     held: countHeld(tasks, owner),
     problems: [...new Map(problems.map((problem) => [problem.message, problem])).values()].slice(0, MOST_PROBLEMS),
     more: tasks.some(({ postponed }) => postponed),
     retry: retryAfter(errors),
-    pending: hasBlindSpot || tasks.some((task) => isWaiting(task) || isRecovering(task)),
+    pending: hasBlindSpot || tasks.some((task) => isWaiting(task) || hasLingeringLedger(task)),
     fingerprint: fingerprintOf({ tasks: [...tasks], problems }, claim, owner),
     memory: {
       ...memory,
@@ -128,9 +109,9 @@ export function batchBytes(claim: Claim): number {
 }
 
 /** A policy passes many times, so it lists its changes in full and little else. */
-function shownOf(telling: readonly TargetResult[]): TargetResult[] {
-  const others = telling.filter(({ outcome }) => outcome !== 'changed');
-  return [...telling.filter(({ outcome }) => outcome === 'changed'), ...mostImportant(others, OTHERS_BYTES)];
+function shownOf(notable: readonly TargetResult[]): TargetResult[] {
+  const others = notable.filter(({ outcome }) => outcome !== 'changed');
+  return [...notable.filter(({ outcome }) => outcome === 'changed'), ...mostImportant(others, OTHERS_BYTES)];
 }
 
 function retryAfter(errors: readonly KubetideError[]): PassReport['retry'] {
@@ -138,12 +119,13 @@ function retryAfter(errors: readonly KubetideError[]): PassReport['retry'] {
   return errors.some(({ retryable }) => retryable) ? 'soon' : 'later';
 }
 
-export function resultOf(task: Worked, cluster: string, claim: Claim, owner: Owner): TargetResult {
+export function resultOf(task: TaskProgress, cluster: string, claim: Claim, owner: Owner): TargetResult {
   const { subject, group, before, after, plan, contested } = task;
   const error = task.error ?? task.refusal;
   const partner = membersOf(group).find(({ uid }) => uid !== subject.uid);
   // An autoscaler's result is its bounds, unless its workload fell asleep or woke.
-  const hidesReplicas = subject.scales !== undefined && (before.replicas === 0) === (after.replicas === 0);
+  const hidesReplicas =
+    subject.scales !== undefined && (before.replicas === 0) === ((task.planned ?? after).replicas === 0);
   const sizes = ({ replicas, ...rest }: Values): Values =>
     hidesReplicas || replicas === undefined ? rest : { replicas, ...rest };
   const notes = [
@@ -161,6 +143,8 @@ export function resultOf(task: Worked, cluster: string, claim: Claim, owner: Own
     outcome: outcomeOf(task, claim, owner),
     before: toSizes(sizes(before)),
     after: toSizes(sizes(after)),
+    planned: task.planned && toSizes(sizes(task.planned)),
+    cause: causeOf(task),
     partner: partner && nameOf(partner),
     note: notes.filter(Boolean).join('; ') || undefined,
     error: error && toFailure(error),
@@ -168,21 +152,26 @@ export function resultOf(task: Worked, cluster: string, claim: Claim, owner: Own
 }
 
 /** How much of a report the task takes up if it goes as planned. */
-export function bytesInReport(task: Worked, cluster: string, claim: Claim, owner: Owner): number {
+export function bytesInReport(task: TaskProgress, cluster: string, claim: Claim, owner: Owner): number {
   return jsonBytes(resultOf({ ...task, after: task.plan?.after ?? task.after }, cluster, claim, owner));
 }
 
-function outcomeOf(task: Worked, claim: Claim, owner: Owner): Outcome {
+function causeOf({ group, found }: TaskProgress): TargetResult['cause'] {
+  return found.hadCeiling && found.wake === undefined ? wakeWithoutWorkflow(group) : undefined;
+}
+
+function outcomeOf(task: TaskProgress, claim: Claim, owner: Owner): Outcome {
   const isMoved = (['replicas', 'min', 'max', 'paused', 'suspend'] as const).some(
     (field) => task.before[field] !== task.after[field],
   );
-  const isLost = claim.mode === 'maintain' && claim.type !== 'policy' && task.wasHeld && !isHeldBy(task.group, owner);
+  const isLost =
+    claim.mode === 'maintain' && claim.type !== 'policy' && task.found.wasHeld && !isHeldBy(task.group, owner);
   // A size that is set stays a success if only the tidying failed, which is retried.
   if (task.refusal ?? (task.error && (!isMoved || (task.plan && hasStep(task.plan, 'write'))))) return 'failed';
   if (task.contested !== undefined) return 'contested';
   if (isLost) return 'overridden';
   if (isMoved) return 'changed';
-  if (isWaiting(task) || task.postponed) return 'waiting';
+  if (isWaiting(task) || task.postponed || (task.plan && isKeptAwake(task.plan))) return 'waiting';
   return task.skipped === undefined ? 'unchanged' : 'skipped';
 }
 
@@ -190,18 +179,15 @@ function countHeld(tasks: readonly PlannedTask[], owner: Owner): number {
   return tasks.filter(({ group }) => isHeldBy(group, owner)).length;
 }
 
-/** It has no hold left, and comes back to its baseline once other owners have had their moment. */
-function isRecovering({ plan }: PlannedTask): boolean {
-  return (
-    plan?.members.some(({ ledger }) => ledger?.recovery?.settles !== undefined && ledger.holds.length === 0) ?? false
-  );
+function hasLingeringLedger({ plan }: PlannedTask): boolean {
+  return plan?.members.some(({ ledger }) => ledger !== undefined && isLingering(ledger)) ?? false;
 }
 
 /**
  * Where the owner has holds that its targets would not lead back to, were a partner deleted or an edit made.
  * KEDA itself deletes a ScaledObject's HPA during a pause.
  */
-function strayScopes(tasks: readonly Worked[], { targets }: Claim, owner: Owner): Scope[] {
+function strayScopes(tasks: readonly TaskProgress[], { targets }: Claim, owner: Owner): Scope[] {
   const throughHpa = targets.some((rule) => rule.throughHpa);
   return tasks.flatMap(({ group, subject, selected, error }) => {
     if (error === undefined && !isInvolved(group, owner)) return [];

@@ -1,5 +1,5 @@
 import { replicasFor, type Size } from '../replicas.ts';
-import { resizeOf, type Bound, type Bounds, type Hold } from './hold.ts';
+import { isWake, resizeOf, type Bound, type Bounds, type Hold } from './hold.ts';
 
 export interface Resolution extends Bounds {
   /** Floors that do less than they ask. */
@@ -25,14 +25,21 @@ export function resolve(baseline: Bounds, holds: readonly Hold[], as: 'plain' | 
   const floor = Math.max(0, ...floors.map(({ min }) => min));
   const max = Math.max(size.max, ...floors.map((raised) => raised.max));
 
-  const resting = resizes.length > 0 || holds.some(({ ask }) => ask.awake);
-  const ceilings = resting ? [] : holds.flatMap((hold) => ceilingOf(hold, baseline)).filter((one) => counts(one.max));
+  const areCeilingsLifted = resizes.length > 0 || holds.some(isWake);
+  const ceilings = areCeilingsLifted
+    ? []
+    : holds.flatMap((hold) => ceilingOf(hold, baseline)).filter((one) => counts(one.max));
   const lowest = (bound: Bound): number => Math.min(...ceilings.map((ceiling) => ceiling[bound]));
 
   // A ceiling that counts from an HPA's bounds allows a plain size all up to the higher.
   const min = Math.max(floor, Math.min(size.min, as === 'plain' ? Infinity : lowest('min'), lowest('max')));
   const notes = floors.flatMap(({ note }) => note ?? []);
   return { min, max: floor > lowest('max') ? max : Math.min(max, lowest('max')), notes };
+}
+
+/** Whether the holds take a workload to zero, whatever its baseline. */
+export function resolvesToZero(holds: readonly Hold[]): boolean {
+  return resolve({ min: 1, max: 1 }, holds, 'plain').min === 0;
 }
 
 /** A bound that is named pushes the other out of its way. If both are, min wins. */
@@ -47,7 +54,7 @@ export function replicasOf(hold: Hold, size: Size, bound: Bound, baseline: Bound
   return Math.min(Math.max(hold.cap ?? Infinity, start), replicasFor(size, start));
 }
 
-function oldestFirst(a: Hold, b: Hold): number {
+export function oldestFirst(a: Hold, b: Hold): number {
   const key = ({ owner, id }: Hold): string => `${owner?.workflow} ${owner?.install} ${id}`;
   return (a.since ?? 0) - (b.since ?? 0) || (key(a) < key(b) ? -1 : 1);
 }

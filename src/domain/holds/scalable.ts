@@ -55,6 +55,8 @@ export interface Scalable extends ObjectRef {
   defect?: string;
   gitOps?: 'argocd' | 'flux-kustomize' | 'flux-helm';
   deletesVolumes?: true;
+  /** It has pods of an older revision, which would not come back after a stop. */
+  hasOldPods?: true;
   /** A CronJob that makes up for a missed run however late it is. */
   runsMissedJob?: true;
   /** A ScaledObject that goes below its min while its triggers are idle. */
@@ -66,9 +68,21 @@ export interface Scalable extends ObjectRef {
   downscaled?: { original: number; to?: number };
 }
 
+/** The HPA or ScaledObject of a workload, as the rules for that workload see it. */
+export interface Scaler extends Pick<Scalable, 'shape' | 'values' | 'idles' | 'frozenBy'> {
+  baseline: Values;
+  /** Its size once its own step is taken. */
+  planned: Values;
+}
+
+/** KEDA takes the workload to zero by itself: when it is idle, or for a pause that is not kubetide's. */
+export function stopsByItself({ shape, planned, baseline, idles }: Scaler): boolean {
+  return shape === 'scaledObject' && (!planned.min || idles === true || baseline.paused !== undefined);
+}
+
 export interface WakeAnnotation {
   text: string;
-  /** When its writer last wrote to the object. */
+  /** When its writer last wrote to the object, which is no earlier than when it was set. */
   setAt: number;
 }
 

@@ -33,6 +33,8 @@ export interface Selected {
   /** The object that the rule matched. */
   subject: Scalable;
   order?: number;
+  /** It may be taken to zero although its rollout is unfinished. */
+  duringRollout?: boolean;
   /** Why it is left alone all the same. */
   skipped?: string;
 }
@@ -53,7 +55,12 @@ export function select(snapshot: Snapshot, groups: ReadonlyMap<string, Group>, l
       const skipped = namespaceRefusal(limits, object.namespace) ?? hazardOf(rule, object, group, limits);
       const earlier = selection.get(group);
       if (earlier === undefined || earlier.skipped !== undefined)
-        selection.set(group, { subject, order: rule.order, skipped });
+        selection.set(group, {
+          subject,
+          order: rule.order,
+          skipped,
+          duringRollout: rule.allow?.includes('unfinished-rollout'),
+        });
       else earlier.order ??= rule.order;
     }
   }
@@ -76,7 +83,7 @@ function hazardOf(rule: TargetRule, object: Scalable, group: Group, limits: Limi
   const { scaler, workload } = group;
   const unless = (optIn: OptIn, hazard: string): string | undefined =>
     rule.allow?.includes(optIn) ? undefined : `${hazard}; name it, or allow: [${optIn}]`;
-  if (rule.kinds === 'all' || (rule.name !== undefined && rule.namespace !== undefined)) return undefined;
+  if (rule.name !== undefined && rule.namespace !== undefined) return undefined;
 
   const { namespace } = object;
   const isSystem =

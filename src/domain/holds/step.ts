@@ -1,18 +1,20 @@
-import { MINUTE, SECOND } from '../duration.ts';
+// Plans one object: open its ledger, take in what others did, make the edit, and work out the size and the patch.
+import { SECOND } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
-import { absorb, followHpa } from './absorb.ts';
+import { absorb, type Absorbed } from './absorb.ts';
 import { sizeBeforeDownscaler } from './adopt.ts';
-import { applyEdit, type Edit, type EditContext } from './edit.ts';
-import { isCeiling, needsHpa, type Bounds } from './hold.ts';
+import { wasContestedBefore, yieldOrInsist, type Contest } from './contest.ts';
+import { applyEdit, asksForSize, setsBaseline, type Edit, type EditContext } from './edit.ts';
+import { isCeiling, isManualWake, isOwnedBy, needsHpa } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
-import { FIELD_MANAGER, type Ledger } from './ledger.ts';
-import { changedFields, FIELDS, isAsleep, type Field, type Manager, type Scalable, type Values } from './scalable.ts';
-import { wantedValues, type WantedSize } from './wanted.ts';
+import { FIELD_MANAGER, isLingering, type Ledger } from './ledger.ts';
+import { endRecoveryIfSettled, isRecovering, recover } from './recovery.ts';
+import { changedFields, stopsByItself } from './scalable.ts';
+import type { Field, Manager, Scalable, Scaler, Values } from './scalable.ts';
+import { wantedSize, type SizeContext } from './wanted.ts';
 
-/** Long enough for every owner's watch to move to another worker. */
-const RECOVERY_GRACE = 20 * SECOND;
-const MOST_REASSERTIONS = 3;
-const REASSERTION_PERIOD = 10 * MINUTE;
+/** How long after a wake KEDA may still act on the pause. */
+const KEDA_LATENESS = 5 * SECOND;
 
 /** The next patch that one object needs. */
 export type Step =
@@ -27,93 +29,124 @@ export interface ObjectPlan {
   ledger?: Ledger;
   values: Values;
   notes: string[];
-  /** The field manager that it has stopped fighting. */
+  /** The field manager whose size it has instead of the one that is wanted. */
   contested?: string;
   /** When the plan changes with no change to the object. */
   recheckAt?: number;
 }
 
-export interface StepContext extends EditContext {
-  /** The bounds of the HPA that this workload is under. */
-  hpa?: Bounds;
+export interface StepContext extends EditContext, Pick<SizeContext, 'pauses'> {
+  /** The ledger of a workload that has none of its own, although its scaler has put it to sleep. */
+  inherited?: Ledger;
 }
 
-/** What to do to one object so that `edit` holds. Throws if it must not be written to. */
-export function planStep(object: Scalable, edit: Edit, context: StepContext): ObjectPlan {
-  const { now, hpa } = context;
+/** What to do to one object so that the edit holds. Throws if it must not be written to. */
+export function planStep(object: Scalable, requested: Edit, context: StepContext): ObjectPlan {
+  const { now, scaler } = context;
+  const { shape, values: live } = object;
   const { ledger: stored, refusal = object.defect } = readLedger(object);
-  const opened = stored ?? newLedger(object, edit);
-  if (opened === undefined) return { values: object.values, notes: [] };
+  const opened = stored ?? context.inherited ?? newLedger(object, requested, scaler);
+  if (opened === undefined) return { values: live, notes: [] };
   if (refusal !== undefined) throw new KubetideError('Conflict', refusal);
 
-  const followed = followHpa(opened, object, hpa !== undefined);
-  const absorbed = absorb(withHpa(followed, object, hpa), object, now);
-  const edited = editLedger(object, absorbed.ledger, edit, context);
-  if (edited.recovery !== undefined && edited.recovery.settles === undefined)
-    return { ledger: edited, values: object.values, notes: [], recheckAt: edited.recovery.until };
+  const { ledger, edit, frozenUntil, lowersFrom, lostSleepEnds } = recover(object, opened, requested, now);
+  const absorbed = absorb(ledger, object, { now, scaler, lostSleepEnds });
+  const edited = expire(applyEdit(shape, withScaler(absorbed.ledger, scaler), edit, context), now);
+  if (frozenUntil !== undefined) return { ledger: edited, values: live, notes: [], recheckAt: frozenUntil };
 
+  // A permanent size is written even under a scaler, which then takes over from there.
   const isPermanent = setsBaseline(object, edit);
-  // A permanent size is written even under an HPA, which then takes over from there.
-  const { values, notes } = sizeFor(object, isPermanent ? { ...edited, written: edited.baseline } : edited, context);
-  const isHeldAway = edited.holds.length > 0 && changedFields(object.shape, object.values, values).length > 0;
-  const isReaction = isHeldAway && !isPermanent && sameHolds(absorbed.ledger, edited);
-  const next = isReaction
-    ? reassert(edited, values, absorbed.changedBy, now)
-    : { ...edited, written: values, contested: undefined };
-  const fallsAsleep = values.replicas === 0 && followed.written.replicas !== 0 && object.values.replicas !== 0;
-  if (hpa !== undefined && fallsAsleep) next.sleptAt = now;
+  const asked = isPermanent ? { ...edited, written: edited.baseline } : edited;
+  const { values, notes, keptAwake } = wantedSize(object, asked, {
+    ...context,
+    lowersFrom,
+    resumesAt: absorbed.resumesAt,
+  });
+  const holds = isPermanent ? 'afresh' : changeOfHolds(absorbed.ledger, edited, edit, now);
+  const sized = yieldOrInsist(shape, edited, values, { now, holds, rival: rivalOf(absorbed) });
+  const next = { ...sized, ...notedTimes(opened, sized, object, edit, context), keptAwake, writer: edit.owner };
 
-  // What an HPA picks is not worth a write, but that a baseline of zero has ended is.
-  const found = opened.baseline.replicas === 0 && followed.baseline.replicas !== 0 ? opened : followed;
+  // What a scaler chooses is not worth a write, unless it ends a baseline of zero.
+  const isNoNews =
+    absorbed.change.type === 'scalerChose' && (opened.baseline.replicas !== 0 || next.baseline.replicas === 0);
+  const found = isNoNews ? { ...opened, baseline: absorbed.ledger.baseline, written: live } : opened;
   return {
-    step: stepTowards(object, found, { ...next, writer: edit.owner }, stored !== undefined),
+    step: stepTowards(object, found, next, stored !== undefined),
     ledger: next,
     values: next.written,
     notes,
-    contested: isHeldAway && !isReaction ? edited.contested : next.contested,
+    contested: changedFields(shape, next.written, values).length > 0 ? next.contested : undefined,
     recheckAt: nextTimedChange(next, now),
   };
 }
 
 /** None for an object that the edit leaves alone. */
-function newLedger(object: Scalable, edit: Edit): Ledger | undefined {
+function newLedger(object: Scalable, edit: Edit, scaler: Scaler | undefined): Ledger | undefined {
   const isAsked = asksForSize(object, edit);
   const original = isAsked || edit.adopt ? sizeBeforeDownscaler(object, edit.downtimeReplicas) : undefined;
   if (!isAsked && original === undefined) return undefined;
-  return { baseline: original ?? object.values, written: object.values, holds: [] };
+  return { baseline: original ?? sizeBeforeHolds(object, scaler), written: object.values, holds: [] };
 }
 
-function asksForSize(object: Scalable, edit: Edit): boolean {
-  return Boolean(edit.holds?.length) || setsBaseline(object, edit);
+/** A scaler that was held first, or was pointed here, may have raised the workload already. Its own min is what is known. */
+function sizeBeforeHolds({ values }: Scalable, scaler: Scaler | undefined): Values {
+  const ownMin = scaler?.baseline.min || 1;
+  const isRaised = values.replicas !== undefined && values.replicas === scaler?.values.min && values.replicas > ownMin;
+  return isRaised ? { replicas: ownMin } : values;
 }
 
-function setsBaseline({ shape }: Scalable, { baseline }: Edit): boolean {
-  return baseline !== undefined && FIELDS[shape].some((field) => baseline[field] !== undefined);
+/** Notes whether a workload has a scaler. The resizes of the bounds of one that has gone end with it. */
+function withScaler(ledger: Ledger, scaler: Scaler | undefined): Ledger {
+  if (scaler !== undefined)
+    return { ...ledger, underHpa: true, underKeda: scaler.shape === 'scaledObject' || undefined };
+  if (!ledger.underHpa) return ledger;
+  const holds = ledger.holds.filter((hold) => !needsHpa(hold));
+  return { ...ledger, underHpa: undefined, underKeda: undefined, holds };
 }
 
-/** Notes whether a workload is under an HPA. The resizes of one that has gone end with it. */
-function withHpa(ledger: Ledger, { shape }: Scalable, hpa: Bounds | undefined): Ledger {
-  if (hpa !== undefined) return { ...ledger, underHpa: true };
-  if (shape !== 'workload' || !ledger.underHpa) return ledger;
-  return { ...ledger, underHpa: undefined, holds: ledger.holds.filter((hold) => !needsHpa(hold)) };
+/** Ends what has no owner to end it. A wake by hand lasts as long as the sleep that it interrupts. */
+function expire(edited: Ledger, now: number): Ledger {
+  const ledger = endRecoveryIfSettled(edited, now);
+  const maySleep = ledger.holds.some(isCeiling) || isRecovering(ledger);
+  return { ...ledger, holds: ledger.holds.filter((hold) => !isManualWake(hold) || (maySleep && hold.until > now)) };
 }
 
-/** The ledger after the edit, and after what time alone ends. */
-function editLedger(object: Scalable, ledger: Ledger, edit: Edit, context: StepContext): Ledger {
-  const when = edit.recover ?? (asksForSize(object, edit) ? 'soon' : undefined);
-  return expire(recover(applyEdit(object.shape, ledger, edit, context), when, context.now), context.now);
+function rivalOf({ change }: Absorbed): string | undefined {
+  return change.type === 'scalerChose' || change.type === 'wokenByHand' || !('by' in change) ? undefined : change.by;
 }
 
-/** What the ledger wants, as far as it is safe to go now. */
-function sizeFor(object: Scalable, ledger: Ledger, { now, hpa }: StepContext): WantedSize {
-  const { values, notes } = wantedNow(object, ledger, hpa, now);
-  const isTooEarly = now < (ledger.recovery?.settles ?? 0) && lowers(values, object.values);
-  return { values: isTooEarly ? object.values : unlessFrozen(object, ledger, values), notes };
+function changeOfHolds(before: Ledger, after: Ledger, { owner, appliedAt }: Edit, now: number): Contest['holds'] {
+  const goesOn = (id: string): boolean =>
+    before.holds.some((old) => old.id === id && isOwnedBy(old, owner) && old.until > now);
+  const isNew = after.holds.some((hold) => !before.holds.includes(hold) && !hold.ask.awake && !goesOn(hold.id));
+  if (isNew || wasContestedBefore(after, appliedAt)) return 'afresh';
+  return sameHolds(before, after) ? 'same' : 'changed';
+}
+
+/** What later passes need to know of this one: that a scaler's late write may follow, or that an order is awaited. */
+function notedTimes(
+  opened: Ledger,
+  next: Ledger,
+  { shape, values: live }: Scalable,
+  { owner: { workflow }, wait, recover: hurry }: Edit,
+  { now, scaler }: StepContext,
+): Pick<Ledger, 'sleptAt' | 'guardedUntil' | 'waiting'> {
+  const isAwake = next.written.replicas !== 0;
+  const fallsAsleep = scaler !== undefined && !isAwake && opened.written.replicas !== 0 && live.replicas !== 0;
+  const leavesPause = opened.written.replicas === 0 || scaler?.values.paused === 0;
+  const needsGuard = scaler?.shape === 'scaledObject' && !stopsByItself(scaler) && leavesPause;
+  const running = now < (next.guardedUntil ?? 0) ? next.guardedUntil : undefined;
+  const isWaitOver = next.waiting?.workflow === workflow || changedFields(shape, live, next.written).length > 0;
+  return {
+    sleptAt: fallsAsleep ? now : next.sleptAt,
+    guardedUntil: isAwake && hurry !== 'now' ? (running ?? (needsGuard ? now + KEDA_LATENESS : undefined)) : undefined,
+    waiting: wait === undefined ? (isWaitOver ? undefined : next.waiting) : { workflow, ...wait },
+  };
 }
 
 function stepTowards(object: Scalable, found: Ledger, next: Ledger, isMarked: boolean): Step | undefined {
   const moved = changedFields(object.shape, object.values, next.written);
-  const last = next.holds.length === 0 && next.recovery === undefined;
+  const last = next.holds.length === 0 && !isLingering(next);
   if (moved.length > 0 || (!last && !(isMarked && sameRecord(object, found, next)))) {
     return { type: 'write', ledger: { ...next, managers: managersToRepay(object, next, moved) } };
   }
@@ -136,69 +169,9 @@ function managersToRepay({ managers }: Scalable, ledger: Ledger, moved: readonly
   return owed.length === 0 ? undefined : owed;
 }
 
-function recover(ledger: Ledger, when: Edit['recover'], now: number): Ledger {
-  if (ledger.recovery === undefined) return ledger;
-  const { until, settles = when === 'soon' ? Math.min(until, now + RECOVERY_GRACE) : undefined } = ledger.recovery;
-  const isOver = when === 'now' || now >= until || (now >= (settles ?? Infinity) && ledger.holds.length === 0);
-  return { ...ledger, recovery: isOver ? undefined : { ...ledger.recovery, settles } };
-}
-
-/** A wake by hand has no owner to end it. It lasts as long as the sleep that it interrupts. */
-function expire(ledger: Ledger, now: number): Ledger {
-  const isSleepHeld = ledger.holds.some(isCeiling) || ledger.recovery !== undefined;
-  return {
-    ...ledger,
-    holds: ledger.holds.filter(({ owner, until }) => owner !== undefined || (isSleepHeld && until > now)),
-  };
-}
-
-/**
- * A hold whose time has passed keeps the size that it has set until its owner takes it off, but lowers nothing anew.
- * Otherwise a floor and another owner's sleep that end together could take a serving workload through zero.
- */
-function wantedNow(
-  { shape, values: live }: Scalable,
-  ledger: Ledger,
-  hpa: Bounds | undefined,
-  now: number,
-): WantedSize {
-  const wanted = wantedValues(shape, ledger, hpa);
-  const lasting = ledger.holds.filter(
-    ({ until, ask }) => until > now || (ask.atMost ?? ask.max ?? ask.min ?? ask.resize) === undefined,
-  );
-  if (lasting.length === ledger.holds.length || !lowers(wanted.values, live)) return wanted;
-  return wantedValues(shape, { ...ledger, holds: lasting }, hpa);
-}
-
-/** KEDA would not bring a frozen workload back from zero once the pause is lifted, unless to an earlier pause. */
-function unlessFrozen({ frozenBy, values: live }: Scalable, { baseline }: Ledger, wanted: Values): Values {
-  if (frozenBy === undefined || baseline.paused !== undefined || live.paused !== undefined) return wanted;
-  const { paused: _paused, ...bounds } = wanted;
-  return bounds;
-}
-
-function lowers(wanted: Values, live: Values): boolean {
-  const isLess = (['replicas', 'min', 'max'] as const).some(
-    (field) => (wanted[field] ?? Infinity) < (live[field] ?? 0),
-  );
-  return isLess || (isAsleep(wanted) && !isAsleep(live));
-}
-
-/** Puts the size back against someone else's change, unless that has become a fight. */
-function reassert(ledger: Ledger, values: Values, changedBy: string | undefined, now: number): Ledger {
-  const rival = changedBy ?? ledger.contested;
-  if (rival === undefined) return { ...ledger, written: values };
-  const recent = (ledger.reasserted ?? []).filter((at) => at > now - REASSERTION_PERIOD);
-  if (recent.length >= MOST_REASSERTIONS) return { ...ledger, contested: rival };
-  return { ...ledger, written: values, reasserted: [...recent, now], contested: undefined };
-}
-
-function nextTimedChange({ holds, recovery, contested, reasserted = [] }: Ledger, now: number): number | undefined {
-  const times = [
-    ...holds.flatMap(({ owner, until }) => (owner === undefined ? until : [])),
-    ...(contested === undefined ? [] : reasserted.map((at) => at + REASSERTION_PERIOD)),
-    recovery?.settles ?? 0,
-  ].filter((at) => at > now);
+function nextTimedChange({ holds, recovery, guardedUntil = 0 }: Ledger, now: number): number | undefined {
+  const ends = holds.filter(isManualWake).map(({ until }) => until);
+  const times = [...ends, recovery?.settles ?? 0, guardedUntil].filter((at) => at > now);
   return times.length === 0 ? undefined : Math.min(...times);
 }
 
@@ -206,15 +179,16 @@ function sameHolds({ holds: a }: Ledger, { holds: b }: Ledger): boolean {
   return a.length === b.length && a.every((hold, index) => hold === b[index]);
 }
 
-/** An ended recovery is no reason to write. */
+/** That a recovery or a guard has run out is no reason to write. */
 function sameRecord({ shape }: Scalable, found: Ledger, next: Ledger): boolean {
   return (
     sameHolds(found, next) &&
     changedFields(shape, found.baseline, next.baseline).length === 0 &&
     changedFields(shape, found.written, next.written).length === 0 &&
-    found.underHpa === next.underHpa &&
-    found.contested === next.contested &&
+    (['underHpa', 'underKeda', 'contested', 'keptAwake'] as const).every((key) => found[key] === next[key]) &&
+    found.waiting?.until === next.waiting?.until &&
     found.from === undefined &&
+    (next.guardedUntil === undefined || found.guardedUntil === next.guardedUntil) &&
     (next.recovery === undefined || found.recovery?.settles === next.recovery.settles)
   );
 }

@@ -1,25 +1,80 @@
-import type { Bounds } from './hold.ts';
+// The size that a ledger asks of its object.
+import { asksForZero, clamp, type Hold } from './hold.ts';
 import type { Ledger } from './ledger.ts';
-import { resolve } from './resolve.ts';
-import { boundsOf, type Shape, type Values } from './scalable.ts';
+import { resolve, resolvesToZero } from './resolve.ts';
+import { boundsOf, isAsleep, type Scalable, type Scaler, type Values } from './scalable.ts';
 
 export interface WantedSize {
   values: Values;
   notes: string[];
+  /** Its holds would take it to zero, but its rollout is unfinished. */
+  keptAwake?: true;
 }
 
-/** What a ledger says that its object's fields should be. `hpa` is the bounds of the HPA that a workload is under. */
-export function wantedValues(shape: Shape, { baseline, written, holds }: Ledger, hpa?: Bounds): WantedSize {
+export interface SizeContext {
+  now: number;
+  /** For a workload: what scales it. */
+  scaler?: Scaler;
+  /** For a workload that kubetide has put to sleep: the replicas that it wakes at. */
+  resumesAt?: number;
+  /** For a ScaledObject: whether its workload sleeps, where that overrules its own holds. */
+  pauses?: boolean;
+  /** Nothing is lowered before then. */
+  lowersFrom?: number;
+}
+
+export const ROLLOUT_NOTE =
+  'it stays awake until its rollout is done, because the older revision that serves now would not come back (allow: [unfinished-rollout] overrules this)';
+
+/** What the ledger wants, as far as it is safe to go now. */
+export function wantedSize(object: Scalable, ledger: Ledger, context: SizeContext): WantedSize {
+  const { now, scaler, lowersFrom = 0 } = context;
+  const sizeUnder = (holds: Hold[]): WantedSize => wantedValues(object, { ...ledger, holds }, context);
+  let { holds } = ledger;
+  // A hold whose time has passed keeps the size that it has set until its owner takes it off, but lowers nothing anew.
+  // Otherwise a floor and another owner's sleep that end together could take a serving workload through zero.
+  const lasting = holds.filter(
+    ({ until, ask }) => until > now || (ask.atMost ?? ask.max ?? ask.min ?? ask.resize) === undefined,
+  );
+  if (lasting.length < holds.length && lowers(sizeUnder(holds).values, object.values)) holds = lasting;
+
+  const wanted = sizeUnder(holds);
+  if (now < lowersFrom && lowers(wanted.values, object.values)) return { ...wanted, values: object.values };
+  if (!isAsleep(wanted.values) || isAsleep(object.values)) return wanted;
+
+  const awake = (): WantedSize => sizeUnder(holds.filter((hold) => !asksForZero(hold)));
+  if (isFrozen(scaler ?? { ...object, baseline: ledger.baseline })) return awake();
+  if (!wouldLoseRevision(object, ledger, holds)) return wanted;
+  const { values, notes } = awake();
+  return isAsleep(values) ? wanted : { values, notes: [ROLLOUT_NOTE, ...notes], keptAwake: true };
+}
+
+/** Someone has told KEDA to leave the workload as it is, and no earlier pause says what it would go back to. */
+function isFrozen({ frozenBy, values, baseline }: Pick<Scaler, 'frozenBy' | 'values' | 'baseline'>): boolean {
+  return frozenBy !== undefined && baseline.paused === undefined && values.paused === undefined;
+}
+
+/** Once it is kept awake it stays so: its old pods may stop being Ready only because their database has gone to sleep. */
+function wouldLoseRevision({ hasOldPods, pods }: Scalable, { keptAwake }: Ledger, holds: readonly Hold[]): boolean {
+  const isServing = keptAwake === true || (pods?.ready ?? 0) > 0;
+  return hasOldPods === true && isServing && !holds.some(({ duringRollout }) => duringRollout);
+}
+
+function lowers(wanted: Values, live: Values): boolean {
+  const isLess = (['replicas', 'min', 'max'] as const).some(
+    (field) => (wanted[field] ?? Infinity) < (live[field] ?? 0),
+  );
+  return isLess || (isAsleep(wanted) && !isAsleep(live));
+}
+
+function wantedValues({ shape }: Scalable, ledger: Ledger, context: SizeContext): WantedSize {
+  const { baseline, holds } = ledger;
   const base = boundsOf(shape, baseline);
   const plain = resolve(base, holds, 'plain');
   if (shape === 'cronJob') return { values: plain.max === 0 ? { suspend: 1 } : baseline, notes: [] };
-
   if (shape === 'workload') {
-    if (hpa === undefined)
-      return { values: plain.min === base.min ? baseline : { replicas: plain.min }, notes: plain.notes };
-    if (plain.min === 0) return { values: { replicas: 0 }, notes: [] };
-    const onWaking = Math.max(1, hpa.min, Math.min(base.min, hpa.max));
-    return { values: written.replicas === 0 ? { replicas: onWaking } : written, notes: [] };
+    if (context.scaler !== undefined) return { values: underScaler(ledger, context.scaler, context), notes: [] };
+    return { values: plain.min === base.min ? baseline : { replicas: plain.min }, notes: plain.notes };
   }
 
   const { notes, ...bounds } = resolve(base, holds, 'bounds');
@@ -27,5 +82,21 @@ export function wantedValues(shape: Shape, { baseline, written, holds }: Ledger,
   const max = Math.max(bounds.max, min, 1);
   // A field that the object leaves unset stays so until a hold moves it.
   const values = { ...baseline, ...(min !== base.min && { min }), ...(max !== base.max && { max }) };
-  return { values: shape === 'scaledObject' && plain.max === 0 ? { ...values, paused: 0 } : values, notes };
+  const pauses = shape === 'scaledObject' && holds.some(asksForZero) && (context.pauses ?? plain.max === 0);
+  return { values: pauses ? { ...values, paused: 0 } : values, notes };
+}
+
+/** The scaler chooses the size, so this decides only whether it is zero, and where it starts again. */
+function underScaler({ baseline, written, holds }: Ledger, scaler: Scaler, { resumesAt }: SizeContext): Values {
+  const bounds = boundsOf(scaler.shape, scaler.planned);
+  if (scaler.shape === 'scaledObject') {
+    if (resolvesToZero(holds)) return { replicas: 0 };
+    // KEDA raises nothing while a trigger fails, so the size is put back here, unless the pause is someone else's.
+    return resumesAt === undefined || scaler.baseline.paused === 0 ? written : { replicas: clamp(resumesAt, bounds) };
+  }
+  const own = boundsOf('workload', baseline);
+  if (resolve(own, holds, 'plain').min === 0) return { replicas: 0 };
+  return resumesAt === undefined && written.replicas !== 0
+    ? written
+    : { replicas: Math.max(1, clamp(own.min, bounds)) };
 }

@@ -2,16 +2,19 @@ import type { Failure } from '../errors.ts';
 import { sizeBeforeDownscaler } from '../holds/adopt.ts';
 import { gitOpsAdvice, contestedNote } from '../holds/advice.ts';
 import type { Sizes } from '../holds/claim.ts';
-import { NO_HOLD_LIMITS } from '../holds/edit.ts';
 import { ledgersOf, membersOf, wantedPods, type Group } from '../holds/group.ts';
-import { isOwnedBy, NOBODY, type Ask, type Hold, type Owner } from '../holds/hold.ts';
+import { isOwnedBy, type Ask, type Hold, type Owner } from '../holds/hold.ts';
 import { readLedger } from '../holds/ledger-format.ts';
 import { addLoad, mergeProfiles, type Load, type Profile } from './load.ts';
 import type { Sizing } from './projection.ts';
 import { podsOf, nameOf, type Scalable } from '../holds/scalable.ts';
 import { toSizes } from '../holds/results.ts';
-import { toIso } from '../instant.ts';
-import { planStep } from '../holds/step.ts';
+import { shortTime, toIso } from '../instant.ts';
+import { isWaitingForOrder } from '../holds/order.ts';
+import { isRecovering } from '../holds/recovery.ts';
+import { planNothing } from '../holds/task.ts';
+import type { GroupPlan } from '../holds/group-plan.ts';
+import type { LiveTarget } from './forecast.ts';
 
 /** A hold, for people and programs. */
 export interface HoldInfo {
@@ -43,8 +46,21 @@ export interface TargetInfo {
   /** For working out its size under other holds. */
   sizing: Sizing;
   ledgerHolds: Hold[];
+  /** For working out what happens next, if it was asked for alone. */
+  live?: LiveTarget;
   /** Of the policies that were asked about, those that select it. */
   policies?: string[];
+}
+
+export type ShownTarget = Omit<TargetInfo, 'sizing' | 'ledgerHolds' | 'live'>;
+
+export function withoutInternals({
+  sizing: _sizing,
+  ledgerHolds: _holds,
+  live: _live,
+  ...target
+}: TargetInfo): ShownTarget {
+  return target;
 }
 
 export interface Inspection {
@@ -75,7 +91,6 @@ export function inspectGroup(cluster: string, group: Group, subject: Scalable, n
   const { scaler, workload } = group;
   const main = scaler ?? workload ?? subject;
   const ledgers = ledgersOf(group);
-  const sizing = sizingOf(group, main);
   const holds = [
     ...new Map(
       ledgers.flatMap((ledger) => ledger.holds).map((hold) => [`${hold.owner?.workflow} ${hold.id}`, hold]),
@@ -86,14 +101,19 @@ export function inspectGroup(cluster: string, group: Group, subject: Scalable, n
   const refusal = membersOf(group)
     .map((member) => readLedger(member).refusal ?? member.defect)
     .find(Boolean);
+  const plan = refusal === undefined ? planNothing(group, now) : undefined;
+  const sizing = sizingOf(group, main, plan);
+  const waiting = ledgers.find((ledger) => isWaitingForOrder(ledger, now))?.waiting;
   const notes = [
     refusal,
-    ledgers.some(({ recovery, holds: left }) => recovery && left.length === 0) &&
+    waiting && `it waits ${waiting.note}, and goes ahead by ${shortTime(toIso(waiting.until))} at the latest`,
+    holds.some(({ dismissed }) => dismissed) && 'someone scaled it to 0, which ended the wake for this object',
+    ledgers.some((ledger) => isRecovering(ledger) && ledger.holds.length === 0) &&
       'its ledger was lost, as in a rollback; the label has its baseline',
     contested
       ? contestedNote(main, contested)
       : main.gitOps && `it is managed from Git: ${gitOpsAdvice(main, main.gitOps)}`,
-    ...(refusal ? [] : planStep(main, { owner: NOBODY }, { now, limits: NO_HOLD_LIMITS }).notes),
+    ...(plan?.members.flatMap((member) => member.notes) ?? []),
   ];
   return {
     cluster,
@@ -112,13 +132,19 @@ export function inspectGroup(cluster: string, group: Group, subject: Scalable, n
   };
 }
 
-function sizingOf({ scaler, workload }: Group, main: Scalable): Sizing {
-  const baselineOf = (object?: Scalable): Scalable['values'] | undefined => {
-    const ledger = object && readLedger(object).ledger;
-    if (ledger !== undefined) return ledger.baseline;
-    return object && (sizeBeforeDownscaler(object) ?? object.values);
+function sizingOf({ scaler, workload }: Group, main: Scalable, plan: GroupPlan | undefined): Sizing {
+  const baselineOf = (object?: Scalable): Scalable['values'] | undefined =>
+    object &&
+    (plan?.members.find((member) => member.object === object)?.ledger?.baseline ??
+      sizeBeforeDownscaler(object) ??
+      object.values);
+  const isServing = (workload?.pods?.ready ?? 0) > 0;
+  return {
+    shape: main.shape,
+    baseline: { ...baselineOf(workload), ...baselineOf(scaler) },
+    frozenBy: scaler?.frozenBy,
+    hasOldPods: isServing ? workload?.hasOldPods : undefined,
   };
-  return { shape: main.shape, baseline: { ...baselineOf(workload), ...baselineOf(scaler) } };
 }
 
 /** Sums up a cluster's targets. With `holder`, only what it holds counts as held. The list is the caller's to cut. */
@@ -141,7 +167,8 @@ export function summarise(
 
     if (isHeld)
       addLoad(added, { pods: 1, ...requests }, info.pods.wanted - podsOf(info.sizing.shape, info.sizing.baseline));
-    profiles.push({ sizing: info.sizing, pods: 1, ...requests });
+    // A rollout is soon over, and says nothing of a week's savings.
+    profiles.push({ sizing: { ...info.sizing, hasOldPods: undefined }, pods: 1, ...requests });
   }
   return { totals, added, profiles: mergeProfiles(profiles) };
 }

@@ -2,7 +2,7 @@ import type { DatedAttribution } from '../attribution.ts';
 import { parseDuration, SECOND } from '../duration.ts';
 import type { Failure } from '../errors.ts';
 import type { OpenWindow, WindowAsk } from '../calendar/ask.ts';
-import type { Claim, Counts, TargetResult, TargetRule } from '../holds/claim.ts';
+import type { Claim, Counts, PolicyClaim, TargetResult, TargetRule } from '../holds/claim.ts';
 import type { ClusterRef } from '../where.ts';
 import type { Placement } from './placement.ts';
 import type { Policy } from './schema.ts';
@@ -92,6 +92,12 @@ export function headStartAt(edge: number, since: number): number {
   return edge - Math.min(LONGEST_HEAD_START, Math.floor((edge - since) / 8));
 }
 
+/** The settings of a policy that its passes need, with their defaults. */
+export function rulesOf(spec: Policy['spec']): PolicyClaim['policy'] {
+  const { timeZone, orderTimeout = DEFAULT_ORDER_TIMEOUT, maxWake = DEFAULT_MAX_WAKE } = spec;
+  return { timeZone, orderTimeout: parseDuration(orderTimeout), maxWake: parseDuration(maxWake) };
+}
+
 /** What the policy wants in a cluster that has these of its targets. With none, it wants its holds gone. */
 export function policyClaim(
   owner: string,
@@ -101,11 +107,8 @@ export function policyClaim(
   { now, edge }: { now: number; edge?: number },
 ): Claim {
   const { applied, paused, removing } = state;
-  const { timeZone, orderTimeout = DEFAULT_ORDER_TIMEOUT, maxWake = DEFAULT_MAX_WAKE } = (paused ?? state).policy.spec;
   const policy = {
-    timeZone,
-    orderTimeout: parseDuration(orderTimeout),
-    maxWake: parseDuration(maxWake),
+    ...rulesOf((paused ?? state).policy.spec),
     // A claim that changes causes a pass, so the first release's histories replay only without these.
     ...(evaluation.contextCount !== undefined && {
       appliedAt: Date.parse(applied.at),

@@ -1,10 +1,10 @@
 // For controllers that decide a workload's own size, on which windows and resizes then compose.
 import { KubetideError } from '../../domain/errors.ts';
-import { NO_HOLD_LIMITS } from '../../domain/holds/edit.ts';
 import { causeOf } from '../../domain/holds/events.ts';
-import { groupsOf, membersOf, planGroup, type Group } from '../../domain/holds/group.ts';
+import { groupsOf, ledgersOf, type Group } from '../../domain/holds/group.ts';
 import { NOBODY } from '../../domain/holds/hold.ts';
-import type { Task } from '../../domain/holds/pass.ts';
+import { isRecovering } from '../../domain/holds/recovery.ts';
+import { baselineReplicas, type Task } from '../../domain/holds/task.ts';
 import { nameOf, type ObjectRef, type Scalable } from '../../domain/holds/scalable.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
@@ -12,6 +12,7 @@ import type { Observer } from '../client/observer.ts';
 import { gather } from './gather.ts';
 import { writeUnlimited } from './held.ts';
 import { cachedSource, liveSource, type Source } from './source.ts';
+import { now } from '../clock.ts';
 
 export interface WorkloadState {
   uid: string;
@@ -54,19 +55,12 @@ export async function setBaseline(cluster: Cluster, ref: ObjectRef, change: Base
   const group = await readGroup(cluster, liveSource(cluster, call), ref);
   if (group === undefined) throw new KubetideError('NotFound', `${nameOf(ref)} in ${ref.namespace} not found`);
 
-  const decide: Task['decide'] = (current, _now, written) => {
-    if (written === 'yes' || current.workload === undefined) return { owner: NOBODY };
-    const { baseline } = stateOf(current, current.workload);
-    if (expect === undefined || baseline === expect || baseline === replicas)
-      return { owner: NOBODY, baseline: { replicas } };
-    throw new KubetideError('Conflict', `the size of ${nameOf(ref)} is ${baseline}, not the expected ${expect}`);
-  };
-  const task = { group, subject: group.workload, decide };
+  const task: Task = { group, subject: group.workload, intent: { type: 'baseline', replicas, expect } };
   const cause = causeOf({ owner: by, reason });
-  const [worked] = await writeUnlimited(cluster, [task], NOBODY, cause, { ...call, priority: 'urgent' });
-  const failure = worked?.error ?? worked?.refusal;
+  const [done] = await writeUnlimited(cluster, [task], NOBODY, cause, { ...call, priority: 'urgent' });
+  const failure = done?.error ?? done?.refusal;
   if (failure !== undefined) throw failure;
-  if (worked?.postponed) call.signal?.throwIfAborted();
+  if (done?.postponed) call.signal?.throwIfAborted();
 }
 
 async function readGroup(
@@ -87,12 +81,7 @@ async function readGroup(
 }
 
 function stateOf(group: Group, { uid, values: { replicas = 1 }, pods }: Scalable): WorkloadState {
-  // The plan's ledger has taken in other people's changes, as the next write would.
-  const { ledger } =
-    planGroup(group, { owner: NOBODY }, { now: Date.now(), limits: NO_HOLD_LIMITS }).members[
-      membersOf(group).length - 1
-    ] ?? {};
-  const held = ledger !== undefined && (ledger.holds.length > 0 || ledger.recovery !== undefined);
+  const held = ledgersOf(group).some((ledger) => ledger.holds.length > 0 || isRecovering(ledger));
   const scaler = group.scaler && { kind: group.scaler.kind, name: group.scaler.name };
-  return { uid, replicas, baseline: ledger?.baseline.replicas ?? replicas, held, ready: pods?.ready ?? 0, scaler };
+  return { uid, replicas, baseline: baselineReplicas(group, now()), held, ready: pods?.ready ?? 0, scaler };
 }

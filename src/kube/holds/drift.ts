@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { ownerOf } from '../../domain/holds/pass.ts';
-import { fingerprintOf, isWaiting } from '../../domain/holds/report.ts';
+import { ownerOf, isWaiting } from '../../domain/holds/pass.ts';
+import { fingerprintOf } from '../../domain/holds/report.ts';
 import { now } from '../clock.ts';
 import { replanUntil, type ClusterClaim, type CurrentPlan } from './observe.ts';
 

@@ -2,13 +2,14 @@
 import type { Failure } from '../../domain/errors.ts';
 import { interleaveByNamespace } from '../../domain/holds/batch.ts';
 import type { Claim, TargetResult, TargetRule } from '../../domain/holds/claim.ts';
-import { NO_HOLD_LIMITS, type Edit } from '../../domain/holds/edit.ts';
+import type { Edit } from '../../domain/holds/edit.ts';
 import { causeOf } from '../../domain/holds/events.ts';
 import { groupsOf, membersOf, type Group } from '../../domain/holds/group.ts';
 import type { Owner } from '../../domain/holds/hold.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
-import { planTask, type Task } from '../../domain/holds/pass.ts';
-import { resultOf, unworked, type Worked } from '../../domain/holds/report.ts';
+import { begin, type TaskProgress } from '../../domain/holds/progress.ts';
+import { resultOf } from '../../domain/holds/report.ts';
+import { planTask, type Task } from '../../domain/holds/task.ts';
 import type { Scalable } from '../../domain/holds/scalable.ts';
 import { matcherOf } from '../../domain/holds/select.ts';
 import type { Call } from '../client/api.ts';
@@ -16,6 +17,7 @@ import type { Cluster } from '../client/cluster.ts';
 import { gather } from './gather.ts';
 import type { Source } from './source.ts';
 import { Writer } from './writer.ts';
+import { now } from '../clock.ts';
 
 export interface Held {
   groups: Group[];
@@ -50,10 +52,10 @@ export async function editGroups(
   const claim: Claim = { type: 'resize', owner: edit.owner.workflow, mode: 'release', targets: [], holds: [], ...why };
   const tasks = groups.flatMap((group) => {
     const subject = group.workload ?? group.scaler;
-    return subject === undefined ? [] : { group, subject, decide: () => edit };
+    return subject === undefined ? [] : { group, subject, intent: { type: 'edit' as const, edit } };
   });
-  const worked = await writeUnlimited(cluster, tasks, edit.owner, causeOf(claim), call);
-  return worked.map((task) => resultOf(task, cluster.context, claim, edit.owner));
+  const done = await writeUnlimited(cluster, tasks, edit.owner, causeOf(claim), call);
+  return done.map((task) => resultOf(task, cluster.context, claim, edit.owner));
 }
 
 /** Plans, writes and tidies tasks that place no hold, outside any pass. */
@@ -63,17 +65,8 @@ export async function writeUnlimited(
   owner: Owner,
   cause: string,
   { signal, ...call }: Call,
-): Promise<Worked[]> {
-  const worked = tasks.map((task) =>
-    unworked({ ...task, ...planTask(task, NO_HOLD_LIMITS, Date.now()), selected: false }, owner),
-  );
-  const writer = new Writer(cluster, {
-    limits: NO_HOLD_LIMITS,
-    call,
-    cause,
-    shouldStop: () => signal?.aborted === true,
-  });
-  await writer.write(interleaveByNamespace(worked));
-  await writer.tidy(worked);
-  return worked;
+): Promise<TaskProgress[]> {
+  const begun = tasks.map((task) => begin({ ...task, ...planTask(task, now()) }, owner));
+  const writer = new Writer(cluster, { call, cause, shouldStop: () => signal?.aborted === true });
+  return writer.tidy(await writer.write(interleaveByNamespace(begun)));
 }

@@ -2,7 +2,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { KubetideError } from '../../domain/errors.ts';
 import { scopesOf, type Claim, type PassMemory } from '../../domain/holds/claim.ts';
-import { isInvolved, ownerOf, planPass, type PassPlan } from '../../domain/holds/pass.ts';
+import { ownerOf, planPass, type PassPlan } from '../../domain/holds/pass.ts';
+import { isInvolved } from '../../domain/holds/decide.ts';
 import { nextRecheck } from '../../domain/holds/report.ts';
 import type { Snapshot } from '../../domain/holds/select.ts';
 import type { Limits } from '../../domain/limits.ts';
@@ -109,5 +110,3 @@ export function replanUntil<T>(
     }
   });
 }
-
-export { readAndPlan as survey, replanUntil as surveyUntil };

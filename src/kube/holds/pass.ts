@@ -1,15 +1,18 @@
 import { MINUTE } from '../../domain/duration.ts';
-import { needs, interleaveByNamespace } from '../../domain/holds/batch.ts';
+import { dueOf } from '../../domain/holds/batch.ts';
 import type { PassReport } from '../../domain/holds/claim.ts';
 import { causeOf } from '../../domain/holds/events.ts';
 import { ownerOf } from '../../domain/holds/pass.ts';
-import { batchBytes, bytesInReport, isWaiting, reportPass, unworked, type Worked } from '../../domain/holds/report.ts';
+import { begin, needs, type TaskProgress } from '../../domain/holds/progress.ts';
+import { batchBytes, bytesInReport, reportPass } from '../../domain/holds/report.ts';
+import type { Values } from '../../domain/holds/scalable.ts';
 import { fitting } from '../../domain/payload.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
-import { caughtUpSource, snapshotFor, survey, type ClusterClaim } from './observe.ts';
+import { caughtUpSource, snapshotFor, readAndPlan, type ClusterClaim } from './observe.ts';
 import { liveSource, type Source } from './source.ts';
 import { Writer } from './writer.ts';
+import { now } from '../clock.ts';
 
 export interface PassOptions extends Call {
   signal: AbortSignal;
@@ -18,6 +21,8 @@ export interface PassOptions extends Call {
   isRepeat?: boolean;
   /** For a claim whose edge is still to come: when to make the plan. Its writes wait for `notBefore`. */
   planAfter?: Promise<unknown>;
+  /** In a dry run: which of the due writes the API server is asked about. */
+  only?: (write: { namespace: string; kind: string; after: Values }) => boolean;
   report?: (progress: { done: number; total: number }) => void;
 }
 
@@ -41,71 +46,66 @@ export function runPass(clusterClaim: ClusterClaim, options: PassOptions): Promi
 }
 
 async function carryOut(clusterClaim: ClusterClaim, source: Source, options: PassOptions): Promise<PassReport> {
-  const { cluster, claim, limits, memory } = clusterClaim;
-  const { signal, live, isRepeat, priority, dryRun, notBefore, beforeSending } = options;
+  const { cluster, claim, memory } = clusterClaim;
+  const { signal, live, isRepeat, priority, dryRun, notBefore, beforeSending, only } = options;
   const owner = ownerOf(claim, clusterClaim.install);
-  const { snapshot, problems, waits, ...plan } = await survey(clusterClaim, source, isRepeat);
-  const tasks = plan.tasks.map((task) => unworked(task, owner));
-  const ready = tasks.filter((task) => !isWaiting(task));
-  const due = interleaveByNamespace(ready.filter(needs('write')));
-
+  const { snapshot, problems, waits, tasks: planned } = await readAndPlan(clusterClaim, source, isRepeat);
+  const begun = planned.map((task) => begin(task, owner, isRepeat ? 'maybe' : 'no'));
+  const due = dueOf(begun).filter(({ subject, plan }) => only?.({ ...subject, after: plan?.after ?? {} }) ?? true);
   if (!dryRun) warnOfTimedOutOrders(cluster, due);
 
   const writer = new Writer(cluster, {
-    limits,
-    isRepeat,
     cause: causeOf(claim),
     // Only a few objects may jump the queue.
     call: { dryRun, notBefore, beforeSending, priority: due.length > 32 ? 'normal' : priority },
-    shouldStop: () => signal.aborted || Date.now() >= (claim.validUntil ?? Infinity),
-    sizesUntil: live ? Infinity : Date.now() + BATCH_TIME,
+    shouldStop: () => signal.aborted || now() >= (claim.validUntil ?? Infinity),
+    sizesUntil: live ? Infinity : now() + BATCH_TIME,
   });
   const progress = { done: 0, total: due.length };
   options.report?.(progress);
-  const write = (batch: readonly Worked[]): Promise<void> => writer.write(batch, () => progress.done++);
-  if (live) await write(due);
-  else await writeBatch(due, write, batchBytes(claim), (task) => bytesInReport(task, cluster.context, claim, owner));
+  const write = (batch: readonly TaskProgress[]): Promise<TaskProgress[]> => writer.write(batch, () => progress.done++);
+  const bytesOf = (task: TaskProgress): number => bytesInReport(task, cluster.context, claim, owner);
+  const done = await (live ? write(due) : writeBatch(due, write, batchBytes(claim), bytesOf));
   await notBefore;
+
+  const bySubject = new Map(done.map((task) => [task.subject, task]));
+  const sized = begun.map((task) => bySubject.get(task.subject) ?? task);
   // Tidying up after many batches takes as long as they did, and the last one's report should not wait for that.
-  const hasWritten = due.some(({ error }) => error === undefined);
-  const isTidyingLater = !live && hasWritten && ready.filter(needs('tidy')).length > MOST_TIDIED_ALONG;
-  if (!isTidyingLater && !due.some(({ postponed }) => postponed)) await writer.tidy(ready);
+  const hasWritten = done.some(({ error }) => error === undefined);
+  const isTidyingLater = !live && hasWritten && sized.filter(needs('tidy')).length > MOST_TIDIED_ALONG;
+  const tasks = isTidyingLater || done.some(({ postponed }) => postponed) ? sized : await writer.tidy(sized);
 
   const isSuperseded = ({ apiVersion, kind }: { apiVersion: string; kind: string }): boolean =>
     writer.written.some((newer) => newer.apiVersion === apiVersion && newer.kind === kind);
   const written = [...memory.written.filter((older) => !isSuperseded(older)), ...writer.written];
-  const report = reportPass({
-    cluster: cluster.context,
-    claim,
-    owner,
-    tasks,
-    problems,
-    gaps: snapshot.gaps,
-    memory: { ...memory, waits, written },
-  });
+  const facts = { cluster: cluster.context, claim, owner, tasks, problems, gaps: snapshot.gaps };
+  const report = reportPass({ ...facts, memory: { ...memory, waits, written } });
   return { ...report, more: report.more || isTidyingLater };
 }
 
 /** Writes as many as fit in a report, and so in the history, and postpones the rest. Failures take no place in the batch. */
 async function writeBatch(
-  due: readonly Worked[],
-  write: (batch: readonly Worked[]) => Promise<void>,
+  due: readonly TaskProgress[],
+  write: (batch: readonly TaskProgress[]) => Promise<TaskProgress[]>,
   bytes: number,
-  bytesOf: (task: Worked) => number,
-): Promise<void> {
-  const left = [...due];
-  for (let room = bytes; left.length > 0 && room > bytes / 2;) {
-    const batch = left.splice(0, Math.max(1, fitting(left, room, bytesOf).length));
-    await write(batch);
-    if (left.length > 0) for (const task of batch) if (task.error === undefined) room -= bytesOf(task);
+  bytesOf: (task: TaskProgress) => number,
+): Promise<TaskProgress[]> {
+  const done: TaskProgress[] = [];
+  for (let room = bytes; done.length < due.length && room > bytes / 2;) {
+    const left = due.slice(done.length);
+    const sizes: number[] = [];
+    const count = fitting(left, room, (task) => sizes[sizes.push(bytesOf(task)) - 1] ?? 0).length;
+    const batch = await write(left.slice(0, Math.max(1, count)));
+    for (const [index, { error }] of batch.entries()) if (error === undefined) room -= sizes[index] ?? 0;
+    done.push(...batch);
   }
-  for (const task of left) task.postponed = true;
+  return [...done, ...due.slice(done.length).map((task) => ({ ...task, postponed: true }))];
 }
 
-function warnOfTimedOutOrders({ events }: Cluster, due: readonly Worked[]): void {
-  const key = String(Date.now());
+function warnOfTimedOutOrders({ events }: Cluster, due: readonly TaskProgress[]): void {
+  const key = String(now());
   for (const { subject: object, gate } of due) {
-    if (gate !== undefined)
+    if (gate !== undefined && gate.closedUntil === undefined)
       events.record({ object, type: 'Warning', reason: 'OrderTimedOut', message: gate.note, key });
   }
 }

@@ -14,6 +14,9 @@ export function writePatch(object: Stored, ledger: Ledger): JsonPatch {
   const { label, annotation } = formatLedger(object, ledger);
   const { layout, values } = object;
   const patch = guards(object);
+  // A deploy that the plan has not seen may have begun a rollout, which a stop would cut short.
+  if (ledger.written.replicas === 0 && values.replicas !== 0 && layout.generation > 0)
+    patch.push(test(['metadata', 'generation'], layout.generation));
   if (!layout.hasLabels) patch.push(add(LABEL.slice(0, 2), {}));
   if (!layout.hasAnnotations) patch.push(add(ANNOTATION.slice(0, 2), {}));
   patch.push(add(LABEL, label), add(ANNOTATION, annotation));

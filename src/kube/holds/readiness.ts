@@ -1,20 +1,20 @@
 import * as z from 'zod';
 import { KubetideError } from '../../domain/errors.ts';
-import { hasStep, isReady, wantedPods } from '../../domain/holds/group.ts';
-import type { PlannedTask } from '../../domain/holds/pass.ts';
-import { isWaiting } from '../../domain/holds/report.ts';
-import type { ObjectRef, Scalable } from '../../domain/holds/scalable.ts';
+import type { Claim, Unready } from '../../domain/holds/claim.ts';
+import { isReady, ledgersOf, wantedPods } from '../../domain/holds/group.ts';
+import { hasStep, isKeptAwake } from '../../domain/holds/group-plan.ts';
+import { type PlannedTask, isWaiting } from '../../domain/holds/pass.ts';
+import { resizeOf } from '../../domain/holds/hold.ts';
+import type { Scalable } from '../../domain/holds/scalable.ts';
+import { ROLLOUT_NOTE } from '../../domain/holds/wanted.ts';
 import { truncate } from '../../domain/text.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { PODS } from '../client/resource.ts';
-import { surveyUntil, type ClusterClaim } from './observe.ts';
-import { addressOf, scaleSchema } from './source.ts';
+import { readScale } from '../client/scale.ts';
+import { replanUntil, type ClusterClaim } from './observe.ts';
+import { addressOf } from './source.ts';
 import { asStored } from './stored.ts';
-
-export interface Unready extends Omit<ObjectRef, 'apiVersion'> {
-  /** `2 of 5 pods are Ready: 3 ImagePullBackOff` */
-  message: string;
-}
+import { now } from '../clock.ts';
 
 const MOST_LISTED = 500;
 const MOST_EXPLAINED = 20;
@@ -46,25 +46,30 @@ export async function awaitReady(
   signal: AbortSignal,
   report: (unready: number) => void,
 ): Promise<Unready[]> {
-  const late = await surveyUntil(
+  const { claim } = clusterClaim;
+  const late = await replanUntil(
     clusterClaim,
     signal,
     ({ tasks, snapshot }) => {
-      const unready = tasks.filter((task) => task.selected && !isDone(task));
+      const unready = tasks.filter((task) => task.selected && (!isDone(task) || stoppedBy(task, claim)));
       const gap = snapshot.gaps.find(({ retryable }) => retryable);
       report(unready.length);
-      if (Date.now() < deadline) return unready.length === 0 && gap === undefined ? [] : undefined;
+      // Waiting brings no pods to what a resize holds at zero.
+      if (now() < deadline) return unready.every(isDone) && gap === undefined ? unready : undefined;
       if (gap !== undefined) throw new KubetideError(gap.failure.type, gap.failure.message, { retryable: false });
       return unready;
     },
     deadline,
   );
-  const explain = async (
-    { group, subject: { namespace, kind, name }, gate }: PlannedTask,
-    index: number,
-  ): Promise<Unready> => {
+  const explain = async (task: PlannedTask, index: number): Promise<Unready> => {
+    const { group, subject, gate, plan } = task;
+    const { namespace, kind, name } = subject;
     const { workload } = group;
-    if (gate?.closedUntil !== undefined) return { namespace, kind, name, message: `it waits ${gate.note}` };
+    const resize = stoppedBy(task, claim);
+    if (resize !== undefined)
+      return { namespace, kind, name, message: `${resize} holds it at 0, and a wake lifts no resize` };
+    if (isWaiting(task)) return { namespace, kind, name, message: `it waits ${gate?.note}` };
+    if (plan && isKeptAwake(plan)) return { namespace, kind, name, message: ROLLOUT_NOTE };
     const why = workload && index < MOST_EXPLAINED ? await whyNotReady(clusterClaim.cluster, workload, signal) : '';
     return {
       namespace,
@@ -77,16 +82,25 @@ export async function awaitReady(
 }
 
 function isDone(task: PlannedTask): boolean {
-  return !isWaiting(task) && isReady(task.group) && !(task.plan && hasStep(task.plan, 'write'));
+  const { group, plan } = task;
+  return !isWaiting(task) && isReady(group) && !(plan && (hasStep(plan, 'write') || isKeptAwake(plan)));
+}
+
+/** The resize that keeps a wake's target at zero. */
+function stoppedBy({ group }: PlannedTask, { type }: Claim): string | undefined {
+  if (type !== 'wake' || wantedPods(group) > 0) return undefined;
+  return ledgersOf(group)
+    .flatMap(({ holds }) => holds)
+    .find((hold) => resizeOf(hold)?.max === 0)?.id;
 }
 
 async function whyNotReady(cluster: Cluster, workload: Scalable, signal: AbortSignal): Promise<string> {
   try {
-    const stored = asStored(workload);
-    const [scale, object] = await Promise.all(
-      ['scale', undefined].map((part) => cluster.api.get(addressOf(stored, part), { signal })),
-    );
-    const labelSelector = scaleSchema.parse(scale).status.selector;
+    const address = addressOf(asStored(workload));
+    const [{ selector: labelSelector }, object] = await Promise.all([
+      readScale(cluster.api, address, { signal }),
+      cluster.api.get(address, { signal }),
+    ]);
     if (!labelSelector) return '';
     const pods = await cluster.api.list({ resource: PODS, namespace: workload.namespace }, reasonOf, {
       labelSelector,

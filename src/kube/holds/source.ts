@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import * as z from 'zod';
 import { messageOf } from '../../domain/errors.ts';
 import { readLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
@@ -10,6 +9,7 @@ import type { Cluster } from '../client/cluster.ts';
 import { ApiError } from '../client/errors.ts';
 import type { Interest, Observer } from '../client/observer.ts';
 import { NAMESPACES, type Address } from '../client/resource.ts';
+import { readScale } from '../client/scale.ts';
 import { isNumerous } from './kinds.ts';
 import { NAMESPACE_VIEW, toStored, type Kind, type Stored } from './stored.ts';
 
@@ -95,14 +95,8 @@ function names(object: Stored, workflow: string): boolean {
   return writer?.workflow === workflow || holds.some(({ owner }) => owner?.workflow === workflow);
 }
 
-export const scaleSchema = z.object({
-  metadata: z.object({ resourceVersion: z.string() }),
-  spec: z.object({ replicas: z.int().default(0) }).prefault({}),
-  status: z.object({ selector: z.string().optional() }).prefault({}),
-});
-
-export function addressOf({ layout, namespace, name }: Stored, subresource?: string): Address {
-  return { resource: layout.kind, namespace, name, subresource };
+export function addressOf({ layout, namespace, name }: Stored): Address {
+  return { resource: layout.kind, namespace, name };
 }
 
 const sized = new WeakMap<Stored, Stored>();
@@ -112,8 +106,8 @@ export function withSizes(cluster: Cluster, objects: Stored[], call: Call): Stor
   if (objects[0]?.layout.resourceVersion === undefined) return objects;
   const read = async (object: Stored): Promise<Stored> => {
     try {
-      const { spec } = scaleSchema.parse(await cluster.api.get(addressOf(object, 'scale'), call));
-      const complete = { ...object, values: { replicas: spec.replicas } };
+      const { replicas } = await readScale(cluster.api, addressOf(object), call);
+      const complete = { ...object, values: { replicas } };
       sized.set(object, complete);
       return complete;
     } catch (error) {

@@ -14,7 +14,7 @@ import type { NamespaceInfo } from '../../domain/holds/select.ts';
 import { parseQuantity } from '../../domain/quantity.ts';
 import { MAX_INT32 } from '../../domain/replicas.ts';
 import type { View } from '../client/cache.ts';
-import { NAMESPACES, type Resource } from '../client/resource.ts';
+import { NAMESPACES, qualifiedName, type Resource } from '../client/resource.ts';
 
 export const DOWNSCALER_ANNOTATION = 'downscaler/original-replicas';
 
@@ -38,6 +38,7 @@ export interface Kind extends Resource {
 export interface Stored extends Scalable {
   layout: {
     kind: Kind;
+    generation: number;
     hasLabels: boolean;
     hasAnnotations: boolean;
     /** How many steps of each field's path exist: in the object, and in each entry of its `managedFields`. */
@@ -121,6 +122,7 @@ export function toStored(kind: Kind, object: unknown): Stored {
     ...traitsOf(kind, object, metadata.generation),
     layout: {
       kind,
+      generation: metadata.generation,
       hasLabels: !!labels,
       hasAnnotations: !!annotations,
       depths: depthsIn(object, ''),
@@ -184,7 +186,8 @@ function valuesOf(paths: ReadonlyArray<[Field, Path]>, object: unknown): Pick<Sc
   return { values };
 }
 
-function traitsOf({ shape, readyKey }: Kind, object: unknown, generation: number): Partial<Scalable> {
+function traitsOf(kind: Kind, object: unknown, generation: number): Partial<Scalable> {
+  const { shape, readyKey } = kind;
   const [spec, status] = [dig(object, 'spec'), dig(object, 'status')];
   const count = (key: string): number => Number(dig(status, key)) || 0;
   if (shape === 'cronJob') return dig(spec, 'startingDeadlineSeconds') === undefined ? { runsMissedJob: true } : {};
@@ -208,8 +211,17 @@ function traitsOf({ shape, readyKey }: Kind, object: unknown, generation: number
   return {
     pods: { ready: count(readyKey), total: count('replicas') + count('terminatingReplicas'), observed },
     requests: requestsOf(dig(spec, 'template', 'spec', 'containers')),
+    hasOldPods: hasOldPods(qualifiedName(kind), status) || undefined,
     deletesVolumes: dig(spec, 'persistentVolumeClaimRetentionPolicy', 'whenScaled') === 'Delete' || undefined,
   };
+}
+
+/** From zero, these controllers start only the newest revision. A StatefulSet does so whatever its partition. */
+function hasOldPods(kind: string, status: unknown): boolean {
+  const old = (Number(dig(status, 'replicas')) || 0) - (Number(dig(status, 'updatedReplicas')) || 0);
+  if (kind === 'deployments.apps' || kind === 'statefulsets.apps') return old > 0;
+  // Old pods that linger after a promotion no longer serve.
+  return kind === 'rollouts.argoproj.io' && old > 0 && dig(status, 'stableRS') !== dig(status, 'currentPodHash');
 }
 
 /** KEDA takes any text but a spelling of false for true. */

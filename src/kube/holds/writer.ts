@@ -1,29 +1,27 @@
 import { isDeepStrictEqual } from 'node:util';
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
-import { needs, interleaveByNamespace } from '../../domain/holds/batch.ts';
+import { interleaveByNamespace } from '../../domain/holds/batch.ts';
 import type { PassMemory } from '../../domain/holds/claim.ts';
-import type { Progress } from '../../domain/holds/decide.ts';
-import type { HoldLimits } from '../../domain/holds/edit.ts';
 import { eventFor } from '../../domain/holds/events.ts';
-import { hasGainedScaler, type Group } from '../../domain/holds/group.ts';
+import { groupKey, hasGainedScaler } from '../../domain/holds/group.ts';
 import { formatLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
-import { planTask } from '../../domain/holds/pass.ts';
-import { contestedBy, type Worked } from '../../domain/holds/report.ts';
-import { changedFields, nameOf } from '../../domain/holds/scalable.ts';
+import { afterLostRace, afterStep, needs, nextStep, type TaskProgress } from '../../domain/holds/progress.ts';
+import { nameOf } from '../../domain/holds/scalable.ts';
 import type { Step } from '../../domain/holds/step.ts';
 import type { Call, JsonPatch } from '../client/api.ts';
 import { isNewer } from '../client/cache.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { ApiError, hasStatus, Unreachable } from '../client/errors.ts';
+import { writeScale } from '../client/scale.ts';
 import { tidyPatch, writePatch } from './patches.ts';
 import { scrubReplicaSets } from './replica-sets.ts';
 import { addressOf, withSizes } from './source.ts';
 import { asStored, dig, toStored, type Stored } from './stored.ts';
+import { now } from '../clock.ts';
 
 export interface WriterOptions {
-  limits: HoldLimits;
   /** Writes that are on their way are never aborted, so that what they did is known. */
   call: Omit<Call, 'signal'>;
   /** Once it holds, nothing more is sent. */
@@ -32,26 +30,39 @@ export interface WriterOptions {
   sizesUntil?: number;
   /** Ends the message of each Event: who asked, and why. */
   cause: string;
-  isRepeat?: boolean;
 }
 
 /** A task that waits its turn holds its patch, ready to send, in memory. */
 const MOST_OPEN = 1000;
-const MOST_PATCHES = 12;
-const MOST_RETRIES = 2;
 /** After this many requests in a row get no answer, the rest fail without trying. */
 const MOST_UNANSWERED = 16;
 
+/**
+ * How a patch can turn out. `raced`: kubetide wrote to the object first, for another owner, who has thereby made progress.
+ * `changed`: someone else did. `unanswered`: it did not land. `refused`: it failed although the object is as it was.
+ */
+type PatchOutcome = 'taken' | 'raced' | 'changed' | 'unanswered' | 'refused';
+
+/** How often each outcome is followed by another patch for the same task. */
+const TRIES: Readonly<Record<PatchOutcome, number>> = {
+  taken: 16,
+  raced: 1000,
+  changed: 12,
+  unanswered: 2,
+  refused: 1,
+};
+
+/** By group. Tasks that have lost a race to one another go on one at a time, so that each then needs one more try. */
+const queues = new Map<string, LimitFunction>();
+
 class Stopped extends Error {}
 
-/** Takes the steps of tasks, each as a guarded patch. A failed guard reads the object again and decides anew. */
+/** Takes the steps of tasks, each as a guarded patch. A failed guard reads the object again and plans anew. */
 export class Writer {
   readonly #cluster: Cluster;
   readonly #options: WriterOptions;
   readonly #newest = new Map<string, PassMemory['written'][number]>();
   readonly #released: Stored[] = [];
-  readonly #progress = new WeakMap<Worked, Progress>();
-  readonly #retries = new WeakMap<Worked, number>();
   #unanswered: Unreachable[] = [];
 
   constructor(cluster: Cluster, options: WriterOptions) {
@@ -64,129 +75,100 @@ export class Writer {
     return [...this.#newest.values()];
   }
 
-  /** Sets the sizes, in the order given. Each task is updated in place with how it went. */
-  async write(tasks: readonly Worked[], onEach?: () => void): Promise<void> {
-    await pLimit(MOST_OPEN).map(tasks, (task) => this.#settle(task, 'write').then(onEach));
+  /** Sets the sizes, in the order given, and returns how far each task came. */
+  write(tasks: readonly TaskProgress[], onEach?: () => void): Promise<TaskProgress[]> {
+    return pLimit(MOST_OPEN).map(tasks, (task) => this.#settle(task, 'write').finally(onEach));
   }
 
   /** Hands field ownership back, and removes what the last release leaves. It follows all sizes, being less pressing. */
-  async tidy(tasks: readonly Worked[]): Promise<void> {
-    if (this.#options.call.dryRun) return;
-    await pLimit(MOST_OPEN).map(interleaveByNamespace(tasks.filter(needs('tidy'))), (task) =>
-      this.#settle(task, 'tidy'),
+  async tidy(tasks: readonly TaskProgress[]): Promise<TaskProgress[]> {
+    if (this.#options.call.dryRun) return [...tasks];
+    const due = interleaveByNamespace(tasks.filter(needs('tidy')));
+    const tidied = new Map(
+      await pLimit(MOST_OPEN).map(due, async (task) => [task, await this.#settle(task, 'tidy')] as const),
     );
     await scrubReplicaSets(this.#cluster, this.#released.splice(0), this.#callFor('tidy'));
+    return tasks.map((task) => tidied.get(task) ?? task);
   }
 
-  async #settle(task: Worked, phase: Step['type']): Promise<void> {
+  async #settle(start: TaskProgress, phase: Step['type'], isQueued: boolean = false): Promise<TaskProgress> {
     const call = this.#callFor(phase);
+    const counts = { taken: 0, raced: 0, changed: 0, unanswered: 0, refused: 0 };
+    let task = start;
     try {
       if (call.dryRun) return await this.#rehearse(task, call);
-      for (let patches = 0; ; patches++) {
-        const next = task.plan?.members.find(
-          ({ step }) => step !== undefined && (phase === 'tidy' || step.type === 'write'),
-        );
-        if (next?.step === undefined) return void this.#progress.set(task, 'yes');
-        if (patches === MOST_PATCHES) {
-          throw new KubetideError('Conflict', `${nameOf(next.object)} keeps changing under the write`, {
-            retryable: true,
-          });
-        }
-        if (next.object === task.group.workload && (await this.#hasLostScaler(task, call))) continue;
-        await this.#advance(task, asStored(next.object), next.step, call);
+      for (let next = nextStep(task, phase); next !== undefined; next = nextStep(task, phase)) {
+        const { outcome, error, ...result } = await this.#patch(task, asStored(next.object), next.step, call);
+        task = result.task;
+        if (outcome === 'raced' && !isQueued)
+          return await inTurn(groupKey(task.group), () => this.#settle(result.task, phase, true));
+        if (++counts[outcome] <= TRIES[outcome]) continue;
+        if (outcome === 'unanswered' || outcome === 'refused') throw error;
+        throw new KubetideError('Conflict', `${nameOf(next.object)} keeps changing under the write`, {
+          retryable: true,
+        });
       }
+      return { ...task, written: 'yes' };
     } catch (error) {
-      if (error instanceof Stopped) task.postponed = true;
-      else if (error instanceof KubetideError) task.error = error;
-      else throw error;
+      if (error instanceof Stopped) return { ...task, postponed: true };
+      if (!(error instanceof KubetideError)) throw error;
       if (error instanceof Unreachable) this.#unanswered.push(error);
+      return { ...task, error };
     }
   }
 
-  async #advance(task: Worked, object: Stored, step: Step, call: Call): Promise<void> {
-    let updated: Stored | undefined;
-    let isDone = true;
+  async #patch(
+    task: TaskProgress,
+    object: Stored,
+    step: Step,
+    call: Call,
+  ): Promise<{ task: TaskProgress; outcome: PatchOutcome; error?: unknown }> {
+    // No guard of a workload's patch covers its scaler. Under one that is already deleted, a held size would stay.
+    if (object === task.group.workload && task.group.scaler !== undefined && hasGainedScaler(task.group)) {
+      const scaler = asStored(task.group.scaler);
+      if ((await this.#reread(scaler, call)) === undefined)
+        return { task: afterLostRace(task, scaler, undefined, now()), outcome: 'changed' };
+    }
     try {
-      updated = await this.#take(object, step, call);
+      return { task: this.#taken(task, object, step, await this.#send(object, step, call)), outcome: 'taken' };
     } catch (error) {
       const isStale = error instanceof ApiError && (error.failedGuard || error.status === 409 || error.status === 404);
-      if (!isStale && !(isFailure(error, 'Unavailable') && this.#mayRetry(task))) throw error;
-      updated = await this.#reread(object, call);
-      // Then it was not the guard that failed.
-      if (isStale && isDeepStrictEqual(updated, object) && !hasStatus(error, 409)) throw error;
+      if (!isStale && !isFailure(error, 'Unavailable')) throw error;
+      const fresh = await this.#reread(object, call);
+      this.#unanswered = [];
       // The write may have landed although its reply was lost.
-      isDone = updated !== undefined && isResultOf(step, updated);
-      if (!isDone && updated !== undefined) this.#seeChange(task, object, updated);
+      if (fresh !== undefined && isResultOf(step, fresh))
+        return { task: this.#taken(task, object, step, fresh), outcome: 'taken' };
+      const outcome = isStale ? whyStale(object, fresh, error) : 'unanswered';
+      return { task: afterLostRace(task, object, fresh, now()), outcome, error };
     }
-    if (isDone) this.#note(task, object, step);
+  }
+
+  #taken(task: TaskProgress, object: Stored, step: Step, fresh: Stored): TaskProgress {
     this.#unanswered = [];
-    this.#replan(task, object, updated);
-  }
-
-  /**
-   * No guard of a workload's patch covers its scaler. Under one that is already deleted, a held size would be taken
-   * for the scaler's choice, and the baseline lost.
-   */
-  async #hasLostScaler(task: Worked, call: Call): Promise<boolean> {
-    if (task.group.scaler === undefined || !hasGainedScaler(task.group)) return false;
-    const scaler = asStored(task.group.scaler);
-    if ((await this.#reread(scaler, call)) !== undefined) return false;
-    this.#replan(task, scaler, undefined);
-    return true;
-  }
-
-  #replan(task: Worked, stale: Stored, fresh: Stored | undefined): void {
-    task.group = replaceMember(task.group, stale, fresh);
-    const progress = this.#progress.get(task) ?? (this.#options.isRepeat ? 'maybe' : 'no');
-    Object.assign(task, { plan: undefined }, planTask(task, this.#options.limits, Date.now(), progress));
-    task.contested ??= contestedBy(task);
-  }
-
-  #mayRetry(task: Worked): boolean {
-    const retries = this.#retries.get(task) ?? 0;
-    this.#retries.set(task, retries + 1);
-    return retries < MOST_RETRIES;
-  }
-
-  /** If someone else got there first, the change starts from their size. One that is already made stays as it was. */
-  #seeChange(task: Worked, stale: Stored, fresh: Stored): void {
-    for (const field of changedFields(stale.shape, stale.values, fresh.values)) {
-      if (task.before[field] !== task.after[field]) continue;
-      task.before = { ...task.before, [field]: fresh.values[field] };
-      task.after = { ...task.after, [field]: fresh.values[field] };
+    if (step.type === 'tidy' && step.last) this.#released.push(object);
+    const event = step.type === 'write' ? eventFor(object, step.ledger, this.#options.cause) : undefined;
+    if (event !== undefined) {
+      const version = this.#newest.get(`${object.apiVersion} ${object.kind}`)?.version ?? '';
+      this.#cluster.events.record({ ...event, object, key: `${version} ${event.message}`, isLogged: true });
     }
+    return afterStep(task, object, step, fresh, now());
   }
 
-  #note(task: Worked, object: Stored, step: Step): void {
-    if (step.type === 'tidy') {
-      if (step.last) this.#released.push(object);
-      return;
-    }
-    const isLast = task.plan?.members.every((member) => member.object === object || member.step?.type !== 'write');
-    if (this.#progress.get(task) !== 'yes') this.#progress.set(task, isLast ? 'yes' : 'maybe');
-    for (const field of changedFields(object.shape, object.values, step.ledger.written)) {
-      task.after = { ...task.after, [field]: step.ledger.written[field] };
-    }
-    const event = eventFor(object, step.ledger, this.#options.cause);
-    if (event === undefined) return;
-    const version = this.#newest.get(`${object.apiVersion} ${object.kind}`)?.version ?? '';
-    this.#cluster.events.record({ ...event, object, key: `${version} ${event.message}`, isLogged: true });
-  }
-
-  async #take(object: Stored, step: Step, call: Call): Promise<Stored> {
+  async #send(object: Stored, step: Step, call: Call): Promise<Stored> {
     const { api } = this.#cluster;
     const send = (patch: JsonPatch): Promise<unknown> => api.patch(addressOf(object), patch, call);
     if (step.type === 'tidy')
       return this.#accept(object, await send(tidyPatch(object, step.managers, step.last)), call);
 
-    const { replicas } = step.ledger.written;
+    const { replicas = 1 } = step.ledger.written;
     if (object.layout.resourceVersion === undefined || replicas === object.values.replicas)
       return this.#accept(object, await send(writePatch(object, step.ledger)), call);
 
     // Only /scale can set this size, so the ledger first says from what to what.
     const recorded = await send(writePatch(object, { ...step.ledger, from: object.values }));
-    const metadata = call.dryRun ? {} : { resourceVersion: dig(recorded, 'metadata', 'resourceVersion') };
-    await api.patch(addressOf(object, 'scale'), { metadata, spec: { replicas } }, call);
+    const resourceVersion = call.dryRun ? undefined : String(dig(recorded, 'metadata', 'resourceVersion'));
+    await writeScale(api, addressOf(object), { replicas, resourceVersion }, call);
     return this.#accept(object, await api.get(addressOf(object), call), call);
   }
 
@@ -208,19 +190,18 @@ export class Writer {
   }
 
   /** Has the API server check each write. Nothing is stored, so the plan stands in for the result. */
-  async #rehearse(task: Worked, call: Call): Promise<void> {
-    const { plan } = task;
-    for (const { object, step } of plan?.members ?? []) {
-      if (step?.type === 'write') await this.#take(asStored(object), step, call);
+  async #rehearse(task: TaskProgress, call: Call): Promise<TaskProgress> {
+    for (const { object, step } of task.plan?.members ?? []) {
+      if (step?.type === 'write') await this.#send(asStored(object), step, call);
     }
-    task.after = plan?.after ?? task.after;
+    return { ...task, after: task.plan?.after ?? task.after };
   }
 
   #callFor(phase: Step['type']): Call {
     const { call, shouldStop, sizesUntil = Infinity } = this.#options;
     const beforeSending = (): void => {
       call.beforeSending?.();
-      if (shouldStop?.() || (phase === 'write' && Date.now() >= sizesUntil)) throw new Stopped();
+      if (shouldStop?.() || (phase === 'write' && now() >= sizesUntil)) throw new Stopped();
       if (this.#unanswered.length >= MOST_UNANSWERED) throw this.#unanswered[0];
     };
     return {
@@ -236,6 +217,15 @@ function isResultOf(step: Step, object: Stored): boolean {
   return step.type === 'write' ? label === formatLedger(object, step.ledger).label : step.last && label === undefined;
 }
 
-function replaceMember(group: Group, old: Stored, updated: Stored | undefined): Group {
-  return group.scaler === old ? { ...group, scaler: updated } : { ...group, workload: updated };
+function whyStale(object: Stored, fresh: Stored | undefined, error: unknown): PatchOutcome {
+  if (fresh === undefined) return 'changed';
+  if (fresh.labels[HELD_LABEL] !== object.labels[HELD_LABEL]) return 'raced';
+  if (isDeepStrictEqual(fresh, object)) return hasStatus(error, 409) ? 'changed' : 'refused';
+  return 'changed';
+}
+
+async function inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
+  const queue = queues.get(key) ?? pLimit(1);
+  queues.set(key, queue);
+  return queue(work).finally(() => queue.pendingCount === 0 && queues.delete(key));
 }

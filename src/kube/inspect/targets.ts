@@ -1,16 +1,17 @@
 import { cautions } from '../../domain/holds/advice.ts';
 import type { Claim, TargetRule } from '../../domain/holds/claim.ts';
-import { groupKey, groupsOf } from '../../domain/holds/group.ts';
+import { groupKey, groupsOf, type Group } from '../../domain/holds/group.ts';
 import type { Owner } from '../../domain/holds/hold.ts';
 import { inspectGroup, summarise, type Inspection, type TargetInfo } from '../../domain/inspect/inspection.ts';
 import { planPass } from '../../domain/holds/pass.ts';
 import { fitting } from '../../domain/payload.ts';
 import type { Scalable } from '../../domain/holds/scalable.ts';
-import { select } from '../../domain/holds/select.ts';
-import type { Limits } from '../../domain/limits.ts';
+import { select, type Selected } from '../../domain/holds/select.ts';
+import { limitsOf, type Limits } from '../../domain/limits.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { gather } from '../holds/gather.ts';
 import { cachedSource, liveSource, type Source } from '../holds/source.ts';
+import { now } from '../clock.ts';
 
 export interface InspectRequest {
   targets: TargetRule[];
@@ -22,6 +23,10 @@ export interface InspectRequest {
   holder?: Owner;
   /** How large the list of targets may be. */
   bytes: number;
+  /** Reads the shared caches even for a few named objects, as when many such requests follow one another. */
+  cached?: boolean;
+  /** The installation whose policies are asked about. */
+  install?: string;
 }
 
 /** What the rules select, as it is now. Nothing is written. */
@@ -32,7 +37,8 @@ export function inspect(
   signal: AbortSignal,
 ): Promise<Inspection> {
   const isFew = request.targets.length <= 10 && request.targets.every(({ name, namespace }) => name && namespace);
-  if (isFew) return inspectIn(cluster, liveSource(cluster, { signal, priority: 'urgent' }), request, limits);
+  if (isFew && !request.cached)
+    return inspectIn(cluster, liveSource(cluster, { signal, priority: 'urgent' }), request, limits);
   return cluster.observe(signal, (observer) => inspectIn(cluster, cachedSource(cluster, observer), request, limits));
 }
 
@@ -43,8 +49,13 @@ async function inspectIn(
   limits: Limits,
 ): Promise<Inspection> {
   const { targets, holds = [], policies, holder, bytes } = request;
-  const now = Date.now();
-  const snapshot = await gather(cluster, source, { targets, scopes: [], matters: () => false });
+  const at = now();
+  const snapshot = await gather(cluster, source, {
+    targets,
+    scopes: [],
+    matters: () => false,
+    namespaceAnnotations: policies !== undefined,
+  });
   const claim: Claim = {
     type: 'policy',
     owner: '',
@@ -53,21 +64,32 @@ async function inspectIn(
     holds: [],
     policy: { orderTimeout: 0, maxWake: 0, timeZone: 'UTC' },
   };
-  const { tasks, problems } = planPass(snapshot, claim, { install: '', limits, now, waits: {} });
+  const { tasks, problems } = planPass(snapshot, claim, { install: '', limits, now: at, waits: {} });
   const rows = tasks
     .filter(({ selected, skipped }) => selected || skipped !== undefined)
-    .map(({ group, subject, skipped }) => {
-      const info = { ...inspectGroup(cluster.context, group, subject, now), skipped };
+    .map(({ group, subject, selected, skipped }) => {
+      const info = { ...inspectGroup(cluster.context, group, subject, at), skipped };
+      info.sizing.maxReplicas = limits.maxReplicas;
+      if (selected?.duringRollout) info.sizing.hasOldPods = undefined;
       if (skipped === undefined) info.notes.push(...cautions(group, { ...claim, holds }));
-      return { info, subject, key: groupKey(group), requests: group.workload?.requests };
+      return { info, group, subject, key: groupKey(group), requests: group.workload?.requests };
     });
 
   const [first] = rows;
-  if (first !== undefined && policies !== undefined) {
-    const selecting = await Promise.all(
-      policies.map((policy) => selects(cluster, source, policy.targets, first, limits)),
+  if (first !== undefined && targets.length === 1 && rows.length === 1) {
+    const selections = await Promise.all(
+      (policies ?? []).map((policy) => selectionBy(cluster, source, policy.targets, first, limits)),
     );
-    first.info.policies = policies.filter((_, index) => selecting[index]).map(({ name }) => name);
+    const namesWhere = (test: (selected: Selected) => unknown): string[] | undefined =>
+      policies?.filter((_, index) => selections[index] && test(selections[index])).map(({ name }) => name);
+    first.info.policies = namesWhere(() => true);
+    first.info.live = {
+      group: withoutLayout(first.group),
+      namespace: snapshot.namespaces.get(first.subject.namespace),
+      install: request.install ?? '',
+      limits: limitsOf(limits),
+      duringRollout: namesWhere(({ duringRollout }) => duringRollout) ?? [],
+    };
   }
   const shown = fitting(rows.map(({ info }) => info).toSorted(troubledFirst), bytes);
   return {
@@ -78,22 +100,29 @@ async function inspectIn(
   };
 }
 
-async function selects(
+async function selectionBy(
   cluster: Cluster,
   source: Source,
   rules: readonly TargetRule[],
   target: { subject: Scalable; key: string },
   limits: Limits,
-): Promise<boolean> {
+): Promise<Selected | undefined> {
   const { namespace } = target.subject;
   const near = rules
     .filter((rule) => (rule.namespace ?? namespace) === namespace)
     .map((rule) => ({ ...rule, namespace }));
-  if (near.length === 0) return false;
+  if (near.length === 0) return undefined;
   const snapshot = await gather(cluster, source, { targets: near, scopes: [], matters: () => false });
-  return [...select(snapshot, groupsOf(snapshot.objects), limits)].some(
+  return [...select(snapshot, groupsOf(snapshot.objects), limits)].find(
     ([group, { skipped }]) => groupKey(group) === target.key && skipped === undefined,
-  );
+  )?.[1];
+}
+
+/** A layout leads to its kind and the caches, and cannot be sent. */
+function withoutLayout({ scaler, workload }: Group): Group {
+  const plain = (object?: Scalable): Scalable | undefined =>
+    object && Object.assign({ ...object }, { layout: undefined });
+  return { scaler: plain(scaler), workload: plain(workload) };
 }
 
 function troubledFirst(a: TargetInfo, b: TargetInfo): number {

@@ -1,15 +1,14 @@
-// Wakes, order, KEDA, CronJobs and moving in from kube-downscaler.
-import { beforeAll, describe, test } from 'vitest';
+// Wakes, order, CronJobs and moving in from kube-downscaler.
+import { describe, test } from 'vitest';
 import { recordHistory } from '../../support/histories.ts';
 import { inSeconds, NOT_YET, open, policy, readersOf } from '../../support/holds.ts';
 import { useInstall } from '../../support/install.ts';
-import { deployment, hpa, scalableCrd, statefulSet } from '../../support/manifests.ts';
-import { admin, installCrd, newNamespace } from '../../support/sandbox.ts';
+import { deployment, statefulSet } from '../../support/manifests.ts';
+import { admin, newNamespace } from '../../support/sandbox.ts';
 
 const install = useInstall();
-const { replicas, bounds, traces, events } = readersOf(admin);
+const { replicas, events } = readersOf(admin);
 const NIGHT = open('night', { atMost: 0 });
-const PAUSED = 'autoscaling.keda.sh/paused-replicas';
 const WAKE_UNTIL = 'kubetide.dev/wake-until';
 
 const apply = (namespace, targets, windows, spec?) =>
@@ -150,113 +149,6 @@ describe.concurrent('order', () => {
       .poll(async () => (await events(broken.namespace)()).join())
       .toContain('OrderTimedOut: went ahead: order 1 was not Ready after 12s');
     await recordHistory(install.client, 'policy-order', `policy/${broken.namespace}`);
-  });
-});
-
-describe.concurrent('KEDA', () => {
-  beforeAll(async () => {
-    const crd = scalableCrd({ group: 'keda.sh', kind: 'ScaledObject' });
-    delete crd.spec.versions[0].subresources.scale;
-    await installCrd(crd);
-  });
-
-  /** As KEDA leaves them: a workload, its ScaledObject, and the HPA that the ScaledObject owns. */
-  async function underKeda(annotations?) {
-    const namespace = await newNamespace();
-    const web = deployment({ namespace, name: 'web', replicas: 2 });
-    const scaled = {
-      apiVersion: 'keda.sh/v1',
-      kind: 'ScaledObject',
-      metadata: { namespace, name: 'web', annotations },
-      spec: { scaleTargetRef: { name: 'web' }, maxReplicaCount: 8 },
-    };
-    const { uid } = (await admin.create(scaled)).metadata;
-    const owned = hpa({ namespace, name: 'keda-hpa-web', min: 1, max: 8, target: web });
-    Object.assign(owned.metadata, {
-      ownerReferences: [{ apiVersion: 'keda.sh/v1', kind: 'ScaledObject', name: 'web', uid, controller: true }],
-    });
-    for (const object of [owned, web]) await admin.create(object);
-    const state = () =>
-      admin
-        .get(scaled)
-        .then(({ metadata, spec }) => [spec.minReplicaCount, spec.maxReplicaCount, metadata.annotations?.[PAUSED]]);
-    // As KEDA does during a pause.
-    const dropHpa = () =>
-      admin.request('DELETE', `/apis/autoscaling/v2/namespaces/${namespace}/horizontalpodautoscalers/keda-hpa-web`);
-    return { namespace, web, scaled, owned, state, dropHpa };
-  }
-
-  test.for([undefined, '3'])(
-    'floors go on the bounds and zero on the pause; an earlier pause of %s comes back',
-    async (earlier, { expect }) => {
-      const { namespace, web, scaled, owned, state } = await underKeda(earlier && { [PAUSED]: earlier });
-      await apply(namespace, [{}], [open('rush', { atLeast: 4 })]);
-      await expect.poll(state).toEqual([4, 8, earlier]);
-      await apply(namespace, [{}], [NIGHT]);
-      await expect.poll(state).toEqual([undefined, 8, '0']);
-      await install.client.policies.delete(namespace);
-      expect([await state(), await traces(scaled)(), await replicas(web)(), await bounds(owned)()]).toEqual([
-        [undefined, 8, earlier],
-        [],
-        2,
-        [1, 8],
-      ]);
-    },
-  );
-
-  test('a sleeper wakes when it leaves the selection, although its HPA is gone', async ({ expect }) => {
-    const { namespace, web, state, dropHpa } = await underKeda();
-    await apply(namespace, [{ selector: '!keep-awake' }], [NIGHT]);
-    await expect.poll(state).toEqual([undefined, 8, '0']);
-    await expect.poll(() => install.client.policies.status(namespace)).toMatchObject({ settled: true });
-    await dropHpa();
-    await admin.patch(web, { metadata: { labels: { 'keep-awake': 'yes' } } });
-    await expect.poll(state).toEqual([undefined, 8, undefined]);
-  });
-
-  test('a scale to zero by way of its HPA is reverted, although that is gone', async ({ expect }) => {
-    const { namespace, state, dropHpa } = await underKeda();
-    const { changes } = install.client;
-    const { holdId } = await changes.scaleTarget({ namespace, targetOfHpa: 'keda-hpa-web', replicas: 0, for: '1h' });
-    await dropHpa();
-    expect(await changes.extend(holdId, { for: '1m' })).toMatchObject({ counts: { unchanged: 1 } });
-    await changes.revert(holdId);
-    expect(await state()).toEqual([undefined, 8, undefined]);
-  });
-
-  test('one that KEDA would not wake is left awake until it would', async ({ expect }) => {
-    const { namespace, scaled, state } = await underKeda({ 'autoscaling.keda.sh/paused': 'true' });
-    await apply(namespace, [{}], [NIGHT]);
-    await expect
-      .poll(async () => (await install.client.policies.status(namespace)).attention)
-      .toMatchObject([{ note: expect.stringContaining('not put to sleep: with autoscaling.keda.sh/paused set') }]);
-    expect(await state()).toEqual([undefined, 8, undefined]);
-    await admin.patch(scaled, { metadata: { annotations: { 'autoscaling.keda.sh/paused': 'false' } } });
-    await expect.poll(state).toEqual([undefined, 8, '0']);
-  });
-
-  test('one that kube-downscaler paused is adopted', async ({ expect }) => {
-    const { namespace, scaled, state } = await underKeda({ [PAUSED]: '0', 'downscaler/original-replicas': '-1' });
-    await apply(namespace, [{}], [NOT_YET]);
-    await expect.poll(state).toEqual([undefined, 8, undefined]);
-    expect((await admin.get(scaled)).metadata.annotations ?? {}).not.toHaveProperty(['downscaler/original-replicas']);
-  });
-
-  test('a resize of the HPA that KEDA owns goes to its ScaledObject', async ({ expect }) => {
-    const { namespace, owned, state } = await underKeda();
-    const { holdId } = await install.client.changes.resizeHpa({
-      namespace,
-      name: 'keda-hpa-web',
-      min: 5,
-      max: 12,
-      for: '1h',
-    });
-    expect([await state(), await bounds(owned)()]).toEqual([
-      [5, 12, undefined],
-      [1, 8],
-    ]);
-    await install.client.changes.revert(holdId);
-    expect(await state()).toEqual([undefined, 8, undefined]);
   });
 });
 

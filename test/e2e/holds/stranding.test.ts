@@ -96,7 +96,7 @@ describe.concurrent('the sweeper', () => {
     const namespace = await newNamespace();
     const marks = [
       ['1_what', '{'],
-      ['2_future', '{"v":2}'],
+      ['3_future', '{"v":3}'],
       [undefined, '{"v":1,"holds":[]}'],
     ];
     const objects = marks.map(([label, ledger], index) =>

@@ -1,7 +1,6 @@
 import { afterAll, expect, test } from 'vitest';
-import { NO_HOLD_LIMITS as limits } from '../../../src/domain/holds/edit.ts';
-import { planTask } from '../../../src/domain/holds/pass.ts';
-import { unworked } from '../../../src/domain/holds/report.ts';
+import { begin } from '../../../src/domain/holds/progress.ts';
+import { planTask } from '../../../src/domain/holds/task.ts';
 import { SILENT } from '../../../src/domain/log.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { Clusters } from '../../../src/kube/client/clusters.ts';
@@ -16,25 +15,25 @@ afterAll(() => clusters.close());
 const cluster = clusters.get(sandbox.cluster.name);
 const owner = { install: 'writer-test', workflow: 'policy/night' };
 
-const newWriter = () => new Writer(cluster, { limits, call: {}, cause: 'a test' });
+const newWriter = () => new Writer(cluster, { call: {}, cause: 'a test' });
 const read = async (manifest) => toStored((await kindsNamed(cluster, manifest.kind))[0]!, await admin.get(manifest));
 
 /** Replaces the owner's holds by one for each ask. */
 function taskFor(group, ...asks) {
   const edit = { owner, holds: asks.map((ask) => ({ id: 'window', ask, until: Date.now() + 3_600_000 })) };
-  const planned = { group, subject: group.workload, decide: () => edit, selected: true };
-  return unworked({ ...planned, ...planTask(planned, limits, Date.now()) }, owner);
+  const planned = { group, subject: group.workload, intent: { type: 'edit', edit } };
+  return begin({ ...planned, ...planTask(planned, Date.now()) }, owner);
 }
 
 test('a change stays in the report when someone moves the size again before it is tidied up', async () => {
   const web = deployment({ namespace: await newNamespace(), name: 'web', replicas: 3 });
   await admin.create(web);
-  const task = taskFor({ workload: await read(web) }, { atMost: 0 });
+  const planned = taskFor({ workload: await read(web) }, { atMost: 0 });
   const writer = newWriter();
 
-  await writer.write([task]);
+  const written = await writer.write([planned]);
   await admin.patch(web, { spec: { replicas: 3 } }, { fieldManager: 'kubectl', subresource: 'scale' });
-  await writer.tidy([task]);
+  const [task] = await writer.tidy(written);
 
   expect((await admin.get(web)).spec.replicas).toBe(3);
   expect([task.before, task.after, task.error]).toEqual([{ replicas: 3 }, { replicas: 0 }, undefined]);
@@ -55,8 +54,7 @@ test.each([
 
   const release = taskFor({ workload: await read(web), scaler });
   const writer = newWriter();
-  await writer.write([release]);
-  await writer.tidy([release]);
+  await writer.tidy(await writer.write([release]));
 
   const { spec, metadata } = await admin.get(web);
   expect([spec.replicas, metadata.labels?.['kubetide.dev/held']]).toEqual([replicas, undefined]);

@@ -41,9 +41,24 @@ test('no label, not held; nor is an object that inherited the label from another
 });
 
 test('a newer format is never written to', () => {
-  const model = new Model('workload', { replicas: 0 }, { labels: { [HELD_LABEL]: '2_anything' } });
+  const model = new Model('workload', { replicas: 0 }, { labels: { [HELD_LABEL]: '3_anything' } });
   expect(() => model.hold('first', { atLeast: 1 })).toThrow('needs a newer kubetide');
   expect(model.writes).toBe(0);
+});
+
+test.each([
+  [
+    'a wait, a postponed sleep or an opt-in',
+    { keptAwake: true, waiting: { workflow: 'w', until: 1, note: 'n' } },
+    { duringRollout: true },
+    '1',
+  ],
+  ['a workload under KEDA', { underHpa: true, underKeda: true }, {}, '2'],
+  ['a wake that someone has ended', {}, { dismissed: true }, '2'],
+])('%s takes the oldest format that will do, and opens whole', (_, fields, holdFields, version) => {
+  const ledger = { ...SLEEPING, ...fields, holds: [{ ...SLEEPING.holds[0], ...holdFields }] };
+  const marks = formatLedger({ kind: 'Deployment', shape: 'workload' }, ledger);
+  expect([marks.label[0], readLedger(marked(marks.label, marks.annotation))]).toEqual([version, { ledger }]);
 });
 
 test('keys that a later release has added to the format are kept', () => {

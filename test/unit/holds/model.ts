@@ -9,7 +9,7 @@ import {
   type Shape,
   type Values,
 } from '../../../src/domain/holds/scalable.ts';
-import { planStep, type Step, type StepContext } from '../../../src/domain/holds/step.ts';
+import { planStep, type Step } from '../../../src/domain/holds/step.ts';
 
 export const NOW = Date.parse('2027-01-04T12:00:00Z');
 export const LATER = NOW + 3_600_000;
@@ -42,9 +42,8 @@ export class Model {
   object: Scalable;
   now = NOW;
   limits = LIMITS;
-  hpa: StepContext['hpa'];
-  /** Its baseline, where that differs from its bounds. */
-  hpaBaseline: StepContext['hpa'];
+  /** The bounds of the HPA that it is under. */
+  hpa?: Values;
   writes = 0;
   /** Whether any manager owns the size. A `/scale` write of zero ends that, and only a deploy brings it back. */
   isOwned = true;
@@ -69,8 +68,7 @@ export class Model {
       const plan = planStep(this.object, edit, {
         now: this.now,
         limits: this.limits,
-        hpa: this.hpa,
-        hpaBaseline: this.hpaBaseline ?? this.hpa,
+        scaler: this.hpa && { shape: 'hpa', values: this.hpa, planned: this.hpa, baseline: this.hpa },
       });
       if (plan.step === undefined) return plan;
       if (plan.step.type === 'tidy' && !plan.step.last) {

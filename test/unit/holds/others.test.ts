@@ -26,7 +26,28 @@ test.each([
   ],
   ['a stop and a start under 50% is no wake', { atMost: '50%' }, (model) => model.scale(0) && model.scale(2), 2, 2],
   ['nor after a deploy of 0', { atMost: '50%' }, (model) => model.set({ replicas: 0 }) && model.scale(2), 2, 2],
-  ['nor under a wake', { atMost: 0, awake: true }, (model) => model.scale(0) && model.scale(4), 4, 4],
+  ['a stop under a wake ends the wake', { atMost: 0, awake: true }, (model) => model.scale(0), 0, 10],
+  [
+    'and a start after it is a wake by hand',
+    { atMost: 0, awake: true },
+    (model) => model.scale(0) && model.scale(4),
+    4,
+    10,
+  ],
+  [
+    'a stop under a floor that overrules a sleep loses nothing',
+    { atMost: 0, atLeast: 2 },
+    (model) => model.scale(0),
+    2,
+    10,
+  ],
+  [
+    'a deploy of 0 under a wake is the new baseline',
+    { atMost: 0, awake: true },
+    (model) => model.set({ replicas: 0 }),
+    0,
+    0,
+  ],
   ['a deploy to a sleeper is the new baseline', { atMost: 0 }, (model) => model.set({ replicas: 12 }), 0, 12],
   ['a deploy ends a wake by hand', { atMost: 0 }, (model) => model.scale(1) && model.set({ replicas: 12 }), 0, 12],
   ['a size above a floor stands', { atLeast: 40 }, (model) => model.scale(60), 60, 60],
@@ -64,14 +85,102 @@ test('a wake by hand ends with the ceilings that it interrupted, even if a later
   expect(model.pass().values).toEqual({ replicas: 0 });
 });
 
-test('a size is put back three times in ten minutes, then contested, then tried again', () => {
-  const model = workload(10, { atMost: 0 });
-  const sizes = [1, 2, 3, 4].map(() => model.set({ replicas: 10 }, 'argocd-controller').values.replicas);
-  expect(sizes).toEqual([0, 0, 0, 10]);
-  expect(model.pass()).toMatchObject({ contested: 'argocd-controller', recheckAt: NOW + 600_000 });
-  model.now += 600_000;
-  expect(model.pass()).toMatchObject({ contested: undefined, values: { replicas: 0 } });
+describe('a size that another controller keeps undoing', () => {
+  const SLEEP = { id: 'first', ask: { atMost: 0 }, until: LATER };
+  function contested(manager, interval = 0, ask: object = SLEEP.ask) {
+    const model = workload(10, ask);
+    const sizes = [1, 2, 3, 4].map(() => {
+      model.now += interval;
+      return model.set({ replicas: 10 }, manager).values.replicas;
+    });
+    return { model, sizes };
+  }
+
+  test('is put back three times, and then left alone for the rest of the window', () => {
+    const { model, sizes } = contested('argocd-controller');
+    expect(sizes).toEqual([0, 0, 0, 10]);
+    model.now = LATER - 1;
+    expect(model.pass()).toMatchObject({
+      contested: 'argocd-controller',
+      values: { replicas: 10 },
+      recheckAt: undefined,
+    });
+    model.hold('wake', { awake: true });
+    expect(model.release('wake')).toMatchObject({ contested: 'argocd-controller', values: { replicas: 10 } });
+  });
+
+  test.each([
+    [
+      'the policy is applied again',
+      (model) => model.edit({ owner: owner('first'), holds: [SLEEP], appliedAt: NOW + 1 }),
+    ],
+    [
+      'the next window opens',
+      (model) => Object.assign(model, { now: LATER }).hold('first', SLEEP.ask, { until: LATER + 1000 }),
+    ],
+  ])('is tried again when %s', (_, change) => {
+    const { model } = contested('argocd-controller');
+    expect(model.edit({ owner: owner('first'), holds: [SLEEP], appliedAt: NOW - 1 }).values.replicas).toBe(10);
+    expect(change(model)).toMatchObject({ contested: undefined, values: { replicas: 0 } });
+    expect(model.set({ replicas: 10 }, 'argocd-controller').values.replicas).toBe(0);
+  });
+
+  test.each([
+    ['postgres-operator', { atMost: 0 }, [0, 0, 0, 10]],
+    ['helm', { atMost: 0 }, [0, 0, 0, 0]],
+    ['postgres-operator', { atLeast: 20 }, [20, 20, 20, 20]],
+  ])('every eleven minutes by %s under %j gives %j', (manager, ask, expected) => {
+    expect(contested(manager, 660_000, ask).sizes).toEqual(expected);
+  });
 });
+
+describe('an unfinished rollout', () => {
+  const rolling = (ready) =>
+    new Model('workload', { replicas: 3 }, { hasOldPods: true, pods: { ready, total: 4, observed: true } });
+
+  test('puts a sleep off until it is done, even if its old pods stop being Ready meanwhile', () => {
+    const model = rolling(3);
+    expect(model.hold('first', { atMost: 0 })).toMatchObject({
+      values: { replicas: 3 },
+      notes: [expect.stringContaining('rollout')],
+    });
+    model.object = { ...model.object, pods: { ready: 0, total: 4, observed: true } };
+    expect(model.pass().values.replicas).toBe(3);
+    model.object = { ...model.object, hasOldPods: undefined };
+    expect([model.pass().values.replicas, model.release('first').values.replicas]).toEqual([0, 3]);
+  });
+
+  test('also puts off the sleep that the end of a wake would bring', () => {
+    const model = rolling(3);
+    model.hold('wake', { awake: true });
+    model.hold('first', { atMost: 0 });
+    expect(model.release('wake').values.replicas).toBe(3);
+  });
+
+  test.each([
+    ['nothing serves', 0, { atMost: 0 }, {}, 0],
+    ['the hold allows it', 3, { atMost: 0 }, { duringRollout: true }, 0],
+    ['the ceiling is above zero', 3, { atMost: 1 }, {}, 1],
+  ])('is no obstacle where %s', (_, ready, ask, more, replicas) => {
+    expect(rolling(ready).hold('first', ask, more).values.replicas).toBe(replicas);
+  });
+});
+
+test.each([
+  [{ min: 4 }, { min: 8 }, [8, 12]],
+  [{ min: 4, max: 30 }, { min: 8 }, [8, 30]],
+  [{ max: 5 }, { min: 8 }, [8, 12]],
+  [{ min: 9 }, { max: 6 }, [2, 6]],
+])(
+  'on an HPA of 2 to 12, a resize to %j does not undo the keeping of a later one to %j',
+  (older, newer, [min, max]) => {
+    const model = new Model('hpa', { min: 2, max: 12 });
+    model.hold('first', { resize: older }, { since: 1 });
+    model.hold('second', { resize: newer }, { since: 2 });
+    expect(model.edit({ owner: owner('second'), holds: [], keep: true }).values).toEqual({ min, max });
+    expect(model.release('first').values).toMatchObject(newer);
+  },
+);
 
 describe('under an HPA', () => {
   const hpa = { min: 2, max: 6 };
@@ -116,6 +225,26 @@ describe('under an HPA', () => {
     awake.scale(6, 'kube-controller-manager');
     for (const model of [awake, asleep]) Object.assign(model, { hpa: undefined }).release('first');
     expect([awake.values.replicas, asleep.values.replicas]).toEqual([6, 3]);
+  });
+
+  test.each([
+    [2, { atLeast: 9 }, 9, 2],
+    [2, { atLeast: 9 }, 1, 2],
+    [2, { atLeast: 9 }, 12, 12],
+    [2, { atLeast: 40 }, 10, 2],
+    [30, { atMost: 20 }, 20, 30],
+    [3, exactly(20), 20, 3],
+  ])('%d pods under %j, which their HPA takes to %d before it goes, end at %d', (replicas, ask, chosen, afterwards) => {
+    const model = workload(replicas, ask, { min: 1, max: 40 });
+    model.scale(chosen, 'kube-controller-manager');
+    model.hpa = undefined;
+    expect(model.release('first').values.replicas).toBe(afterwards);
+  });
+
+  test('a deploy that takes the HPA away and sets a size below the floor has that size afterwards', () => {
+    const model = workload(2, { atLeast: 9 }, hpa);
+    model.hpa = undefined;
+    expect([model.set({ replicas: 4 }).values.replicas, model.release('first').values.replicas]).toEqual([9, 4]);
   });
 
   test('a workload that its owner parked at 0 goes back there', () => {
@@ -236,6 +365,7 @@ describe('after a rollback', () => {
       type: 'resize',
       owner: 'second',
       mode: 'maintain',
+      targets: [],
       holds: [{ id: 'second', ask: exactly(20), until: LATER }],
     };
     const situation = { claim, owner: owner('second'), limits: settingsSchema.parse({}), selected: {} };

@@ -1,8 +1,7 @@
 // Planning a whole pass: selection, order, and what is left alone when something cannot be read.
 import { describe, expect, test } from 'vitest';
 import { interleaveByNamespace } from '../../../src/domain/holds/batch.ts';
-import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
-import { isWaiting } from '../../../src/domain/holds/report.ts';
+import { MAX_SELECTION, planPass, isWaiting } from '../../../src/domain/holds/pass.ts';
 import { addedPerWeek } from '../../../src/domain/inspect/savings.ts';
 import { isAbandoned } from '../../../src/domain/holds/sweep.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
@@ -123,6 +122,16 @@ test.each([
   expect([after.replicas, members[0].ledger.holds[1]?.until]).toEqual([replicas, until]);
 });
 
+test('a later write by whoever set wake-until does not start maxWake again, but a new value does', () => {
+  const annotated = (text, setAt) => [workload('a', { wakeUntil: { text, setAt } })];
+  const { waits } = plan(annotated('2027-01-09T00:00Z', NOW));
+  const later = { waits, now: NOW + 700_000 };
+  const touched = plan(annotated('2027-01-09T00:00Z', NOW + 650_000), later);
+  expect([touched.sizes, touched.waits]).toEqual([{ a: 0 }, waits]);
+  expect(plan(annotated('2027-01-10T00:00Z', NOW + 650_000), later).sizes).toEqual({ a: 2 });
+  expect(plan([workload('a')], later).waits).toEqual({});
+});
+
 describe('order', () => {
   const targets = ['db', 'api', 'web'].map((name, order) => ({ ...ALL, selector: `!not-${name}`, name, order }));
   const pods = (ready, total = ready) => ({ pods: { ready, total, observed: true } });
@@ -138,6 +147,11 @@ describe('order', () => {
     const late = wake(workload('db', pods(1)), { waits: wake(workload('db', pods(1))).waits, now: NOW + 60_000 });
     expect(late.sizes).toEqual({ db: 2, api: 2, web: 'waits' });
     expect(late.tasks[1].gate.note).toBe('went ahead: order 0 was not Ready after 1m');
+  });
+
+  test('a database stays up for a workload that its rollout keeps awake', () => {
+    const rolling = workload('web', { ...pods(2, 3), hasOldPods: true });
+    expect(plan([workload('db', pods(2)), rolling], { targets }).sizes).toEqual({ db: 'waits', web: 2 });
   });
 
   test('sleep runs the other way, and waits until the pods are gone', () => {

@@ -5,7 +5,8 @@ import { abridged, finalResult, firstResult, statusOf } from '../../../src/domai
 import { KubetideError } from '../../../src/domain/errors.ts';
 import { claimOf } from '../../../src/domain/holds/claim.ts';
 import { MAX_SELECTION, planPass } from '../../../src/domain/holds/pass.ts';
-import { reportPass, unworked } from '../../../src/domain/holds/report.ts';
+import { begin } from '../../../src/domain/holds/progress.ts';
+import { reportPass } from '../../../src/domain/holds/report.ts';
 import { NO_MEMORY, shareOf } from '../../../src/domain/holds/results.ts';
 import { POLICY_LIMITS } from '../../../src/domain/policies/limits.ts';
 import { policyStatus } from '../../../src/domain/policies/status.ts';
@@ -48,7 +49,7 @@ function planned(wishes) {
   const { tasks, problems, waits } = planPass({ objects, candidates, namespaces: new Map(), gaps: [] }, claim, context);
   const facts = { cluster: CLUSTERS[0], claim, owner: owner('w'), problems, gaps: [], memory: { ...NO_MEMORY, waits } };
   return (fateOf) =>
-    reportPass({ ...facts, tasks: tasks.map((task, index) => ({ ...unworked(task, owner('w')), ...fateOf(index) })) });
+    reportPass({ ...facts, tasks: tasks.map((task, index) => ({ ...begin(task, owner('w')), ...fateOf(index) })) });
 }
 
 const inEachCluster = (report) =>

@@ -2,7 +2,7 @@ import { transitions, type Transition } from '../../../domain/calendar/calendar.
 import { asksOf } from '../../../domain/calendar/phases.ts';
 import { DAY } from '../../../domain/duration.ts';
 import type { Sizes } from '../../../domain/holds/claim.ts';
-import type { TargetInfo } from '../../../domain/inspect/inspection.ts';
+import { type TargetInfo, withoutInternals, type ShownTarget } from '../../../domain/inspect/inspection.ts';
 import { holdsOfWindows, project } from '../../../domain/inspect/projection.ts';
 import { describeSizes, toSizes } from '../../../domain/holds/results.ts';
 import { addedPerWeek } from '../../../domain/inspect/savings.ts';
@@ -15,7 +15,7 @@ import type { SetFlags } from '../set-flags.ts';
 import { planSync, type CheckedPolicy } from '../sync.ts';
 import type { Series } from './chart.ts';
 import { describeLoad, remarks, targetTable } from '../../holds/result-lines.ts';
-import { selectionOf, withoutInternals, type SelectedTarget } from '../../inspect/selection.ts';
+import { selectionOf } from '../../inspect/selection.ts';
 import type { Plan } from './plan.ts';
 import type { PolicyPlan } from './policy-plan.ts';
 
@@ -89,7 +89,7 @@ function withTargets(loaded: PlannedFile & CheckedPolicy): Plan {
   };
 }
 
-interface PlannedTarget extends SelectedTarget {
+interface PlannedTarget extends ShownTarget {
   /** Its size in each window, were that the only one open. */
   windows: Record<string, Sizes>;
 }

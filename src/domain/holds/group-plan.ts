@@ -1,0 +1,97 @@
+// Plans a workload and its scaler together. Each carries its own ledger, so that either can be lost or replaced.
+import type { Edit } from './edit.ts';
+import { valuesOf, type Group } from './group.ts';
+import { isOwnedBy, needsHpa, type HoldRequest } from './hold.ts';
+import { readLedger } from './ledger-format.ts';
+import type { Ledger } from './ledger.ts';
+import { isRecovering } from './recovery.ts';
+import { resolvesToZero } from './resolve.ts';
+import type { Scalable, Scaler, Values } from './scalable.ts';
+import { planStep, type ObjectPlan, type Step, type StepContext } from './step.ts';
+
+export interface MemberPlan extends ObjectPlan {
+  object: Scalable;
+}
+
+export interface GroupPlan {
+  /** In the order in which they are written. */
+  members: MemberPlan[];
+  /** The fields of all members, now and once their steps are taken. */
+  before: Values;
+  after: Values;
+}
+
+type Context = Pick<StepContext, 'now' | 'limits'>;
+
+export function planGroup(group: Group, edit: Edit, context: Context): GroupPlan {
+  const { scaler, workload } = group;
+  const members =
+    scaler !== undefined && workload !== undefined
+      ? planPair(scaler, workload, edit, context)
+      : [scaler ?? workload].flatMap((object) => (object === undefined ? [] : planMember(object, edit, context)));
+  return { members, before: valuesOf(group), after: { ...members[0]?.values, ...members[1]?.values } };
+}
+
+export function hasStep({ members }: GroupPlan, type?: Step['type']): boolean {
+  return members.some(({ step }) => step !== undefined && (type === undefined || step.type === type));
+}
+
+/** Its holds would take it to zero, but its rollout is unfinished. */
+export function isKeptAwake({ members }: GroupPlan): boolean {
+  return members.some(({ ledger }) => ledger?.keptAwake);
+}
+
+function planPair(object: Scalable, workloadObject: Scalable, edit: Edit, context: Context): MemberPlan[] {
+  const alone = planMember(object, edit, context);
+  const scaler = { ...object, planned: alone.values, baseline: alone.ledger?.baseline ?? object.values };
+  if (object.shape === 'hpa') return [alone, planMember(workloadObject, edit, { ...context, scaler })];
+
+  const inherited = inheritedLedger(object, scaler, workloadObject);
+  const workload = planMember(workloadObject, { ...edit, adopt: false }, { ...context, scaler, inherited });
+  const scaledObject = planMember(object, edit, { ...context, pauses: pausesFor(workload) });
+  // KEDA answers a pause by stopping the workload, so that has its record before the pause is set or lifted.
+  const guardedUntil = workload.ledger?.guardedUntil;
+  if (inherited !== undefined && (inherited.written.replicas === 0 || guardedUntil !== undefined)) {
+    const ledger = { ...inherited, guardedUntil, writer: edit.owner };
+    return [{ ...workload, step: { type: 'write', ledger } }, scaledObject];
+  }
+  const isPausing = scaledObject.values.paused === 0 && object.values.paused !== 0;
+  return isPausing ? [workload, scaledObject] : [scaledObject, workload];
+}
+
+function planMember(object: Scalable, edit: Edit, context: StepContext): MemberPlan {
+  if (!edit.maintains) return { object, ...planStep(object, edit, context) };
+  const carried = (readLedger(object).ledger ?? context.inherited)?.holds ?? [];
+  const belongs = (request: HoldRequest): boolean =>
+    carried.some((hold) => isOwnedBy(hold, edit.owner)) ||
+    // A resize reaches a workload's new scaler. A scaler's new workload only learns of a resize of its bounds.
+    (object.scales === undefined ? needsHpa(request) : request.ask.resize !== undefined);
+  return { object, ...planStep(object, { ...edit, holds: edit.holds?.filter(belongs) }, context) };
+}
+
+/** A wake by hand, its end and an unfinished rollout show only on the workload, and overrule the ScaledObject's holds. */
+function pausesFor({ ledger }: MemberPlan): boolean | undefined {
+  if (ledger === undefined) return undefined;
+  if (ledger.written.replicas !== 0) return false;
+  if (!resolvesToZero(ledger.holds)) return isRecovering(ledger) ? undefined : false;
+  return ledger.holds.some(({ dismissed }) => dismissed) || undefined;
+}
+
+/**
+ * For a workload with no ledger under a pause that is not the ScaledObject's own: the first release kept none there,
+ * and a paused ScaledObject can be pointed at another workload. If that is at zero, only its minimum is known.
+ */
+function inheritedLedger(scaledObject: Scalable, scaler: Scaler, workload: Scalable): Ledger | undefined {
+  const { values, baseline, planned } = scaler;
+  if (values.paused !== 0 || baseline.paused === 0 || readLedger(workload).ledger !== undefined) return undefined;
+  const record: Ledger = {
+    baseline: workload.values,
+    written: workload.values,
+    holds: [],
+    underHpa: true,
+    underKeda: true,
+  };
+  if (workload.values.replicas !== 0) return planned.paused === 0 ? undefined : record;
+  const { holds = [], recovery } = readLedger(scaledObject).ledger ?? {};
+  return { ...record, baseline: { replicas: baseline.paused ?? (baseline.min || 1) }, holds, recovery };
+}
