@@ -58,7 +58,7 @@ function withPlainSpaces(text: string): string {
 
 /** `jq` prints one JSON value after another, and kubectl reads them so. No YAML or JSON library does, with lines. */
 function separateJsonValues(text: string): string {
-  return text.startsWith('{') ? text.replace(/(\}\n+)\{/g, '$1--- {') : text;
+  return text.startsWith('{') ? text.replace(/(\}\s*\n)\{/g, '$1--- {') : text;
 }
 
 /** The library has no limits of its own, so tokens are counted before a tree of them can take up the memory. */

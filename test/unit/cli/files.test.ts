@@ -103,7 +103,7 @@ test.each([
 test('a folder gives its YAML and JSON files, in order and once each', async () => {
   const folder = folderWith({
     'b.YML': 'kind: B',
-    'a.json': '{"kind": "A1"}\n{\n"kind": "A2"\n}\n',
+    'a.json': '{"kind": "A1"} \n{\n"kind": "A2"\n}\n',
     '.hidden.yaml': 'kind: C',
     'notes.md': '# notes',
     'old/c.yaml': 'kind: C',
