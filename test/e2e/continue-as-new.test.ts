@@ -94,21 +94,23 @@ describe.concurrent('continuing as new', () => {
       isStuck = false;
       await expect.poll(async () => (await handle.describe()).status.name).toBe('CANCELLED');
       expect([scaled.has('stuck'), (await handle.describe()).runId]).toEqual([true, handle.firstExecutionRunId]);
-      await recordHistory(install.client, 'autoscaler-stopped', taskQueue);
+      await recordHistory(install.client, 'autoscaler-stopped-while-busy', taskQueue);
     });
   });
 
   test('the autoscaler renews although slow scales always overlap, and counts each', async ({ expect }) => {
     const [ordered, counted] = [[], []];
+    // Large orders make the history overlong within a few rounds.
+    const padding = 'x'.repeat(500_000);
     const runs = new Set();
     const activities = {
       checkAutoscalerInput: async () => AUTOSCALER_SETUP,
       async watchAutoscalers() {
         runs.add(Context.current().info.workflowExecution.runId);
         await heartbeatUntil(() => runs.size === 1);
-        const names = Array.from({ length: 10 + ordered.length }, (_, index) => `web-${ordered.length + index}`);
+        const names = Array.from({ length: 3 }, (_, index) => `web-${ordered.length + index}`);
         ordered.push(...names);
-        return { orders: names.map(orderFor), changes: [] };
+        return { orders: names.map((name) => ({ ...orderFor(name), padding })), changes: [] };
       },
       // Longer than a run waits for its scales before it watches again.
       scaleAutoscalerTarget: () =>
@@ -122,7 +124,6 @@ describe.concurrent('continuing as new', () => {
       const handle = await workflow.start('autoscaler', { workflowId: taskQueue, taskQueue });
       await expect.poll(() => runs.size).toBe(2);
       expect(new Set(counted)).toEqual(new Set(ordered));
-      await recordHistory(install.client, 'autoscaler-overlong', taskQueue, handle.firstExecutionRunId);
       await handle.terminate();
     });
   });

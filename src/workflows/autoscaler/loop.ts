@@ -2,6 +2,7 @@ import {
   allHandlersFinished,
   CancellationScope,
   condition,
+  patched,
   setCurrentDetails,
   workflowInfo,
 } from '@temporalio/workflow';
@@ -15,7 +16,7 @@ import type { ClusterRef } from '../../domain/where.ts';
 import { persistently, promptly, watching } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
-import { shouldContinueAsNew } from '../support/messages.ts';
+import { shouldContinueAsNew } from '../support/continue-as-new.ts';
 
 /** A run continues as new between scales. One that takes longer than this must not keep it from watching the others. */
 const SCALE_PATIENCE = '5s';
@@ -34,7 +35,7 @@ export class Loop {
   #lastReport?: WatchReport;
   /** Set when the running watch was told something that no longer holds. */
   #isOutdated = false;
-  /** Twice the history that the run had when it was first due to continue as new. */
+  /** For runs of the first release: twice the history that the run had when it was first due to continue as new. */
   #longestHistory?: { events: number; bytes: number };
 
   constructor(setup: LoopSetup, carried?: LoopState) {
@@ -79,10 +80,8 @@ export class Loop {
   /** Slow scales can overlap for ever, so a run whose history is overlong starts no more, and `finish` waits for them. */
   async isReadyToRenew(): Promise<boolean> {
     if (!shouldContinueAsNew()) return false;
-    const { historyLength, historySize } = workflowInfo();
-    this.#longestHistory ??= { events: 2 * historyLength, bytes: 2 * historySize };
-    const isOverlong = historyLength > this.#longestHistory.events || historySize > this.#longestHistory.bytes;
-    if (isOverlong || this.#isIdle()) return true;
+    if (this.#isIdle()) return true;
+    if (patched('autoscaler-one-renewal-rule') ? shouldContinueAsNew(true) : this.#hasHistoryDoubled()) return true;
     return condition(() => this.#isIdle(), SCALE_PATIENCE, { summary: 'Let the scales finish' });
   }
 
@@ -98,6 +97,12 @@ export class Loop {
     this.#show();
     this.#isOutdated ||= result.outcome !== 'scaled';
     this.#scaling--;
+  }
+
+  #hasHistoryDoubled(): boolean {
+    const { historyLength, historySize } = workflowInfo();
+    this.#longestHistory ??= { events: 2 * historyLength, bytes: 2 * historySize };
+    return historyLength > this.#longestHistory.events || historySize > this.#longestHistory.bytes;
   }
 
   #isIdle(): boolean {

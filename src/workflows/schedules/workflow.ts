@@ -6,9 +6,10 @@ import { withReport, type SchedulesReport, type SchedulesStatus } from '../../do
 import type { ClusterRef, Where } from '../../domain/where.ts';
 import { locally, persistently } from '../support/calls.ts';
 import { stopIfCancelled } from '../support/cancellation.ts';
+import { shouldContinueAsNew } from '../support/continue-as-new.ts';
 import { workflow } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
-import { onStatus, onUpdate, shouldContinueAsNew } from '../support/messages.ts';
+import { onStatus, onUpdate } from '../support/messages.ts';
 import { configureUpdate, schedulesStatusQuery } from './messages.ts';
 
 export type ScalingSchedulesInput = Where & Partial<ScheduleOptions> & Attribution;
