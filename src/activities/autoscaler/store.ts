@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { attributionFields, type Attribution } from '../../domain/attribution.ts';
 import type { BcsApplication, BcsDeployment, BcsTaskGroup } from '../../domain/autoscaler/bcs.ts';
 import { autoscalerNamespaceSchema } from '../../domain/autoscaler/document.ts';
 import { keyOf, type AutoscalerName } from '../../domain/autoscaler/names.ts';
@@ -10,7 +11,7 @@ import { namespaceSchema, objectNameSchema } from '../../domain/names.ts';
 import { fields, validate } from '../../domain/validate.ts';
 import { findRecord, getBcsObject, listRecords, listTaskGroups } from '../../kube/autoscaler/reads.ts';
 import { BCS_APPLICATIONS, BCS_DEPLOYMENTS } from '../../kube/autoscaler/views.ts';
-import { remove, store, update, withUuid, type Stored } from '../../kube/autoscaler/store.ts';
+import { remove, store, update, withUuid, type Removed, type Stored } from '../../kube/autoscaler/store.ts';
 import type { ClusterAccess } from '../../kube/autoscaler/targets.ts';
 import { noSuchAutoscaler } from '../../kube/autoscaler/writes.ts';
 import type { Dependencies } from '../support/dependencies.ts';
@@ -24,9 +25,9 @@ export interface StoreActivities {
   autoscalerExists: StoreActivity<AutoscalerName, boolean>;
   getAutoscaler: StoreActivity<AutoscalerName, Autoscaler>;
   fetchAutoscaler: StoreActivity<{ uuid: string }, Autoscaler>;
-  storeAutoscaler: StoreActivity<{ document: unknown; namespace?: string; dryRun?: boolean }, Stored>;
-  updateAutoscaler: StoreActivity<{ uuid: string; spec?: unknown; status?: unknown }, Autoscaler>;
-  deleteAutoscaler: StoreActivity<AutoscalerName, { deleted: boolean }>;
+  storeAutoscaler: StoreActivity<{ document: unknown; namespace?: string; dryRun?: boolean } & Attribution, Stored>;
+  updateAutoscaler: StoreActivity<{ uuid: string; spec?: unknown; status?: unknown } & Attribution, Autoscaler>;
+  deleteAutoscaler: StoreActivity<AutoscalerName & Attribution, Removed>;
   fetchBcsDeployment: StoreActivity<AutoscalerName, BcsDeployment>;
   fetchBcsApplication: StoreActivity<AutoscalerName, BcsApplication>;
   listBcsTaskGroups: StoreActivity<
@@ -67,11 +68,19 @@ export function createStoreActivities(dependencies: Dependencies): StoreActiviti
       publicPart(withUuid(await findRecord(observer, parseUuid(request.uuid)), request.uuid)),
     ),
     storeAutoscaler: operation(
-      { document: anything, namespace: nameFields.namespace.optional(), dryRun: z.boolean().optional() },
+      {
+        ...attributionFields,
+        document: anything,
+        namespace: nameFields.namespace.optional(),
+        dryRun: z.boolean().optional(),
+      },
       store,
     ),
-    updateAutoscaler: operation({ uuid, spec: anything, status: statusChangeSchema.optional() }, update),
-    deleteAutoscaler: operation(nameFields, remove),
+    updateAutoscaler: operation(
+      { ...attributionFields, uuid, spec: anything, status: statusChangeSchema.optional() },
+      update,
+    ),
+    deleteAutoscaler: operation({ ...attributionFields, ...nameFields }, remove),
     fetchBcsDeployment: operation(bcsName, (name, { observer }) => getBcsObject(observer, BCS_DEPLOYMENTS, name)),
     fetchBcsApplication: operation(bcsName, (name, { observer }) => getBcsObject(observer, BCS_APPLICATIONS, name)),
     listBcsTaskGroups: operation(

@@ -1,6 +1,7 @@
 import type { Command } from '@commander-js/extra-typings';
 import pLimit from 'p-limit';
 import type { Kubetide } from '../../client/kubetide.ts';
+import type { Attribution } from '../../domain/attribution.ts';
 import { autoscalerNamespaceSchema, checkDocument, type CheckedDocument } from '../../domain/autoscaler/document.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
 import { KubetideError, toFailure, unlessNotFound, type Failure } from '../../domain/errors.ts';
@@ -10,6 +11,7 @@ import { withWorker } from '../support/connect.ts';
 import { EXIT, reportError } from '../support/exit.ts';
 import { describeAt, readDocuments, type SourceDocument } from '../files/documents.ts';
 import { nameOfFile } from '../files/text-file.ts';
+import { attributionFrom, byOption, reasonOption } from '../support/flags.ts';
 import { collect, examples, outputOption } from '../support/options.ts';
 import { print, warn } from '../support/output.ts';
 import { namespaceFrom, namespaceOption, oneContextOption, whereFrom } from '../support/where.ts';
@@ -21,6 +23,7 @@ interface Loaded extends CheckedDocument {
 
 interface Applied extends Pick<CheckedDocument, 'namespace' | 'name' | 'spec'> {
   outcome: 'created' | 'configured' | 'unchanged' | 'valid' | 'failed';
+  warnings?: string[];
   error?: Failure;
 }
 
@@ -35,6 +38,8 @@ export function defineApply(parent: Command): void {
     .addOption(oneContextOption())
     .option('--dry-run', 'say what would change, and change nothing')
     .option('--offline', 'ask no server: only check the documents')
+    .addOption(byOption())
+    .addOption(reasonOption())
     .addOption(outputOption())
     .addHelpText(
       'after',
@@ -55,7 +60,9 @@ export function defineApply(parent: Command): void {
       await withWorker(async (kubetide) => {
         const where = whereFrom(flags);
         const running = await kubetide.autoscalers.status(where).catch(unlessNotFound);
-        const results = await pLimit(AT_ONCE).map(loaded, (one) => apply(kubetide, where, one, flags.dryRun));
+        const change = { ...where, ...attributionFrom(flags), dryRun: flags.dryRun };
+        const results = await pLimit(AT_ONCE).map(loaded, (one) => apply(kubetide, change, one));
+        for (const warning of new Set(results.flatMap(({ warnings }) => warnings ?? []))) warn(warning);
         show(results);
         const failed = results.filter(({ error }) => error !== undefined).length;
         if (failed < results.length) warnUnlessRunning(running);
@@ -86,15 +93,18 @@ async function load(flags: { filename: string[]; namespace?: string; context?: s
   return [...loaded.values()];
 }
 
-async function apply({ autoscalers }: Kubetide, where: Where, one: Loaded, dryRun?: boolean): Promise<Applied> {
+async function apply(
+  { autoscalers }: Kubetide,
+  change: Where & Attribution & { dryRun?: boolean },
+  one: Loaded,
+): Promise<Applied> {
   try {
-    const { outcome } = await autoscalers.store({
-      ...where,
+    const { outcome, warnings } = await autoscalers.store({
+      ...change,
       document: one.source.value,
       namespace: one.namespace,
-      dryRun,
     });
-    return resultOf(one, outcome);
+    return { ...resultOf(one, outcome), warnings };
   } catch (caught) {
     const error = toFailure(caught);
     process.exitCode = reportError(new KubetideError(error.type, `${one.source.locate()}: ${error.message}`));

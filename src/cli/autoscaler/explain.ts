@@ -42,7 +42,9 @@ function factsOf({ at, autoscaler, target, decision, tolerance, delays, loop }: 
     Autoscaler: keyOf(autoscaler),
     Target:
       spec && `${spec.scaleTargetRef.kind}/${spec.scaleTargetRef.name}${target ? `, size ${target.size}${held}` : ''}`,
-    Bounds: spec && `${spec.minInstance} to ${spec.maxInstance}, tolerance ${Number((tolerance * 100).toFixed(2))}%`,
+    Bounds:
+      spec &&
+      `${spec.minInstance} to ${spec.maxInstance}${spec.behavior.scaleToZero ? ', and 0 while there is no work' : ''}, tolerance ${Number((tolerance * 100).toFixed(2))}%`,
     'Last scale':
       status.LastScaleOPeratorType === 'none'
         ? 'none'
@@ -57,6 +59,11 @@ function factsOf({ at, autoscaler, target, decision, tolerance, delays, loop }: 
 
 function describe(decision: Decision): string {
   if (decision.action === 'scale') return `scale from ${decision.from} to ${decision.to}: ${decision.reason}`;
+  const { stabilizing } = decision;
+  const delayEnd = decision.action === 'blocked' ? (decision.delayed?.until ?? '') : '';
+  if (stabilizing !== undefined && stabilizing.until > delayEnd) {
+    return `keep the size until ${localTime(stabilizing.until)} ${localZone()}: the metrics ask for ${stabilizing.to}, but more were needed within the stabilisation window`;
+  }
   if (decision.action !== 'blocked') return decision.action === 'stay' ? 'keep the size' : 'wait for readings';
   if (decision.delayed !== undefined) return `scale to ${decision.delayed.to} when the delay ends`;
   return `blocked (${decision.code}): ${decision.reason}`;

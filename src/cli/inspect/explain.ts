@@ -5,6 +5,7 @@ import { explanationOf, foundIn, type Explanation } from '../../domain/inspect/e
 import type { Sizes } from '../../domain/holds/claim.ts';
 import { describeSizes } from '../../domain/holds/results.ts';
 import { printable } from '../../domain/text.ts';
+import { nextScheduleChange, scheduleLines } from '../schedules/explain.ts';
 import { withWorker } from '../support/connect.ts';
 import { objectRef } from '../support/flags.ts';
 import { examples, outputOption } from '../support/options.ts';
@@ -62,13 +63,14 @@ function linesOf(target: Explanation): string[] {
       ? ['Held by:   nothing, so this is its own size']
       : [`Own size:  ${describeOwnSize(baseline)}`, ...holdLines(holds)]),
     ...(policies?.length ? [`Policies:  ${policies.join(', ')}`] : []),
+    ...scheduleLines(target.schedules),
     `Next:      ${describeNext(target)}`,
     ...[...notes, ...(skipped ? [skipped] : [])].map((note) => `Note:      ${note}`),
   ].map((line) => printable(line));
 }
 
-function describeNext({ next }: Explanation): string {
-  if (next === null) return 'no change is due';
+function describeNext({ next, schedules }: Explanation): string {
+  if (next === null) return nextScheduleChange(schedules) ?? 'no change is due';
   const holders = next.holds.map((hold) => hold.replace(/^(policy\/\S+) /, '$1, window '));
   return `${describeOwnSize(next.size)} at ${when(next.at)}, ${holders.length > 0 ? `held by ${holders.join('; ')}` : 'which is its own size'}`;
 }

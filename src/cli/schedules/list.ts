@@ -69,14 +69,19 @@ function asText({ cluster, schedules }: ScheduleListing): string[] {
     schedule.value ?? 'error',
     schedule.active === null ? '-' : String(schedule.active),
     describeNext(schedule),
+    schedule.demands
+      ?.slice(0, HPAS_SHOWN)
+      .map(({ replicas }) => replicas ?? '?')
+      .join(', ') || '-',
     describeHpas(schedule),
   ]);
   const notes = schedules.flatMap(({ error, warning, ...schedule }) => [
     ...(error === undefined ? [] : [`error: ${describeObject(schedule)}: ${error}`]),
     ...(warning === undefined ? [] : [`warning: ${describeObject(schedule)}: ${warning}`]),
+    ...(schedule.demands ?? []).flatMap((one) => (one.warning ? [`warning: HPA ${one.hpa} ${one.warning}.`] : [])),
   ]);
   return [
-    ...table(['NAMESPACE', 'NAME', 'VALUE', 'ACTIVE', 'NEXT CHANGE', 'HPAS'], rows),
+    ...table(['NAMESPACE', 'NAME', 'VALUE', 'ACTIVE', 'NEXT CHANGE', 'REPLICAS', 'HPAS'], rows),
     ...(notes.length > 0 ? ['', ...notes.map(printable)] : []),
   ];
 }

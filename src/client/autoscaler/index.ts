@@ -1,9 +1,14 @@
-import type { Stored } from '../../kube/autoscaler/store.ts';
+import type { Removed, Stored } from '../../kube/autoscaler/store.ts';
 import type { DecisionPreview } from '../../kube/autoscaler/explain.ts';
-import { attributionFields } from '../../domain/attribution.ts';
+import { attributionFields, type Attribution } from '../../domain/attribution.ts';
 import type { BcsApplication, BcsDeployment, BcsTaskGroup } from '../../domain/autoscaler/bcs.ts';
 import type { LoopStatus } from '../../domain/autoscaler/loop.ts';
-import { autoscalerWorkflowId, keyOf, type AutoscalerName } from '../../domain/autoscaler/names.ts';
+import {
+  autoscalerWorkflowId,
+  keyOf,
+  READ_WORKFLOW_PREFIX,
+  type AutoscalerName,
+} from '../../domain/autoscaler/names.ts';
 import { checkTiming, optionFields } from '../../domain/autoscaler/options.ts';
 import type { Page } from '../../domain/autoscaler/page.ts';
 import type { Autoscaler } from '../../domain/autoscaler/record.ts';
@@ -24,6 +29,8 @@ export interface AutoscalerExplanation extends DecisionPreview {
   /** What the loop remembers of this autoscaler. Absent if the loop is not running. */
   loop?: { block?: LoopStatus['blocked'][number]; recent: LoopStatus['recent'] };
 }
+
+const EDITS: readonly Operation[] = ['storeAutoscaler', 'updateAutoscaler', 'deleteAutoscaler'];
 
 /** The metric autoscaler of one cluster at a time: its loop, and the records that the loop acts on. */
 export class Autoscalers {
@@ -90,16 +97,19 @@ export class Autoscalers {
   }
 
   /** Creates or updates. `namespace` is for a document that names none. A stored status is kept. */
-  store(change: Where & { document: unknown; namespace?: string; dryRun?: boolean }): Promise<Stored> {
+  store(change: Where & Attribution & { document: unknown; namespace?: string; dryRun?: boolean }): Promise<Stored> {
     return this.#run('storeAutoscaler', change);
   }
 
   /** Replaces the spec, or some fields of the status, of the autoscaler with this uuid and no other. */
-  update(change: Where & { uuid: string; spec?: unknown; status?: Partial<AutoscalerStatus> }): Promise<Autoscaler> {
+  update(
+    change: Where & Attribution & { uuid: string; spec?: unknown; status?: Partial<AutoscalerStatus> },
+  ): Promise<Autoscaler> {
     return this.#run('updateAutoscaler', change);
   }
 
-  delete(query: AutoscalerRef): Promise<{ deleted: boolean }> {
+  /** The target keeps its size, unless the autoscaler has taken it to zero: it then gets `minInstance`. */
+  delete(query: AutoscalerRef & Attribution): Promise<Removed> {
     return this.#run('deleteAutoscaler', query);
   }
 
@@ -118,7 +128,8 @@ export class Autoscalers {
   #run<Name extends Operation>(operation: Name, query: Where & RequestOf<Name>): Promise<ResultOf<Name>> {
     const { cluster, clientset, clusters, ...request } = query;
     const input = { cluster, clientset, clusters, operation, request };
-    return this.#workflows.run({ type: 'autoscalerStore', id: 'autoscaler-store', input, summary: operation });
+    const id = EDITS.includes(operation) ? 'autoscaler-store' : READ_WORKFLOW_PREFIX;
+    return this.#workflows.run({ type: 'autoscalerStore', id, input, summary: operation });
   }
 }
 

@@ -2,10 +2,13 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import pLimit from 'p-limit';
+import { AUTOSCALER_READERS } from '../../domain/autoscaler/history.ts';
+import { READ_WORKFLOW_PREFIX } from '../../domain/autoscaler/names.ts';
 import { parseDuration } from '../../domain/duration.ts';
 import { entryOfMessage, ACTIVITY_READERS, type HistoryEntry } from '../../domain/inspect/history.ts';
 import { filterEntries, type HistoryFilter } from '../../domain/inspect/history-filter.ts';
 import { toIso } from '../../domain/instant.ts';
+import { entriesOfAdjustments } from '../../domain/schedules/history.ts';
 import { toKubetideError } from '../support/errors.ts';
 import { LIST_PAGE_SIZE, type Workflows } from '../support/workflows.ts';
 
@@ -25,6 +28,7 @@ interface Run {
   endsAt: number;
 }
 
+const READERS = new Map([...ACTIVITY_READERS, ...AUTOSCALER_READERS, ['followSchedules', entriesOfAdjustments]]);
 const RUNS_AT_ONCE = 8;
 const TYPES = [
   'scalingPolicy',
@@ -34,6 +38,7 @@ const TYPES = [
   'deleteHpa',
   'sweep',
   'autoscaler',
+  'autoscalerStore',
   'scalingSchedules',
 ];
 
@@ -70,6 +75,7 @@ async function runsSince({ temporal, taskQueue }: Workflows, from: string, workf
   for await (const run of temporal.workflow.list({ query, pageSize: LIST_PAGE_SIZE })) {
     const { workflowId, runId, closeTime } = run;
     if (run.taskQueue !== taskQueue || (workflow !== undefined && workflow !== workflowId)) continue;
+    if (workflowId.startsWith(READ_WORKFLOW_PREFIX)) continue;
     runs.push({ workflowId, runId, endsAt: closeTime?.getTime() ?? Number.MAX_SAFE_INTEGER });
   }
   return runs.toSorted((a, b) => b.endsAt - a.endsAt);
@@ -91,7 +97,7 @@ async function entriesOf(temporal: Client, { workflowId, runId }: Run): Promise<
     const origin = { at: timeOf(event), workflow: workflowId };
     const activity = event.activityTaskCompletedEventAttributes;
     const scheduled = byId.get(String(activity?.scheduledEventId))?.activityTaskScheduledEventAttributes;
-    const read = ACTIVITY_READERS.get(scheduled?.activityType?.name ?? '');
+    const read = READERS.get(scheduled?.activityType?.name ?? '');
     if (read) entries.push(...read(origin, await decode(scheduled?.input), await decode(activity?.result)));
     const update = event.workflowExecutionUpdateCompletedEventAttributes;
     const accepted = update?.outcome?.success && byId.get(String(update.acceptedEventId));

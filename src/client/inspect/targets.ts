@@ -5,6 +5,7 @@ import { policyId } from '../../domain/policies/state.ts';
 import { pauseNote, placedTargets } from '../../domain/policies/status.ts';
 import type { Where } from '../../domain/where.ts';
 import type { Policies } from '../policies/index.ts';
+import { withSchedules } from '../schedules/explain.ts';
 import type { Workflows } from '../support/workflows.ts';
 
 export interface TargetRef extends Where {
@@ -34,7 +35,7 @@ export async function explain(workflows: Workflows, policies: Policies, ref: Tar
       targets: placedTargets(status).filter(({ namespace = '*' }) => namespace === '*' || namespace === ref.namespace),
     }))
     .filter(({ targets }) => targets.length > 0);
-  return foundIn(await inspect(workflows, [ref], { policies: nearby })).map((target) => {
+  const explanations = foundIn(await inspect(workflows, [ref], { policies: nearby })).map((target) => {
     const selecting = running.filter(({ name }) => target.policies?.includes(name));
     const calendars = selecting
       .filter(({ state }) => state === 'running')
@@ -45,4 +46,5 @@ export async function explain(workflows: Workflows, policies: Policies, ref: Tar
       Date.now(),
     );
   });
+  return Promise.all(explanations.map((explanation) => withSchedules(workflows, explanation)));
 }

@@ -74,7 +74,8 @@ function asWritten(value: unknown, problems: readonly Problem[]): Problem[] {
   return problems.map(({ path, message }) => ({ path: pathAsWritten(value, path), message }));
 }
 
-function warningsFor({ metrics, scaleTargetRef }: AutoscalerSpec, written: unknown, namespace: string): Problem[] {
+function warningsFor(spec: AutoscalerSpec, written: unknown, namespace: string): Problem[] {
+  const { metrics, scaleTargetRef, behavior } = spec;
   const warnings = metrics.flatMap((metric, index): Problem[] =>
     sourceOf(metric, scaleTargetRef) === undefined
       ? [{ path: ['spec', 'metrics', index], message: 'nothing measures this, so it blocks every scale down' }]
@@ -83,6 +84,10 @@ function warningsFor({ metrics, scaleTargetRef }: AutoscalerSpec, written: unkno
   if (metrics.length === 0) warnings.push({ path: ['spec'], message: 'has no metrics, so only the bounds apply' });
   if (!Number(valueAt(written, 'maxInstance')))
     warnings.push({ path: ['spec'], message: 'has no maxInstance, so it is 2' });
+  if (Number(valueAt(written, 'minInstance') ?? 1) === 0 && !behavior.scaleToZero) {
+    const advice = scaleTargetRef.apiVersion === undefined ? '' : '; to scale to zero, set behavior.scaleToZero';
+    warnings.push({ path: ['spec', 'minInstance'], message: `0 means 1${advice}` });
+  }
   const targetNamespace = valueAt(valueAt(written, 'scaleTargetRef'), 'namespace');
   if (targetNamespace && targetNamespace !== namespace) {
     const message = `is ignored: the target is in the autoscaler's namespace, ${namespace}`;

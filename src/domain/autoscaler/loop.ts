@@ -1,7 +1,7 @@
 // What the workflow remembers between passes. Workflows import this file, so it stays small and free of schemas.
 import { MINUTE } from '../duration.ts';
 import { shortHash } from '../hash.ts';
-import type { Act } from '../policies/state.ts';
+import type { DatedAttribution } from '../attribution.ts';
 import { keyOf } from './names.ts';
 import type { AutoscalerOptions } from './options.ts';
 import type { TargetRef } from './spec.ts';
@@ -37,12 +37,23 @@ export interface ScaleOrder {
   seen: { uid: string; stamp: string; scaleNumber: number };
 }
 
+/** The sizes that recent passes found to be needed. Each is smaller and later than the one before it. */
+export type NeededSizes = ReadonlyArray<{ size: number; at: number }>;
+
+/** The stabilisation windows as the pass at the time `at` left them. The next watch may run on another worker. */
+export interface StabilizationWindows {
+  at: number;
+  /** By the id of the target. One that needs its present size is left out: a window that starts now says the same. */
+  targets: Array<[id: string, needed: NeededSizes]>;
+}
+
 /** What the workflow knows, and so what need not be reported. Keys are `namespace/name`. */
 export interface KnownState {
   /** A digest of each block. */
   blocks: Record<string, string>;
   /** Autoscalers to leave alone while their stamp is the same, until a time or else until their scale ends. */
   rests: Record<string, { stamp: string; until?: number }>;
+  windows?: StabilizationWindows;
   problem?: string;
 }
 
@@ -51,6 +62,7 @@ export interface WatchReport {
   orders: ScaleOrder[];
   /** Without a block, the autoscaler is free again, or gone. */
   changes: Array<{ autoscaler: string; block?: Block }>;
+  windows?: StabilizationWindows;
   /** Why the autoscalers cannot be read. */
   problem?: string;
 }
@@ -60,11 +72,12 @@ export type ScaleOutcome = { outcome: 'scaled' } | { outcome: 'dropped' | 'faile
 export interface LoopState {
   blocks: Record<string, Block & { since: string; digest: string }>;
   rests: Record<string, { stamp: string; until?: number; failures: number }>;
+  windows?: StabilizationWindows;
   /** Newest first. */
   recent: Array<Pick<ScaleOrder, 'from' | 'to' | 'reason'> & ScaleOutcome & { autoscaler: string; at: string }>;
   problem?: string;
   /** Who last started it or set its options. */
-  configured: Act;
+  configured: DatedAttribution;
 }
 
 const MOST_RECENT = 20;
@@ -81,16 +94,18 @@ export function digestOf({ code, reason }: Block): string {
   return shortHash(code + reason);
 }
 
-export function knownOf({ blocks, rests, problem }: LoopState): KnownState {
+export function knownOf({ blocks, rests, windows, problem }: LoopState): KnownState {
   return {
     blocks: Object.fromEntries(Object.entries(blocks).map(([key, { digest }]) => [key, digest])),
     rests,
+    windows,
     problem,
   };
 }
 
-export function noteReport(state: LoopState, { orders, changes, problem }: WatchReport, now: number): void {
+export function noteReport(state: LoopState, { orders, changes, windows, problem }: WatchReport, now: number): void {
   state.problem = problem;
+  state.windows = windows ?? state.windows;
   for (const [key, { until = Infinity, failures }] of Object.entries(state.rests)) {
     if (until + (failures > 0 ? LONGEST_REST : 0) < now) delete state.rests[key];
   }
@@ -144,7 +159,7 @@ function remembered(block: Block, now: number): LoopState['blocks'][string] {
 export interface LoopStatus {
   cluster: string;
   options: Required<AutoscalerOptions>;
-  configured: Act;
+  configured: DatedAttribution;
   /** Why the autoscalers cannot be read. */
   problem?: string;
   blocked: Array<Block & { autoscaler: string; since: string }>;

@@ -11,3 +11,6 @@ export function keyOf({ namespace, name }: AutoscalerName): string {
 export function autoscalerWorkflowId(context: string): string {
   return `autoscaler/${context}`;
 }
+
+/** Begins the id of each workflow that only reads autoscalers, so that `history` need not open it. */
+export const READ_WORKFLOW_PREFIX = 'autoscaler-read';

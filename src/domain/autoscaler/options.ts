@@ -3,8 +3,8 @@ import { durationSchema } from '../duration-schema.ts';
 import { formatDuration, parseDuration } from '../duration.ts';
 import { InvalidFields } from '../validate.ts';
 
-/** What one autoscaler may set for itself, under `spec.behavior`. */
-export interface Behavior {
+/** The options of the loop that one autoscaler may replace for itself. */
+interface SharedBehavior {
   /** How far a metric may be from its target, as a fraction of it, before it votes. */
   tolerance?: number;
   /** From one scale up to the next. */
@@ -13,7 +13,15 @@ export interface Behavior {
   scaleDownDelay?: string;
 }
 
-export interface AutoscalerOptions extends Behavior {
+/** What one autoscaler may set under `spec.behavior`. The last two are for Kubernetes workloads. */
+export interface Behavior extends SharedBehavior {
+  /** A scale down goes no lower than the largest size that was needed within this time. Default: `scaleDownDelay`. */
+  stabilizationWindow?: string;
+  /** Lets the workload go to zero while its queries say that there is no work. */
+  scaleToZero?: boolean;
+}
+
+export interface AutoscalerOptions extends SharedBehavior {
   /** Between passes. */
   interval?: string;
   sampleInterval?: string;
@@ -41,14 +49,20 @@ const FRACTION = 'must be a fraction from 0 to below 1, such as 0.2';
 
 const periodSchema = durationSchema.refine((text) => parseDuration(text) >= 100, 'must be at least 100ms');
 
-export const behaviorFields = {
+const sharedFields = {
   tolerance: z.number(FRACTION).min(0, FRACTION).lt(1, FRACTION).optional(),
   scaleUpDelay: durationSchema.optional(),
   scaleDownDelay: durationSchema.optional(),
 };
 
+export const behaviorFields = {
+  ...sharedFields,
+  stabilizationWindow: durationSchema.optional(),
+  scaleToZero: z.boolean('must be true or false').optional(),
+};
+
 export const optionFields = {
-  ...behaviorFields,
+  ...sharedFields,
   interval: periodSchema.refine((text) => parseDuration(text) <= 3_600_000, 'must be at most 1h').optional(),
   sampleInterval: periodSchema.optional(),
   metricLifetime: periodSchema.optional(),

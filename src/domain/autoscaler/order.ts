@@ -14,5 +14,8 @@ export function outcomeIfMoved({ from, to }: ScaleOrder, target: Target, asked?:
 
 export function dropReason(order: ScaleOrder, record: AutoscalerRecord | undefined, now: number): string | undefined {
   if (now - order.decidedAt > ORDER_LIFETIME) return 'the decision is too old';
-  return record?.stamp !== order.seen.stamp || record.deleting ? 'the autoscaler has changed' : undefined;
+  // An autoscaler that is being deleted still brings back what it took to zero.
+  return record?.stamp !== order.seen.stamp || (record.deleting && order.from > 0)
+    ? 'the autoscaler has changed'
+    : undefined;
 }

@@ -6,6 +6,7 @@ import { anyCase, isObject, valueAt, type JsonObject } from './any-case.ts';
 import { specSchema, type AutoscalerSpec } from './spec.ts';
 import { storedStatusSchema, timeSchema, type AutoscalerStatus } from './status.ts';
 import { formatUuid } from './uuid.ts';
+import { parseZeroMark, ZERO_MARK, type ZeroMark } from './zero.ts';
 import type { AutoscalerName } from './names.ts';
 
 /** An autoscaler as the store gives it out. It has a `spec` or a `problem`. */
@@ -25,6 +26,8 @@ export interface AutoscalerRecord extends Autoscaler {
   version: string;
   createdAt: string;
   deleting: boolean;
+  finalizers?: string[];
+  zeroMark?: ZeroMark;
   /** Changes when the record is edited, re-created or scaled, and so outdates a decision. */
   stamp: string;
 }
@@ -45,6 +48,8 @@ const wrapperSchema = z.object({
     resourceVersion: z.string(),
     creationTimestamp: z.string(),
     deletionTimestamp: z.string().optional(),
+    finalizers: z.array(z.string()).optional(),
+    annotations: z.object({ [ZERO_MARK]: z.string().optional() }).optional(),
   }),
   spec: z.unknown().optional(),
 });
@@ -71,6 +76,8 @@ export function readRecord(object: unknown): AutoscalerRecord | undefined {
     version: metadata.resourceVersion,
     createdAt: metadata.creationTimestamp,
     deleting: metadata.deletionTimestamp !== undefined,
+    finalizers: metadata.finalizers,
+    zeroMark: parseZeroMark(metadata.annotations?.[ZERO_MARK]),
     stamp: shortHash(JSON.stringify([metadata.uid, content, status.ScaleNumber])),
   };
 }

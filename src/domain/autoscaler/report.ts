@@ -27,10 +27,13 @@ export function reportOf(decided: readonly RecordWithDecision[], known: KnownSta
     if (rest?.stamp === stamp && now < (rest.until ?? Infinity)) continue;
 
     const reason = truncate(decision.reason, LONGEST_REASON);
-    if (decision.action === 'scale' && spec !== undefined) {
+    // From zero, it is the marked workload that comes back, whatever the spec names by now.
+    const marked = decision.action === 'scale' && decision.from === 0 ? record.zeroMark?.target : undefined;
+    const target = marked ?? spec?.scaleTargetRef;
+    if (decision.action === 'scale' && target !== undefined) {
       const seen = { uid, stamp, scaleNumber: status.ScaleNumber };
       const { from, to } = decision;
-      orders.push({ namespace, name, target: spec.scaleTargetRef, from, to, reason, decidedAt: now, seen });
+      orders.push({ namespace, name, target, from, to, reason, decidedAt: now, seen });
     } else if (decision.action === 'blocked') {
       const block = { code: decision.code, reason };
       if (digestOf(block) !== known.blocks[autoscaler]) changes.push({ autoscaler, block });

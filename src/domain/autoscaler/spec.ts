@@ -119,8 +119,22 @@ export function specSchema(strict: boolean): z.ZodType<AutoscalerSpec> {
       checkMetric(metric, isKubernetes, (path, message) => refuser(context)(['metrics', index, ...path], message));
       return isKubernetes && metric.type === 'External' ? { ...metric, query: metric.query ?? metric.name } : metric;
     });
+    checkBehavior(given.behavior, metrics, isKubernetes, refuser(context));
     return { ...given, minInstance, maxInstance, metrics };
   });
+}
+
+function checkBehavior(behavior: Behavior, metrics: readonly Metric[], isKubernetes: boolean, refuse: Refuse): void {
+  if (!isKubernetes && behavior.stabilizationWindow !== undefined) {
+    refuse(['behavior', 'stabilizationWindow'], 'is only for Kubernetes workloads');
+  }
+  if (!behavior.scaleToZero) return;
+  if (!isKubernetes) refuse(['behavior', 'scaleToZero'], 'is only for Kubernetes workloads');
+  else if (!metrics.some(isTotal)) {
+    const message =
+      'needs an External metric with an AverageValue target, since no other can see work while no pod runs';
+    refuse(['behavior', 'scaleToZero'], message);
+  }
 }
 
 function checkMetric({ type, name, query, target }: Metric, isKubernetes: boolean, refuse: Refuse): void {

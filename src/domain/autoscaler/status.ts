@@ -104,11 +104,9 @@ export function withObservation(status: AutoscalerStatus, observation: Observati
   const lastSaved = Math.max(...saved.map(({ Timestamp }) => Date.parse(Timestamp)));
   const differs = fresh.some((one, index) => currentValue(one) !== currentValue(saved[index]));
   const CurrentMetrics = differs && Math.abs(now - lastSaved) >= saveInterval ? fresh : saved;
-  const sizes = target.block === undefined && {
-    CurrentInstance: target.live,
-    DesiredInstance: status.DesiredInstance || target.size,
-  };
-  return { ...status, TargetRefStatus: target.status, ...sizes, CurrentMetrics };
+  const CurrentInstance = target.live ?? status.CurrentInstance;
+  const DesiredInstance = target.block === undefined ? status.DesiredInstance || target.size : status.DesiredInstance;
+  return { ...status, TargetRefStatus: target.status, CurrentInstance, DesiredInstance, CurrentMetrics };
 }
 
 export function withScale(status: AutoscalerStatus, from: number, to: number, at: number): AutoscalerStatus {

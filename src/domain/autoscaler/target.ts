@@ -2,6 +2,10 @@ import { truncate } from '../text.ts';
 import type { BcsApplication, BcsDeployment } from './bcs.ts';
 import type { Block } from './loop.ts';
 import type { TargetRef } from './spec.ts';
+import { isAtMarkedZero, type ZeroMark } from './zero.ts';
+
+/** The status of a workload that its autoscaler has taken to zero. */
+export const IDLE = 'Idle';
 
 /** A target that may be scaled now. */
 export interface ScalableTarget {
@@ -13,6 +17,10 @@ export interface ScalableTarget {
   size: number;
   /** The size that runs and is measured. A hold keeps it apart from `size`. */
   live: number;
+  /** How many of a workload's pods are Ready. */
+  ready?: number;
+  /** Set if the autoscaler has taken the workload to zero and can no longer watch over it: why, and its new size. */
+  restore?: { to: number; reason: string };
   /** Set for a BCS target. */
   application?: BcsApplication;
 }
@@ -21,6 +29,7 @@ export interface BlockedTarget {
   block: Block;
   /** Absent if there is nothing to write down. */
   status?: string;
+  live?: number;
 }
 
 export type Target = ScalableTarget | BlockedTarget;
@@ -43,18 +52,24 @@ interface Workload {
   uid: string;
   replicas: number;
   baseline: number;
+  ready?: number;
   scaler?: { kind: string; name: string };
 }
 
-export function workloadTarget({ kind, name }: TargetRef, workload: Workload | undefined): Target {
+export function workloadTarget({ kind, name }: TargetRef, workload: Workload | undefined, mark?: ZeroMark): Target {
   if (workload === undefined) return blocked('NoTarget', `${kind} ${name} does not exist`);
-  const { uid, replicas, baseline, scaler } = workload;
+  const { uid, replicas, baseline, ready, scaler } = workload;
+  if (mark !== undefined && isAtMarkedZero(mark, workload)) {
+    // An HPA leaves a workload at zero alone, so it must be given one that runs.
+    const restore = scaler && { to: mark.replicas, reason: `${scaler.kind} ${scaler.name} now scales it` };
+    return { id: uid, status: IDLE, size: 0, live: replicas, ready, restore };
+  }
   if (scaler) return blocked('OtherScaler', `${kind} ${name} is already scaled by ${scaler.kind} ${scaler.name}`);
   if (replicas === 0 || baseline === 0) {
-    const reason = `${kind} ${name} ${baseline === 0 ? 'has been scaled to zero' : 'is asleep'}`;
-    return { block: { code: 'Asleep', reason }, status: 'Asleep' };
+    const reason = `${kind} ${name} ${baseline === 0 ? 'has been scaled to zero by someone else' : 'is asleep'}`;
+    return { block: { code: 'Asleep', reason }, status: 'Asleep', live: replicas };
   }
-  return { id: uid, status: 'Running', size: baseline, live: replicas };
+  return { id: uid, status: 'Running', size: baseline, live: replicas, ready };
 }
 
 export function blocked(code: Block['code'], reason: string): BlockedTarget {

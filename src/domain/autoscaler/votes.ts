@@ -2,7 +2,7 @@ import { isFailure, messageOf } from '../errors.ts';
 import { redact } from '../redact.ts';
 import type { Rules } from './options.ts';
 import { isTotal, sourceOf, type AutoscalerSpec, type Metric } from './spec.ts';
-import type { ScalableTarget } from './target.ts';
+import { IDLE, type ScalableTarget } from './target.ts';
 
 export interface MetricReading {
   value: number;
@@ -28,6 +28,8 @@ export type Measurements = ReadonlyArray<Measurement | undefined>;
 
 /** A metric whose sample fails keeps its last reading, beside the problem. */
 export function afterFailure(metric: Metric, last: Measurement | undefined, error: unknown): Measurement {
+  // A query without a series has answered, and the answer is that the last reading no longer holds.
+  if (metric.query !== undefined && isFailure(error, 'NotFound')) return { problem: messageOf(error) };
   const badQuery = metric.query !== undefined && isFailure(error, 'InvalidInput');
   return { reading: last?.reading, problem: redact(messageOf(error)), badQuery };
 }
@@ -64,15 +66,16 @@ export function voteOf(metric: Metric, measurement: Measurement | undefined, inp
   const source = sourceOf(metric, input.spec.scaleTargetRef);
   if (source === undefined)
     return cast('abstain', `nothing measures a BCS ${metric.type} metric of type ${metric.target.type}`);
+  if (input.target.status === IDLE && input.target.live === 0 && !isTotal(metric)) return cast('steady', 'no pod runs');
   if (measurement === undefined) return cast('pending', 'the first reading is on its way');
   if (reading === undefined || !Number.isFinite(reading.value))
     return cast('abstain', problem ?? 'there is no reading');
   if (input.now - reading.at > input.rules.metricLifetime) return cast('abstain', problem ?? 'the reading is stale');
   if (reading.value === 0 && source === 'cadvisor') return cast('abstain', 'the reading is 0');
 
-  const { ratio, want } = demandOf(metric, reading, input.target);
-  const { vote, why } = judge(metric, ratio, want, input);
-  if (vote === 'down' && problem !== undefined) return cast('abstain', problem);
+  const { vote, why, want } = judge(metric, reading, input);
+  const restsOnIdleness = vote === 'down' || (vote === 'steady' && input.target.status === IDLE);
+  if (restsOnIdleness && problem !== undefined) return cast('abstain', problem);
   return cast(vote, `${describe(metric, reading.value)}, ${why}`, want);
 }
 
@@ -90,19 +93,43 @@ function demandOf(
   return { ratio: quotient, want: scaled(measured) + Math.max(0, live - measured) };
 }
 
-function judge(metric: Metric, ratio: number, want: number, input: VoteInput): { vote: Vote['vote']; why: string } {
-  const { spec, target, rules } = input;
-  const { size, live } = target;
-  const steady = (why: string): { vote: 'steady'; why: string } => ({ vote: 'steady', why });
-  if (ratio >= float32(1 - rules.tolerance) && ratio <= float32(1 + rules.tolerance)) return steady('within tolerance');
+type Judgement = Pick<Vote, 'vote' | 'want'> & { why: string };
 
-  const isUp = ratio > 1;
-  // Extra pods look idle and too few look busy. That is the hold's doing, so it must not move the baseline.
-  const isDueToHold = isUp ? live < size || want <= live : live > size || want >= live;
-  if (!isTotal(metric) && live !== size && isDueToHold) return steady(`while a hold keeps the size at ${live}`);
-  if (size === (isUp ? spec.maxInstance : spec.minInstance)) return steady(`at the ${isUp ? 'maximum' : 'minimum'}`);
+function judge(metric: Metric, reading: MetricReading, { spec, target, rules }: VoteInput): Judgement {
+  const { size, live } = target;
+  const { ratio, want: needed } = demandOf(metric, reading, target);
+  const isUp = ratio > float32(1 + rules.tolerance);
+  const isDown = ratio < float32(1 - rules.tolerance);
+  // A total shows that there is no work. Any other metric only has to show that the pods are not finishing some.
+  const isIdle = isTotal(metric) ? reading.value === 0 : isDown && needed <= spec.minInstance;
+  const toZero = spec.behavior.scaleToZero === true && isIdle;
+  const want = toZero ? 0 : Math.max(needed, spec.behavior.scaleToZero ? 1 : 0);
+  const steady = (why: string): Judgement => ({ vote: 'steady', why, want });
+  const move = (to: number): Judgement => ({ vote: to > size ? 'up' : 'down', why: `which needs ${to}`, want: to });
+
+  if (!isTotal(metric) && live !== size) {
+    // Extra pods look idle and too few look busy. That is the hold's doing, so it must not move the baseline.
+    const isPastHold = live > size ? isUp && want > live : isDown && want < live;
+    const load = live > size ? loadUnderHold(metric, reading, ratio, target) : 0;
+    const hasOutgrownBaseline = load > size * float32(1 + rules.tolerance) && size < spec.maxInstance;
+    if (!isPastHold && hasOutgrownBaseline) return move(Math.min(live, Math.ceil(load)));
+    if (!isPastHold) return steady(`while a hold keeps the size at ${live}`);
+  }
+  if (target.status === IDLE) return want > 0 ? move(want) : steady('which needs no pod');
+  if (!isUp && !isDown) return steady('within tolerance');
+  if (isUp && size === spec.maxInstance) return steady('at the maximum');
+  if (isDown && size === spec.minInstance && !toZero) return steady('at the minimum');
   if (isUp ? want <= size : want >= size) return steady(`which needs no ${isUp ? 'more' : 'fewer'} than ${size}`);
-  return { vote: isUp ? 'up' : 'down', why: `which needs ${want}` };
+  return move(want);
+}
+
+/**
+ * How many pods' worth of work the serving pods do, which the baseline must cover when the hold ends. Memory does not
+ * count: every pod takes some, so the hold's own pods would make the case for themselves.
+ */
+function loadUnderHold(metric: Metric, { pods }: MetricReading, ratio: number, target: ScalableTarget): number {
+  if (metric.type === 'Resource' && metric.name === 'memory') return 0;
+  return float32((pods ?? Math.min(target.live, target.ready ?? target.live)) * ratio);
 }
 
 function describe(metric: Metric, value: number): string {

@@ -1,10 +1,13 @@
 import { KubetideError } from '../errors.ts';
+import type { HpaSchedule } from '../schedules/listing.ts';
 import { nextSizeChange, type Calendars, type Forecast } from './forecast.ts';
 import { withoutInternals, type FleetInspection, type ShownTarget, type TargetInfo } from './inspection.ts';
 
 export interface Explanation extends ShownTarget {
   /** Null if nothing is due to change it. */
   next: Forecast | null;
+  /** The scaling schedules that its HPA follows. */
+  schedules?: HpaSchedule[];
 }
 
 /** The object in each cluster that has it. If none has, the first problem is thrown. */

@@ -8,8 +8,8 @@ export interface HistoryEntry extends Attribution {
   at: string;
   workflow: string;
   /**
-   * `hold`, `release`, `resize`, `keep`, `sweep`, `delete`, `autoscale`, `contested`, `overridden`, `cancel`,
-   * `terminate`, or a message's name.
+   * `hold`, `release`, `resize`, `keep`, `sweep`, `delete`, `autoscale`, `adjust`, `create`, `edit`,
+   * `contested`, `overridden`, `cancel`, `terminate`, or a message's name.
    */
   action: string;
   /** The windows that were open. */
@@ -28,7 +28,6 @@ export const ACTIVITY_READERS: ReadonlyMap<string, Reader> = new Map([
   ['passHolds', entriesOfPass],
   ['sweepStrays', entriesOfPass],
   ['removeHpa', entriesOfRemoval],
-  ['scaleAutoscalerTarget', entriesOfDecision],
 ]);
 
 const MESSAGES = new Map([
@@ -73,17 +72,6 @@ const passSchema = z.object({
   }),
 });
 const removalSchema = z.object({ ...who, ...named, context: z.string(), dryRun: z.boolean().optional() });
-const orderSchema = z.object({
-  context: z.string(),
-  order: z.object({
-    ...named,
-    target: z.object({ kind: z.string(), name: z.string() }),
-    from: z.number(),
-    to: z.number(),
-    reason: z.string(),
-  }),
-});
-const scaledSchema = z.object({ outcome: z.literal('scaled') });
 
 type Claim = z.output<typeof passSchema>['claim'];
 
@@ -115,17 +103,6 @@ function entriesOfRemoval(origin: Origin, input: unknown): HistoryEntry[] {
   const { context: cluster, namespace, name, dryRun, by, reason } = removalSchema.parse(input);
   if (dryRun) return [];
   return [{ ...origin, action: 'delete', by, reason, target: { cluster, namespace, kind: HPA_KIND, name } }];
-}
-
-/** For a Kubernetes workload, the sizes are those of its baseline. */
-function entriesOfDecision(origin: Origin, input: unknown, result: unknown): HistoryEntry[] {
-  if (!scaledSchema.safeParse(result).success) return [];
-  const { context: cluster, order } = orderSchema.parse(input);
-  const { namespace, name, from, to, reason } = order;
-  const autoscaler = `autoscaler/${name}`;
-  const target = { cluster, namespace, ...order.target, partner: autoscaler };
-  const sizes = { before: { replicas: from }, after: { replicas: to } };
-  return [{ ...origin, action: 'autoscale', by: autoscaler, reason, target, ...sizes }];
 }
 
 export function entryOfMessage(origin: Origin, name: string, message: unknown): HistoryEntry[] {

@@ -12,6 +12,7 @@ export interface ScheduledHpa {
   /** Its own tolerance for scaling up, if it has one. */
   tolerance: number | undefined;
   scalesUp: boolean;
+  /** A metric whose target is of the type `Value` has no `averageValue`. */
   metrics: Array<{ schedule: ScheduleRef; averageValue: number | undefined }>;
 }
 
@@ -35,10 +36,14 @@ export function demandOf(
   for (const { schedule, averageValue = 0 } of hpa.metrics) {
     const value = valueOf(schedule);
     if (value === undefined || averageValue <= 0) continue;
-    const replicas = Number((thousandths(value) + thousandths(averageValue) - 1n) / thousandths(averageValue));
+    const replicas = replicasFor(value, averageValue);
     if (replicas > (highest?.replicas ?? 0)) highest = { schedule, value, averageValue, replicas };
   }
   return highest && { ...highest, replicas: Math.min(highest.replicas, hpa.maxReplicas) };
+}
+
+export function replicasFor(value: number, averageValue: number): number {
+  return Number((thousandths(value) + thousandths(averageValue) - 1n) / thousandths(averageValue));
 }
 
 /**

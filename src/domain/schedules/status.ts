@@ -1,11 +1,23 @@
-import type { Act } from '../policies/state.ts';
+import type { DatedAttribution } from '../attribution.ts';
 import { plural } from '../text.ts';
 import type { ScheduleOptions } from './options.ts';
+import type { ScheduleRef } from './schedule.ts';
 
 /** A line about one object, such as `ScalingSchedule shop/lunch`. */
 export interface ScheduleNote {
   subject: string;
   message: string;
+}
+
+/** One gap that the controller closed. */
+export interface Adjustment {
+  namespace: string;
+  hpa: string;
+  target: { kind: string; name: string };
+  from: number;
+  to: number;
+  schedule: ScheduleRef;
+  value: number;
 }
 
 /** How a cluster's schedules stand. */
@@ -30,6 +42,8 @@ export interface SchedulesReport {
   changeCount: number;
   /** The first few, adjustments first. */
   changes: ScheduleNote[];
+  /** For `kubetide history`. */
+  adjustments?: Adjustment[];
 }
 
 /** The answer of `scalingSchedules` to the query `status`. */
@@ -37,7 +51,7 @@ export interface SchedulesStatus {
   cluster: string;
   options: ScheduleOptions;
   /** Who last started it or set its options. */
-  configured: Act;
+  configured: DatedAttribution;
   /** None before the first look at the cluster. */
   overview?: SchedulesOverview;
   /** The latest, newest first. */

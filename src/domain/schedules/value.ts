@@ -58,7 +58,11 @@ export function nextChangeOf(schedule: Schedule, now: number): Transition | unde
  * What repeats does so every week, so it is enough to search the days after now, and after each edge of a one-time
  * entry. A gap that only a change of the clocks opens is seen once it is that close.
  */
-function firstChange(schedule: Schedule, now: number, counts: (change: Transition) => boolean): Transition | undefined {
+export function firstChange(
+  schedule: Schedule,
+  now: number,
+  counts: (change: Transition) => boolean,
+): Transition | undefined {
   const { entries, window } = schedule;
   const edges = entries.flatMap((entry) => (entry.type === 'OneTime' ? [entry.start - window, entry.end] : []));
   let searched = now;

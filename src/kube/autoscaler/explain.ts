@@ -36,7 +36,7 @@ export async function explain(
   const now = Date.now();
   const rules = withBehavior(defaults, record.spec?.behavior ?? {});
   const ifRunning = (end = 0): string | undefined => (end > now ? toIso(end) : undefined);
-  const { up, down } = delayEnds(record.status, rules);
+  const { up, down } = delayEnds(record.status, target, rules);
   return {
     at: toIso(now),
     autoscaler: publicPart(record),

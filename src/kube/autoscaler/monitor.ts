@@ -1,26 +1,32 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { decide, type Decision } from '../../domain/autoscaler/decision.ts';
+import type { NeededSizes, StabilizationWindows } from '../../domain/autoscaler/loop.ts';
 import { keyOf } from '../../domain/autoscaler/names.ts';
 import type { Rules } from '../../domain/autoscaler/options.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import type { RecordWithDecision } from '../../domain/autoscaler/report.ts';
+import { stabilize } from '../../domain/autoscaler/stabilization.ts';
 import { withObservation, type AutoscalerStatus } from '../../domain/autoscaler/status.ts';
-import { measuredState, type RecordWithTarget } from '../../domain/autoscaler/eligibility.ts';
+import { hasSpareMark, measuredState, type RecordWithTarget } from '../../domain/autoscaler/eligibility.ts';
 import type { Measurements } from '../../domain/autoscaler/votes.ts';
 import { messageOf } from '../../domain/errors.ts';
 import type { Log } from '../../domain/log.ts';
+import { fitting } from '../../domain/payload.ts';
 import { MetricCollector, type MetricSources, type SampleContext } from './collector.ts';
 import { indexTaskGroups, listRecords } from './reads.ts';
 import { readTargets, type ClusterAccess } from './targets.ts';
 import { taskQueue } from './task-queue.ts';
 import { changeStatus } from './writes.ts';
+import { clearZeroMark } from './zero.ts';
 
 /** The first list of a kind may hang, as behind a broken webhook. Its autoscalers then sit the pass out. */
 const TARGET_PATIENCE = 1000;
 const UNREAD: Decision = { action: 'wait', reason: 'its target is being read', votes: [] };
 /** Long enough for cAdvisor, which by default looks every second, to have a second sample. */
 const BETWEEN_SAMPLES = 2000;
+/** About 1,000 windows. */
+const WINDOW_BYTES = 128 * 1024;
 
 /** What the worker keeps of one autoscaler from one pass to the next. */
 interface Memory {
@@ -43,6 +49,8 @@ export class Monitor {
   readonly #saving = new Set<string>();
   /** By uid, so that a re-created record starts afresh. */
   #memories = new Map<string, Memory>();
+  /** The stabilisation windows, by the id of the target, as of the time `at`. */
+  #windows = { at: 0, targets: new Map<string, NeededSizes>() };
   #passesBegun = 0;
   /** The number of the pass that the memories are from. */
   #latestPass = 0;
@@ -65,6 +73,7 @@ export class Monitor {
     const context = this.#contextOf(access, rules);
     const now = Date.now();
     const memories = new Map<string, Memory>();
+    const windows = new Map<string, NeededSizes>();
     const decisions = new Map<AutoscalerRecord, Decision>();
     for (const one of found) {
       const { record, target } = one;
@@ -73,10 +82,14 @@ export class Monitor {
       if (collector?.isDue(rules, now)) this.#start(collector.sample(context, this.#samples));
       const measurements = collector?.measurements ?? [];
       if (!wasSaving.has(record.uid)) this.#save(context, one, measurements, now);
-      decisions.set(record, decide({ spec: record.spec, status: record.status, target, measurements, rules, now }));
+      const input = { spec: record.spec, status: record.status, target, measurements, rules, now };
+      const { decision, needed } = stabilize(decide(input), this.#neededBy(one), input);
+      if (needed !== undefined && target.block === undefined) windows.set(target.id, needed);
+      decisions.set(record, decision);
       memories.set(record.uid, memory);
     }
     this.#memories = memories;
+    this.#windows = { at: now, targets: windows };
     return records.map((record) => ({ record, decision: decisions.get(record) ?? UNREAD }));
   }
 
@@ -90,7 +103,19 @@ export class Monitor {
       await collector.sample(this.#contextOf(access, rules));
     }
     const measurements = collector?.measurements ?? [];
-    return decide({ ...one.record, target: one.target, measurements, rules, now: Date.now() });
+    const input = { ...one.record, target: one.target, measurements, rules, now: Date.now() };
+    return stabilize(decide(input), this.#neededBy(one), input).decision;
+  }
+
+  /** For the next watch. A window that does not fit starts afresh if that runs on another worker. */
+  handOver(): StabilizationWindows {
+    const targets = [...this.#windows.targets].filter(([, needed]) => needed.length > 1);
+    return { at: this.#windows.at, targets: fitting(targets, WINDOW_BYTES) };
+  }
+
+  /** Takes the windows of the last watch, unless this worker has made a pass since. */
+  takeOver(windows: StabilizationWindows | undefined): void {
+    if (windows && windows.at > this.#windows.at) this.#windows = { at: windows.at, targets: new Map(windows.targets) };
   }
 
   /** Resolves when the samples and saves that have been started are done. */
@@ -106,20 +131,32 @@ export class Monitor {
     return { state, collector: collectorFor(one) };
   }
 
+  #neededBy({ target }: RecordWithTarget): NeededSizes | undefined {
+    return target.block === undefined ? this.#windows.targets.get(target.id) : undefined;
+  }
+
   #contextOf(access: ClusterAccess, rules: Rules): SampleContext {
     return { ...access, ...this.#sources, rules, taskGroups: indexTaskGroups(access.observer) };
   }
 
   #save(context: SampleContext, { record, target }: RecordWithTarget, measurements: Measurements, now: number): void {
     const { cluster, rules, call } = context;
-    const { uid, spec, version } = record;
-    if (spec === undefined || this.#saving.has(uid)) return;
+    const { spec, version } = record;
+    if (this.#saving.has(record.uid)) return;
+    if (hasSpareMark({ record, target }, now)) {
+      return this.#write(context, record, () => clearZeroMark(cluster, record, { signal: call.signal }));
+    }
+    if (spec === undefined) return;
     const observation = { metrics: spec.metrics, measurements, target, saveInterval: rules.saveInterval, now };
     // Whoever has written the record since may have seen something newer, so the next pass describes it.
     const observed = (latest: AutoscalerRecord): AutoscalerStatus =>
       latest.version === version ? withObservation(latest.status, observation) : latest.status;
     if (isDeepStrictEqual(observed(record), record.status)) return;
+    this.#write(context, record, () => changeStatus(cluster, record, observed, { signal: call.signal }));
+  }
 
+  #write({ rules, call }: SampleContext, record: AutoscalerRecord, write: () => Promise<unknown>): void {
+    const { uid } = record;
     this.#saving.add(uid);
     const release = (): void => void this.#saving.delete(uid);
     const failed = (error: unknown): void => {
@@ -127,8 +164,7 @@ export class Monitor {
       this.#log.warn("An autoscaler's status was not saved", { autoscaler: keyOf(record), cause: messageOf(error) });
       setTimeout(release, rules.saveInterval).unref();
     };
-    const save = (): Promise<unknown> => changeStatus(cluster, record, observed, { signal: call.signal });
-    this.#start(this.#saves(() => save().then(release, failed)));
+    this.#start(this.#saves(() => write().then(release, failed)));
   }
 
   #start(task: Promise<void>): void {

@@ -2,20 +2,32 @@ import { checkDocument, type CheckedDocument } from '../../domain/autoscaler/doc
 import { overlay, type JsonObject } from '../../domain/autoscaler/any-case.ts';
 import { AUTOSCALER_KIND, publicPart, type Autoscaler, type AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import type { AutoscalerStatus } from '../../domain/autoscaler/status.ts';
-import { checkLimits } from '../../domain/autoscaler/eligibility.ts';
+import { checkLimits, DELETED, rivalWarnings } from '../../domain/autoscaler/eligibility.ts';
 import { parseUuid } from '../../domain/autoscaler/uuid.ts';
 import type { AutoscalerName } from '../../domain/autoscaler/names.ts';
-import { isFailure, KubetideError } from '../../domain/errors.ts';
-import { checkNamespace } from '../../domain/limits.ts';
+import { isFailure, KubetideError, unlessNotFound } from '../../domain/errors.ts';
+import { checkNamespace, checkReplicas } from '../../domain/limits.ts';
 import { isNewer } from '../client/cache.ts';
-import { findRecord } from './reads.ts';
+import { findRecord, listRecords } from './reads.ts';
+import { scaleWorkload } from './scale.ts';
 import { readTarget, type ClusterAccess } from './targets.ts';
 import { addressOf, changeRecord, fetchRecord, noSuchAutoscaler, storeRecord, type StoreOutcome } from './writes.ts';
+import { clearZeroMark, isStillAtZero } from './zero.ts';
 
 export interface Stored extends AutoscalerName {
   outcome: StoreOutcome;
   /** Absent after a dry run that would have written. */
   autoscaler?: Autoscaler;
+  /** The bounds that it had, if it was changed. */
+  before?: { min: number; max: number };
+  /** What was stored, and is unlikely to be meant. */
+  warnings?: string[];
+}
+
+export interface Removed {
+  deleted: boolean;
+  /** The workload that the autoscaler had taken to zero, and the size that it was given back. */
+  restored?: { kind: string; name: string; replicas: number };
 }
 
 const CACHE_PATIENCE = 3000;
@@ -26,10 +38,17 @@ export async function store(
 ): Promise<Stored> {
   const document = checkDocument(request.document, request.namespace);
   await admit(access, document);
-  const { outcome, record } = await storeRecord(access.cluster, document, { ...access.call, dryRun: request.dryRun });
+  const { outcome, record, previous } = await storeRecord(access.cluster, document, {
+    ...access.call,
+    dryRun: request.dryRun,
+  });
   if (record !== undefined)
     await untilCached(access, record, (seen) => seen !== undefined && !isNewer(record.version, seen.version));
-  return { namespace: document.namespace, name: document.name, outcome, autoscaler: record && publicPart(record) };
+  const { namespace, name, spec } = document;
+  const neighbours = await listRecords(access.cluster, access.observer, namespace).catch(unlessNotFound);
+  const warnings = rivalWarnings(document, spec.scaleTargetRef, neighbours ?? []);
+  const before = previous && { min: previous.minInstance, max: previous.maxInstance };
+  return { namespace, name, outcome, autoscaler: record && publicPart(record), before, warnings };
 }
 
 /** Writes only the parts that are given, so a caller's old copy of the rest overwrites nothing. */
@@ -49,13 +68,29 @@ export async function update(
   return publicPart(await changeRecord(access.cluster, record, change, access.call));
 }
 
-/** The target keeps the size that it has. */
-export async function remove(name: AutoscalerName, access: ClusterAccess): Promise<{ deleted: boolean }> {
-  checkNamespace(access.limits, name.namespace);
-  const record = await fetchRecord(access.cluster, name, access.call);
-  const deleted = record !== undefined && (await access.cluster.api.delete(addressOf(name), record.uid, access.call));
-  if (deleted) await untilCached(access, name, (seen) => seen?.uid !== record.uid || seen.deleting);
-  return { deleted };
+/** The target keeps the size that it has, unless the autoscaler took it to zero: nothing else would bring it back. */
+export async function remove(name: AutoscalerName, access: ClusterAccess): Promise<Removed> {
+  const { cluster, limits, call } = access;
+  checkNamespace(limits, name.namespace);
+  const record = await fetchRecord(cluster, name, call);
+  if (record === undefined || !(await cluster.api.delete(addressOf(name), record.uid, call))) return { deleted: false };
+  // The mark's finalizer keeps the record until the workload is back.
+  const left = await fetchRecord(cluster, name, call);
+  const restored = left?.uid === record.uid ? await restoreFromZero(access, left) : undefined;
+  await untilCached(access, name, (seen) => seen?.uid !== record.uid || seen.deleting);
+  return { deleted: true, restored };
+}
+
+async function restoreFromZero(access: ClusterAccess, record: AutoscalerRecord): Promise<Removed['restored']> {
+  if (record.zeroMark === undefined) return undefined;
+  const { target, replicas } = record.zeroMark;
+  const isAtZero = await isStillAtZero(access.cluster, record, access.call);
+  if (isAtZero) {
+    checkReplicas(access.limits, 'minInstance', replicas);
+    await scaleWorkload(access, record, { target, from: 0, to: replicas, reason: DELETED });
+  }
+  await clearZeroMark(access.cluster, record, access.call);
+  return isAtZero ? { kind: target.kind, name: target.name, replicas } : undefined;
 }
 
 export function withUuid(record: AutoscalerRecord | undefined, uuid: string): AutoscalerRecord {

@@ -1,5 +1,6 @@
 import { setImmediate, setTimeout as delay } from 'node:timers/promises';
 import {
+  restoreReason,
   targetRefOf,
   unreadTarget,
   withoutRivals,
@@ -7,8 +8,9 @@ import {
 } from '../../domain/autoscaler/eligibility.ts';
 import type { AutoscalerRecord } from '../../domain/autoscaler/record.ts';
 import type { TargetRef } from '../../domain/autoscaler/spec.ts';
-import { bcsTarget, workloadTarget, type Target } from '../../domain/autoscaler/target.ts';
-import type { Limits } from '../../domain/limits.ts';
+import { bcsTarget, IDLE, workloadTarget, type Target } from '../../domain/autoscaler/target.ts';
+import type { ZeroMark } from '../../domain/autoscaler/zero.ts';
+import { namespaceRefusal, type Limits } from '../../domain/limits.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import type { Observer } from '../client/observer.ts';
@@ -26,11 +28,16 @@ export interface ClusterAccess {
 }
 
 /** From the caches. */
-export async function readTarget(access: ClusterAccess, namespace: string, ref: TargetRef): Promise<Target> {
+export async function readTarget(
+  access: ClusterAccess,
+  namespace: string,
+  ref: TargetRef,
+  mark?: ZeroMark,
+): Promise<Target> {
   const { cluster, observer } = access;
   const { apiVersion } = ref;
   if (apiVersion !== undefined) {
-    return workloadTarget(ref, await readWorkload(cluster, observer, { ...ref, apiVersion, namespace }));
+    return workloadTarget(ref, await readWorkload(cluster, observer, { ...ref, apiVersion, namespace }), mark);
   }
   const { deployment, application } = await readBcsTarget(cached(observer), namespace, ref);
   return bcsTarget(ref, deployment, application);
@@ -51,8 +58,7 @@ export async function readTargets(
   const bcsRefusal = access.bcsRefusal();
   const found: RecordWithTarget[] = [];
   const read = async (record: AutoscalerRecord): Promise<void> => {
-    const ref = targetRefOf(record, access.limits, bcsRefusal);
-    const target = 'block' in ref ? ref : await readTarget(access, record.namespace, ref).catch(unreadTarget);
+    const target = await targetOf(access, record, bcsRefusal).catch(unreadTarget);
     found.push({ record, target });
   };
   const reads: Array<Promise<void>> = [];
@@ -60,4 +66,17 @@ export async function readTargets(
   const all = Promise.all(reads);
   await (patience === undefined ? all : Promise.race([all, delay(patience, undefined, { ref: false })]));
   return withoutRivals(found);
+}
+
+/** The workload that the record must first bring back from zero, if there is one; otherwise what its spec names. */
+async function targetOf(access: ClusterAccess, record: AutoscalerRecord, bcsRefusal?: string): Promise<Target> {
+  const { namespace, zeroMark: mark } = record;
+  const ref = targetRefOf(record, access.limits, bcsRefusal);
+  const reason = mark && restoreReason(record, ref);
+  if (mark && reason && namespaceRefusal(access.limits, namespace) === undefined) {
+    const marked = await readTarget(access, namespace, mark.target, mark).catch(unreadTarget);
+    if (marked.block?.code === 'Unavailable') return marked;
+    if (!marked.block && marked.status === IDLE) return { ...marked, restore: { to: mark.replicas, reason } };
+  }
+  return 'block' in ref ? ref : readTarget(access, namespace, ref, mark);
 }

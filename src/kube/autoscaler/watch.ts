@@ -23,6 +23,7 @@ export async function watchUntilReport(
   onPass: (progress: object) => void,
 ): Promise<WatchReport> {
   const patientUntil = Date.now() + OUTCOME_PATIENCE;
+  monitor.takeOver(known.windows);
   for (;;) {
     const started = Date.now();
     try {
@@ -33,8 +34,9 @@ export async function watchUntilReport(
         const event = { reason: block.code, message: block.reason, key: digestOf(block) };
         recordEvent(access.cluster, record, { type: 'Warning', ...event });
       }
-      if (report.orders.length > 0 || report.changes.length > 0 || known.problem !== undefined) return report;
-      if (started > patientUntil && awaitsOutcome(decided, known)) return report;
+      const isNew = report.orders.length > 0 || report.changes.length > 0 || known.problem !== undefined;
+      if (isNew || (started > patientUntil && awaitsOutcome(decided, known)))
+        return { ...report, windows: monitor.handOver() };
     } catch (error) {
       if (!(error instanceof KubetideError)) throw error;
       const problem = redact(error.message);

@@ -4,6 +4,7 @@ import { toStored, type CheckedDocument } from '../../domain/autoscaler/document
 import { overlay, type JsonObject } from '../../domain/autoscaler/any-case.ts';
 import { keyOf, type AutoscalerName } from '../../domain/autoscaler/names.ts';
 import { readRecord, storageNamespace, type AutoscalerRecord } from '../../domain/autoscaler/record.ts';
+import type { AutoscalerSpec } from '../../domain/autoscaler/spec.ts';
 import type { AutoscalerStatus } from '../../domain/autoscaler/status.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import type { Call, JsonPatch } from '../client/api.ts';
@@ -37,7 +38,7 @@ export async function storeRecord(
   cluster: Cluster,
   document: CheckedDocument,
   call: Call,
-): Promise<{ outcome: StoreOutcome; record?: AutoscalerRecord }> {
+): Promise<{ outcome: StoreOutcome; record?: AutoscalerRecord; previous?: AutoscalerSpec }> {
   for (let attempt = 1; ; attempt++) {
     const stored = await fetchRecord(cluster, document, call);
     if (stored?.deleting) throw new KubetideError('Conflict', `autoscaler ${keyOf(document)} is being deleted`);
@@ -48,7 +49,7 @@ export async function storeRecord(
     try {
       const writing =
         stored === undefined ? create(cluster, document, wanted, call) : replace(cluster, stored, wanted, call);
-      return { outcome, record: await writing };
+      return { outcome, record: await writing, previous: stored?.spec };
     } catch (error) {
       await beforeRetry(error, attempt);
     }

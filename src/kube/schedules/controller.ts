@@ -2,19 +2,22 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { KubetideError } from '../../domain/errors.ts';
 import { shortHash } from '../../domain/hash.ts';
 import { namespaceRefusal, type Limits } from '../../domain/limits.ts';
+import { fitting } from '../../domain/payload.ts';
 import { Attempts } from '../../domain/schedules/attempts.ts';
 import { Evaluator } from '../../domain/schedules/evaluator.ts';
 import type { ScheduleOptions } from '../../domain/schedules/options.ts';
-import type { ScheduleNote, SchedulesReport } from '../../domain/schedules/status.ts';
+import type { Adjustment, ScheduleNote, SchedulesReport } from '../../domain/schedules/status.ts';
 import { MOST_NOTES, noteOn, overviewOf } from '../../domain/schedules/overview.ts';
 import { planTasks, subjectOf, type Task } from '../../domain/schedules/plan.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
-import { perform, recordEvent } from './writes.ts';
+import { perform, recordEvent, type Written } from './writes.ts';
 import { takeSnapshot } from './reads.ts';
 
 /** After this long, other work goes on beside a write, so that a namespace whose webhook hangs delays no other. */
 const SLOW_WRITE = 500;
+/** About 2,000 of them, and below the size at which Temporal warns of a payload. */
+const ADJUSTMENT_BYTES = 400_000;
 
 /** Keeps one cluster in line with its schedules, from watches. It makes no request unless there is something to do. */
 export class ScheduleController {
@@ -37,7 +40,8 @@ export class ScheduleController {
     const attempts = (this.#attempts = this.#attempts.withoutRunning());
     return this.#cluster.observe(call.signal, async (observer) => {
       const running = new Set<Promise<void>>();
-      const adjustments: ScheduleNote[] = [];
+      const adjustments: Adjustment[] = [];
+      const closedGaps: ScheduleNote[] = [];
       const switches: ScheduleNote[] = [];
       for (;;) {
         const snapshot = await takeSnapshot(this.#cluster.scopes(undefined), (view, namespace) =>
@@ -48,8 +52,9 @@ export class ScheduleController {
         const permitted = plan.tasks.filter((task) => this.#mayChange(subjectOf(task)));
         for (const task of attempts.begin(permitted, now)) {
           const attempt: Promise<void> = this.#attempt(task, attempts, call).then((change) => {
-            const notes = task.type === 'closeGap' ? adjustments : switches;
-            if (change !== undefined) notes.push(noteOn(task, change));
+            const notes = task.type === 'closeGap' ? closedGaps : switches;
+            if (change !== undefined) notes.push(noteOn(task, change.message));
+            if (change?.adjustment) adjustments.push(change.adjustment);
             running.delete(attempt);
           });
           running.add(attempt);
@@ -58,11 +63,12 @@ export class ScheduleController {
           await Promise.race([Promise.all(running), delay(SLOW_WRITE)]);
           continue;
         }
-        const changes = [...adjustments, ...switches];
+        const changes = [...closedGaps, ...switches];
         const overview = overviewOf({ snapshot, plan, attempts, evaluator: this.#evaluator, now });
         const digest = shortHash(JSON.stringify(overview));
         if (changes.length > 0 || digest !== seen) {
-          return { overview, digest, changeCount: changes.length, changes: changes.slice(0, MOST_NOTES) };
+          const report = { overview, digest, changeCount: changes.length, changes: changes.slice(0, MOST_NOTES) };
+          return { ...report, adjustments: fitting(adjustments, ADJUSTMENT_BYTES) };
         }
         await observer.nextChange(Math.min(plan.until, attempts.nextDue()));
       }
@@ -74,7 +80,7 @@ export class ScheduleController {
   }
 
   /** Says what it changed, if anything. */
-  async #attempt(task: Task, attempts: Attempts, call: Call): Promise<string | undefined> {
+  async #attempt(task: Task, attempts: Attempts, call: Call): Promise<Written | undefined> {
     try {
       const change = await perform(this.#cluster, task, this.#limits, call);
       attempts.succeeded(task, change !== undefined, Date.now());

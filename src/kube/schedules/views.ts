@@ -54,7 +54,9 @@ const hpaSchema = schemaOf<V2HorizontalPodAutoscaler>()(
         .array(
           z.object({
             type: z.string(),
-            object: z.object({ describedObject: reference, target: z.object({ averageValue: quantity }) }).optional(),
+            object: z
+              .object({ describedObject: reference, target: z.object({ type: z.string(), averageValue: quantity }) })
+              .optional(),
           }),
         )
         .default([]),
@@ -77,7 +79,8 @@ export const SCHEDULED_HPAS: View<ScheduledHpa | undefined> = {
       const kind = SCHEDULE_KINDS.find((known) => known === named);
       if (kind === undefined || groupOf(apiVersion) !== SCHEDULE_GROUP) return [];
       const namespace = kind === 'ScalingSchedule' ? metadata.namespace : undefined;
-      return [{ schedule: { kind, namespace, name }, averageValue: object.target.averageValue }];
+      const averageValue = object.target.type === 'Value' ? undefined : object.target.averageValue;
+      return [{ schedule: { kind, namespace, name }, averageValue }];
     });
     if (metrics.length === 0) return undefined;
     return {

@@ -2,6 +2,7 @@ import { checkReplicas, type Limits } from '../../domain/limits.ts';
 import { isIgnoredGap, type ScheduledHpa } from '../../domain/schedules/gap.ts';
 import { pathName, SCHEDULE_API_VERSION } from '../../domain/schedules/schedule.ts';
 import { subjectOf, type CloseGap, type SetActive, type Task } from '../../domain/schedules/plan.ts';
+import type { Adjustment } from '../../domain/schedules/status.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { ApiError, hasStatus } from '../client/errors.ts';
@@ -12,8 +13,13 @@ import { SCHEDULE_VIEWS } from './views.ts';
 
 const MOST_CONFLICTS = 5;
 
+export interface Written {
+  message: string;
+  adjustment?: Adjustment;
+}
+
 /** Says what it changed, if anything. Every write is conditional, so a task is safe to repeat or to run late. */
-export async function perform(cluster: Cluster, task: Task, limits: Limits, call: Call): Promise<string | undefined> {
+export async function perform(cluster: Cluster, task: Task, limits: Limits, call: Call): Promise<Written | undefined> {
   if (task.type === 'setActive') return setActive(cluster, task, call);
   if (task.type === 'closeGap') return closeGap(cluster, task, limits, call);
   const { reason, message, schedule } = task;
@@ -26,12 +32,12 @@ export function recordEvent(cluster: Cluster, task: Task, event: Omit<KubeEvent,
   cluster.events.record({ ...event, object: { apiVersion, ...subjectOf(task) } });
 }
 
-async function setActive({ api }: Cluster, { schedule, active }: SetActive, call: Call): Promise<string | undefined> {
+async function setActive({ api }: Cluster, { schedule, active }: SetActive, call: Call): Promise<Written | undefined> {
   const { kind, namespace, name, resourceVersion } = schedule;
   const address = { resource: SCHEDULE_VIEWS[kind].resource, namespace, name, subresource: 'status' };
   try {
     await api.patch(address, { metadata: { resourceVersion }, status: { active } }, call);
-    return active ? 'became active' : 'became inactive';
+    return { message: active ? 'became active' : 'became inactive' };
   } catch (error) {
     // The schedule has changed or gone, and the watch is about to say so.
     if (hasStatus(error, 409) || hasStatus(error, 404)) return undefined;
@@ -39,7 +45,7 @@ async function setActive({ api }: Cluster, { schedule, active }: SetActive, call
   }
 }
 
-async function closeGap(cluster: Cluster, task: CloseGap, limits: Limits, call: Call): Promise<string | undefined> {
+async function closeGap(cluster: Cluster, task: CloseGap, limits: Limits, call: Call): Promise<Written | undefined> {
   const { hpa, demand, tolerance } = task;
   for (let conflicts = 0; ; conflicts++) {
     const { address, scale } = await findScale(cluster, hpa, call);
@@ -59,7 +65,10 @@ async function closeGap(cluster: Cluster, task: CloseGap, limits: Limits, call: 
     const change = `adjusted replicas ${scale.replicas} -> ${demand.replicas}`;
     const message = `Scaling schedule '${demand.schedule.name}' ${change} based on metric: ${pathName(demand.schedule)}`;
     recordEvent(cluster, task, { type: 'Normal', reason: 'ScalingAdjusted', message, key: scale.resourceVersion });
-    return `${change} for ${pathName(demand.schedule)}`;
+    const { schedule, value, replicas: to } = demand;
+    const target = { kind: hpa.target.kind, name: hpa.target.name };
+    const adjustment = { namespace: hpa.namespace, hpa: hpa.name, target, from: scale.replicas, to, schedule, value };
+    return { message: `${change} for ${pathName(schedule)}`, adjustment };
   }
 }
 

@@ -7,16 +7,18 @@ import {
   loopHistory,
   QUICK,
   eventually,
+  storedObject,
   storedStatus,
   useBcsCrds,
   type Named,
 } from '../../support/autoscaler-cluster.ts';
-import { autoscaler, queryMetric, resourceMetric } from '../../support/autoscalers.ts';
+import { autoscaler, queryMetric, resourceMetric, wrapped } from '../../support/autoscalers.ts';
 import { serve } from '../../support/bcs.ts';
 import { recordHistory } from '../../support/histories.ts';
 import { useInstall } from '../../support/install.ts';
 import { deployment, hpa, scalableCrd, statefulSet } from '../../support/manifests.ts';
 import { admin, installCrd, newFolder, newServiceAccount, uniqueName } from '../../support/sandbox.ts';
+import { runCli } from '../../support/worker.ts';
 
 const prefix = uniqueName('metric');
 const queues = new Map([
@@ -79,6 +81,29 @@ const expectBlock = ({ metadata }: Workload, code: string, reason = '') =>
   eventually(() => blockOf(install.client, metadata), { code, reason: expect.stringContaining(reason) });
 const explain = ({ metadata: { namespace, name } }: Workload) =>
   install.client.autoscalers.explain({ namespace, name });
+
+const nameOf = ({ metadata: { namespace, name } }: Workload): Named => ({ namespace, name });
+const setCpu = ({ namespace }: Named, cpu: string) =>
+  admin.patch(`/api/v1/namespaces/${namespace}`, { metadata: { annotations: { 'sandbox.kubetide.dev/cpu': cpu } } });
+
+/** A policy whose one window is open. */
+const policyFor = ({ namespace, name }: Named, ask: object) => ({
+  apiVersion: 'kubetide.dev/v1',
+  kind: 'ScalingPolicy',
+  metadata: { name },
+  spec: {
+    timeZone: 'UTC',
+    targets: [{ namespace, kind: 'Deployment', name }],
+    windows: [
+      {
+        name: 'now',
+        from: new Date(Date.now() - 60_000).toISOString(),
+        until: new Date(Date.now() + 3_600_000).toISOString(),
+        ...ask,
+      },
+    ],
+  },
+});
 
 async function created<T extends Workload>(workload: T) {
   await admin.create(workload);
@@ -197,8 +222,6 @@ describe.concurrent('a Kubernetes target', () => {
   });
 
   test.each([
-    ['nan', '0/0', 'gives NaN'],
-    ['none', 'queue_length{queue="none"}', 'gives no series'],
     ['several', 'queue_length', 'gives several series'],
     ['syntax', 'sum(', 'is refused'],
   ])('a bad query leaves its target alone: %s', async (name, query, reason) => {
@@ -208,6 +231,78 @@ describe.concurrent('a Kubernetes target', () => {
     expect(await replicasOf(workload)).toBe(3);
   });
 
+  test.each([
+    ['none', 'queue_length{queue="none"}', 'gives no series'],
+    ['nan', '0/0', 'gives NaN'],
+  ])('a query without data abstains, so CPU scales up and nothing scales down: %s', async (name, query, reason) => {
+    const named = await newName(name, { 'sandbox.kubetide.dev/cpu': '1m' });
+    const workload = await created(deployment({ ...named, replicas: 3 }));
+    const metrics = [resourceMetric('cpu', 50), queryMetric(query, 'AverageValue', 10)];
+    await store(workload, { metrics, maxInstance: 4, behavior: { scaleDownDelay: '0' } });
+    await eventually(async () => (await explain(workload)).decision.votes, [{ vote: 'down' }, { vote: 'abstain' }]);
+    await expectBlock(workload, 'NoMetrics', reason);
+    expect(await replicasOf(workload)).toBe(3);
+    await setCpu(named, '400m');
+    await expectReplicas(workload, 4);
+  });
+
+  test('a dip in the readings scales nothing down, and a lasting fall does', async () => {
+    const workload = await created(deployment({ ...(await newName('dip')), replicas: 5, spec: { paused: true } }));
+    const within = (stabilizationWindow: string) =>
+      store(workload, { metrics: [queue('dip')], behavior: { scaleDownDelay: '0', stabilizationWindow } });
+    queues.set('dip', 50);
+    await within('1h');
+    await eventually(() => storedStatus(workload.metadata), {
+      CurrentMetrics: [{ Current: { targetAverageValue: 10 } }],
+    });
+    queues.set('dip', 0);
+    await eventually(() => storedStatus(workload.metadata), {
+      CurrentMetrics: [{ Current: { targetAverageValue: 0 } }],
+    });
+    const { stdout } = await install.cli('autoscaler', 'explain', 'dip', '-n', workload.metadata.namespace);
+    expect(stdout).toMatch(/Decision: +keep the size until .*: the metrics ask for 2/);
+    expect([await replicasOf(workload), (await storedStatus(workload.metadata))?.ScaleNumber]).toEqual([5, 0]);
+    await within('2s');
+    await expectReplicas(workload, 2);
+  });
+
+  test('when a floor ends, the workload lands on what its load needs', async () => {
+    const named = await newName('floor', { 'sandbox.kubetide.dev/cpu': '40m' });
+    const workload = await created(deployment({ ...named, replicas: 1 }));
+    await install.client.policies.apply(policyFor(named, { atLeast: 5 }));
+    await store(workload, { minInstance: 1, metrics: [resourceMetric('cpu', 50)] });
+    await eventually(() => explain(workload), { target: { size: 4, live: 5 } });
+    await install.client.policies.delete(named.name);
+    expect(await replicasOf(workload)).toBe(4);
+  });
+
+  test('edits and deletions enter the history, and apply warns of what will not work as written', async () => {
+    const named = await newName('edits');
+    const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'absent' };
+    const apply = (name: string, spec: object, ...flags: string[]) =>
+      runCli(
+        install.env,
+        ['autoscaler', 'apply', '-f', '-', ...flags],
+        JSON.stringify(autoscaler({ ...named, name }, { scaleTargetRef, ...spec })),
+      );
+    await install.client.autoscalers.store({ document: autoscaler(named, { scaleTargetRef }), by: 'alice' });
+    const edited = await apply('edits', { minInstance: 0 }, '--by', 'bob', '--reason', 'quiet nights');
+    expect(edited.stderr).toContain('spec.minInstance: 0 means 1; to scale to zero, set behavior.scaleToZero');
+    const second = await apply('second', {});
+    expect(second.stderr).toContain(
+      `${named.namespace}/second will do nothing, because the older ${named.namespace}/edits`,
+    );
+    await install.cli('autoscaler', 'delete', 'edits', '-n', named.namespace, '--by', 'carol', '--reason', 'retired');
+
+    const edits = async () =>
+      (await install.client.history({ ...named, kind: 'autoscaler' })).filter(({ target }) => target);
+    await eventually(edits, [
+      { action: 'create', by: 'alice', after: { min: 2, max: 10 } },
+      { action: 'edit', by: 'bob', reason: 'quiet nights', before: { min: 2 }, after: { min: 1 } },
+      { action: 'delete', by: 'carol', reason: 'retired' },
+    ]);
+  });
+
   test('a target with an HPA is refused, whichever came first', async () => {
     const named = await newName('hpa');
     const workload = await created(deployment({ ...named, replicas: 2 }));
@@ -215,6 +310,81 @@ describe.concurrent('a Kubernetes target', () => {
     await admin.create(hpa({ ...named, min: 2, max: 4 }));
     await expectBlock(workload, 'OtherScaler', 'HorizontalPodAutoscaler hpa');
     await expect(store(workload, { minInstance: 3 })).rejects.toMatchObject({ type: 'Conflict' });
+  });
+});
+
+describe.concurrent("a queue's worker with scaleToZero", () => {
+  const specFor = (name: string) => ({
+    minInstance: 1,
+    metrics: [queue(name)],
+    behavior: { scaleToZero: true, scaleDownDelay: '0', scaleUpDelay: '0' },
+  });
+  const marksOf = async ({ metadata }: Workload) => (await storedObject(metadata)).metadata['finalizers'] ?? [];
+  const rowOf = async ({ metadata }: Workload) =>
+    (await install.cli('autoscaler', 'list', '-n', metadata.namespace)).stdout;
+
+  async function idle(name: string) {
+    const workload = await created(deployment({ ...(await newName(name)), replicas: 1, spec: { paused: true } }));
+    queues.set(name, 0);
+    await store(workload, specFor(name));
+    await eventually(() => storedStatus(workload.metadata), { TargetRefStatus: 'Idle', ScaleNumber: 1 });
+    expect(await replicasOf(workload)).toBe(0);
+    return workload;
+  }
+
+  test("comes back for work, and stays down after someone's own stop", async () => {
+    const workload = await idle('zero');
+    expect(await rowOf(workload)).toMatch(/ 0 +Idle\n/);
+    queues.set('zero', 25);
+    await expectReplicas(workload, 3);
+    await eventually(() => marksOf(workload), []);
+
+    await admin.patch(workload, { spec: { replicas: 0 } });
+    await expectBlock(workload, 'Asleep', 'by someone else');
+    await eventually(() => storedStatus(workload.metadata), { TargetRefStatus: 'Asleep' });
+    expect(await rowOf(workload)).toMatch(/ 0 +Asleep\n/);
+    await install.client.autoscalers.delete(nameOf(workload));
+    expect(await replicasOf(workload)).toBe(0);
+  });
+
+  test('work does not end a sleep, and is served after it', async () => {
+    const workload = await idle('night');
+    await install.client.policies.apply(policyFor(workload.metadata, { atMost: 0 }));
+    queues.set('night', 25);
+    await expectBlock(workload, 'Asleep', 'is asleep');
+    expect(await replicasOf(workload)).toBe(0);
+    await install.client.policies.delete('night');
+    await expectReplicas(workload, 3);
+  });
+
+  test.each([
+    ['its data goes missing', 'blind', () => queues.delete('blind')],
+    ['the opt-in is removed', 'out', (workload) => store(workload, { ...specFor('out'), behavior: {} })],
+    [
+      'its autoscaler gets another target',
+      'moved',
+      (workload) =>
+        store(workload, {
+          ...specFor('moved'),
+          scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'other' },
+        }),
+    ],
+    ['an HPA takes over', 'taken', ({ metadata }) => admin.create(hpa({ ...metadata, min: 1, max: 4 }))],
+  ])('comes back when %s', async (_what, name, change) => {
+    const workload = await idle(name);
+    await change(workload);
+    await expectReplicas(workload, 1);
+    await eventually(() => marksOf(workload), []);
+  });
+
+  test.each([
+    ['kubetide', (workload) => install.client.autoscalers.delete(nameOf(workload))],
+    ['kubectl', (workload) => admin.delete(wrapped(workload))],
+  ])('comes back when its autoscaler is deleted with %s', async (name, remove) => {
+    const workload = await idle(name);
+    await remove(workload);
+    await eventually(() => install.client.autoscalers.exists(nameOf(workload)), false);
+    expect(await replicasOf(workload)).toBe(1);
   });
 });
 

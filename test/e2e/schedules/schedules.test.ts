@@ -110,6 +110,37 @@ describe.concurrent('a running controller', () => {
       .toEqual([`Normal: Scaling schedule 'lunch' adjusted replicas 10 -> 11 based on metric: ${namespace}/lunch`]);
     expect(await Promise.all([narrow, ...others].map(({ target }) => sizeOf(target)))).toEqual([11, 2, 0, 10, 10]);
     expect(writesTo(`${namespace}/deployments`)).toHaveLength(1);
+    const adjustments = async () =>
+      (await install.client.history({ namespace, kind: 'hpa', name: 'web' })).filter(({ target }) => target);
+    await expect.poll(adjustments).toMatchObject([
+      {
+        action: 'adjust',
+        by: 'ScalingSchedule/lunch',
+        target: { kind: 'Deployment' },
+        before: { replicas: 10 },
+        after: { replicas: 11 },
+      },
+    ]);
+  });
+
+  test('explain and list say what a schedule asks of an HPA, and warn of a target of the type Value', async ({
+    expect,
+  }) => {
+    const namespace = await newNamespace();
+    const source = await admin.create(schedule(namespace, 'lunch', [entry(30)]));
+    await scaled(source, { replicas: 1 });
+    const runaway = hpaFor(deployment({ namespace, name: 'worker' }), source);
+    runaway.spec.metrics[0].object.target = { type: 'Value', value: '10' };
+    await admin.create(runaway);
+
+    const explained = await holder.cli('explain', 'deploy/web', '-n', namespace);
+    expect(explained.stdout).toMatch(
+      /Schedule: +ScalingSchedule \S+\/lunch is at 30, which asks for 3 replicas until /,
+    );
+    expect(explained.stdout).toMatch(/Next: +ScalingSchedule \S+\/lunch asks for 0 replicas at /);
+    const { stdout } = await install.cli('schedules', 'list', '-n', namespace);
+    expect(stdout).toMatch(/lunch +30 .* 3, \? +web, worker\n/);
+    expect(stdout).toMatch(/warning: HPA \S+\/worker has a target of the type Value.* maximum of 50/);
   });
 
   test('a custom kind is scaled from a cluster schedule, when its HPA reports the gap', async ({ expect }) => {

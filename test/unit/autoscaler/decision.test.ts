@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { decide, type DecisionInput } from '../../../src/domain/autoscaler/decision.ts';
 import { rulesOf } from '../../../src/domain/autoscaler/options.ts';
 import { specSchema } from '../../../src/domain/autoscaler/spec.ts';
+import { stabilize } from '../../../src/domain/autoscaler/stabilization.ts';
 import { INITIAL_STATUS } from '../../../src/domain/autoscaler/status.ts';
 import { bcsTarget, workloadTarget } from '../../../src/domain/autoscaler/target.ts';
 import type { Measurement } from '../../../src/domain/autoscaler/votes.ts';
@@ -15,19 +16,20 @@ const CPU_AND_MEMORY = { metrics: [resourceMetric('cpu', 50), resourceMetric('me
 interface Case {
   size: number;
   live?: number;
+  ready?: number;
   readings: Array<number | Measurement | undefined>;
   spec?: object;
   last?: ['scaleUp' | 'scaleDown', secondsAgo: number];
   options?: object;
 }
 
-function inputOf({ size, live = size, readings, spec, last, options = {} }: Case): DecisionInput {
+function inputOf({ size, live = size, ready, readings, spec, last, options = {} }: Case): DecisionInput {
   return {
     spec: specSchema(true).parse(autoscaler({ namespace: 'shop', name: 'web' }, spec).spec),
     status: last
       ? { LastScaleOPeratorType: last[0], LastScaleTime: new Date(NOW - last[1] * 1000).toISOString() }
       : INITIAL_STATUS,
-    target: { id: 'web', status: 'Running', size, live },
+    target: { id: 'web', status: size === 0 && spec?.['behavior'] ? 'Idle' : 'Running', size, live, ready },
     measurements: readings.map((one) => (typeof one === 'number' ? { reading: { value: one, at: NOW } } : one)),
     rules: rulesOf(options),
     now: NOW,
@@ -230,7 +232,22 @@ describe('a Kubernetes workload', () => {
       3,
     ],
     ['a floor: idle pods do not lower the baseline', { size: 10, live: 40, readings: [5], spec: cpu }, 'stay'],
-    ['a floor: pods on target do not raise it', { size: 10, live: 40, readings: [50], spec: cpu }, 'stay'],
+    ['a floor: the baseline rises to what the load needs', { size: 10, live: 40, readings: [25], spec: cpu }, 20],
+    ['a floor: which may be every pod', { size: 10, live: 40, readings: [50], spec: cpu }, 40],
+    ['a floor: but no more, within the tolerance', { size: 10, live: 40, readings: [59], spec: cpu }, 40],
+    ['a floor: a load that the baseline can bear leaves it', { size: 10, live: 40, readings: [14], spec: cpu }, 'stay'],
+    ['a floor: pods that are starting are no load', { size: 2, live: 40, readings: ofPods(50, 2), spec: cpu }, 'stay'],
+    ['a floor: nor are they for a query', { size: 2, live: 40, ready: 2, readings: [10], spec: value }, 'stay'],
+    [
+      'a floor: the memory of its own pods is no load',
+      { size: 2, live: 40, readings: [45], spec: on(resourceMetric('memory', 50)) },
+      'stay',
+    ],
+    [
+      'a floor: a scale that added no pod delays no other',
+      { size: 10, live: 40, readings: [75], spec: cpu, last: ['scaleUp', 1] },
+      60,
+    ],
     ['a floor that is too low is outgrown', { size: 10, live: 40, readings: [75], spec: cpu }, 60],
     ['a ceiling: busy pods do not raise the baseline', { size: 10, live: 2, readings: [400], spec: cpu }, 'stay'],
     ['a ceiling: nor does a growing queue', { size: 10, live: 2, readings: [9000], spec: value }, 'stay'],
@@ -240,10 +257,103 @@ describe('a Kubernetes workload', () => {
     ['and under a ceiling', { size: 10, live: 2, readings: [50], spec: total }, 5],
     [
       'the bounds apply to the baseline, not to the held size',
-      { size: 10, live: 400, readings: [50], spec: cpu },
+      { size: 10, live: 400, readings: [1], spec: cpu },
       'stay',
     ],
   ]);
+});
+
+describe('scaling to zero', () => {
+  const queue = queryMetric('q', 'AverageValue', 10);
+  const spec = { scaleTargetRef: WORKLOAD, metrics: [queue], behavior: { scaleToZero: true } };
+  const withCpu = { ...spec, metrics: [queue, resourceMetric('cpu', 50)] };
+  const gone = { problem: 'gone' };
+  table([
+    ['an empty queue', { size: 5, readings: [0], spec }, 0],
+    ['from the minimum', { size: 2, readings: [0], spec }, 0],
+    ['only by opt-in', { size: 2, readings: [0], spec: { ...spec, behavior: {} } }, 'stay'],
+    ['any work keeps the minimum', { size: 5, readings: [1e-60], spec }, 2],
+    ['idle pods agree', { size: 2, readings: [0, 5], spec: withCpu }, 0],
+    ['busy pods do not', { size: 2, readings: [0, 45], spec: withCpu }, 'stay'],
+    ['nor pods that are still needed', { size: 10, readings: [0, 25], spec: withCpu }, 5],
+    ['idle pods alone are not enough', { size: 2, readings: [3, 0], spec: withCpu }, 'stay'],
+    ['never without data', { size: 2, readings: [gone], spec }, 'NoMetrics'],
+    ['or without part of it', { size: 2, readings: [0, gone], spec: withCpu }, 'NoMetrics'],
+    ['or on a 0 that could not be renewed', { size: 2, readings: [{ ...aged(0, 5), ...gone }], spec }, 'NoMetrics'],
+    ['at zero it stays while there is no work', { size: 0, readings: [0, gone], spec: withCpu }, 'stay'],
+    ['and waits for a first reading', { size: 0, readings: [undefined], spec }, 'wait'],
+    ['one job brings the minimum', { size: 0, readings: [1], spec }, 2],
+    ['many bring what they need, at once', { size: 0, readings: [70], spec, last: ['scaleUp', 1] }, 7],
+    ['missing data brings the minimum', { size: 0, readings: [gone], spec }, 2],
+    ['so does a partial answer', { size: 0, readings: [{ ...aged(0, 0), ...gone }], spec }, 2],
+    ['and a bad query', { size: 0, readings: [{ ...gone, badQuery: true }], spec }, 2],
+  ]);
+
+  test.each([
+    ['its own', { uid: 'a' }, 'Idle'],
+    ['unmarked', undefined, 'Asleep'],
+    ['marked for an earlier workload of the name', { uid: 'b' }, 'Asleep'],
+  ])('a zero that is %s', (_name, mark, status) =>
+    expect(workloadTarget(WORKLOAD, { uid: 'a', replicas: 0, baseline: 0 }, mark).status).toBe(status),
+  );
+
+  test.each([
+    [{ metrics: [resourceMetric('cpu', 50)] }, 'needs an External metric with an AverageValue target'],
+    [{ scaleTargetRef: { kind: 'Application', name: 'web' } }, 'only for Kubernetes workloads'],
+  ])('%j is refused', (changes, message) =>
+    expect(() => inputOf({ size: 1, readings: [], spec: { ...spec, ...changes } })).toThrow(message),
+  );
+});
+
+describe('the stabilisation window', () => {
+  const spec = { scaleTargetRef: WORKLOAD, minInstance: 1, metrics: [queryMetric('q', 'AverageValue', 10)] };
+
+  /** The scales of 10 pods in 20 minutes, as `[second, size]`, with a pass every 10 seconds. */
+  function scalesUnder(loadAt: (second: number) => number | Measurement, changes = {}) {
+    const scales: number[][] = [];
+    let [size, needed] = [10, undefined];
+    for (let second = 0; second < 1200; second += 10) {
+      const [now, load] = [NOW + second * 1000, loadAt(second)];
+      const readings = [typeof load === 'number' ? { reading: { value: load, at: now } } : load];
+      const input = { ...inputOf({ size, readings, spec: { ...spec, ...changes } }), now };
+      const result = stabilize(decide(input), needed, input);
+      needed = result.needed;
+      if (result.decision.action === 'scale') scales.push([second, (size = result.decision.to)]);
+    }
+    return scales;
+  }
+  const dip = (second: number) => (second === 600 ? 0 : 100);
+
+  test('a dip changes nothing', () => expect(scalesUnder(dip)).toEqual([]));
+
+  test('a lasting fall is followed one window later, through the sizes that were needed', () => {
+    expect(scalesUnder((second) => (second <= 100 ? 100 : second <= 200 ? 50 : 0))).toEqual([
+      [400, 5],
+      [500, 1],
+    ]);
+  });
+
+  test('a worker that has just started waits a whole window', () => expect(scalesUnder(() => 0)).toEqual([[300, 1]]));
+
+  test('time without data does not count', () => {
+    expect(scalesUnder((second) => (second > 0 && second < 600 ? { problem: 'gone' } : 0))).toEqual([[900, 1]]);
+  });
+
+  test('one failed sample does not start it again', () => {
+    expect(scalesUnder((second) => (second === 100 ? { problem: 'gone' } : 0))).toEqual([[300, 1]]);
+  });
+
+  test('it does not hold back the maximum', () => expect(scalesUnder(() => 100, { maxInstance: 6 })).toEqual([[0, 6]]));
+
+  test.each([
+    ['an autoscaler may turn it off', { behavior: { stabilizationWindow: '0' } }],
+    ['a BCS target has none', { scaleTargetRef: { kind: 'Application', name: 'web' } }],
+  ])('%s', (_name, changes) =>
+    expect(scalesUnder(dip, changes)).toEqual([
+      [600, 1],
+      [610, 10],
+    ]),
+  );
 });
 
 test('a decision gives its reason', () => {

@@ -9,10 +9,13 @@ import { knownOf, noteReport, noteOutcome, statusOf, type LoopState } from '../.
 import { reportOf } from '../../../src/domain/autoscaler/report.ts';
 import { DEFAULT_OPTIONS, rulesOf } from '../../../src/domain/autoscaler/options.ts';
 import { readRecord } from '../../../src/domain/autoscaler/record.ts';
+import { readWorkload } from '../../../src/kube/holds/baseline.ts';
 import { ApiError } from '../../../src/kube/client/errors.ts';
 import { SILENT } from '../../../src/domain/log.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { autoscaler, queryMetric, wrapped } from '../../support/autoscalers.ts';
+
+vi.mock('../../../src/kube/holds/baseline.ts');
 
 const recordOf = (name = 'web', spec = {}) =>
   readRecord(
@@ -24,7 +27,7 @@ const NOON = '2027-01-04T12:00:00.000Z';
 const statusIn = (state: LoopState) => statusOf(state, 'prod', DEFAULT_OPTIONS);
 const NOTHING = { orders: [], changes: [] };
 
-const accessTo = (observer = {}, patch = vi.fn()) => ({
+const accessTo = (observer = {}, patch = vi.fn(async () => undefined)) => ({
   cluster: { scopes: () => [undefined], api: { patch }, caches: { remember: () => undefined } },
   observer,
   limits: settingsSchema.parse({}),
@@ -80,6 +83,8 @@ test.each([
 
   let passes = 0;
   const monitor = {
+    takeOver: () => undefined,
+    handOver: () => undefined,
     async pass() {
       if (++passes > 10) throw new Error('it is still left alone');
       vi.setSystemTime(passes * 30_000);
@@ -198,6 +203,30 @@ describe('a pass that began before another and ends after it', () => {
     await monitor.settled();
     expect(patch).toHaveBeenCalledTimes(1);
   });
+});
+
+test('a stabilisation window goes on when the watch moves from worker to worker', async () => {
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.parse(NOON) });
+  onTestFinished(() => vi.useRealTimers());
+  const scaleTargetRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+  const record = recordOf('web', { scaleTargetRef, metrics: [queryMetric('q', 'AverageValue', 10)] });
+  vi.mocked(readWorkload).mockResolvedValue({ uid: 'a', replicas: 8, baseline: 8 });
+  const access = accessTo({ list: async () => [record] });
+  const workers = [0, 1].map(() => new Monitor({ prometheus: { ask: async () => ({ value: 0 }) } }, SILENT));
+  const { state } = newLoop();
+  const actions = [];
+  for (let watch = 0; watch < 4; watch++) {
+    const monitor = workers[watch % 2];
+    monitor.takeOver(knownOf(state).windows);
+    for (let pass = 0; pass < 9; pass++) {
+      vi.setSystemTime(Date.now() + 10_000);
+      actions.push((await monitor.pass(access, rulesOf({})))[0].decision.action);
+      await monitor.settled();
+    }
+    noteReport(state, { ...NOTHING, windows: monitor.handOver() }, Date.now());
+  }
+  // The first pass only starts a sample, and five minutes are 30 more.
+  expect(actions.indexOf('scale')).toBe(31);
 });
 
 test('tasks run a few at a time, and those that hang let the next begin', async () => {

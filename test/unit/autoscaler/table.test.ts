@@ -14,3 +14,21 @@ test.each([
   const [, row] = autoscalerTable([autoscaler], blocked && ({ blocked } as LoopStatus));
   expect(row?.split(/ +/).at(-1)).toBe(state);
 });
+
+test.each([
+  ['Asleep', 'Asleep', 0, '0'],
+  ['Asleep', 'Running', 7, '-'],
+  ['NoTarget', 'Running', 7, '-'],
+  ['Delayed', 'Running', 7, '7'],
+])(
+  'beside %s, a saved status of %s and %d is listed with the size %s',
+  (code, TargetRefStatus, CurrentInstance, size) => {
+    const autoscaler = {
+      namespace: 'shop',
+      name: 'web',
+      status: { ...INITIAL_STATUS, TargetRefStatus, CurrentInstance },
+    };
+    const [, row] = autoscalerTable([autoscaler], { blocked: [{ autoscaler: 'shop/web', code }] } as LoopStatus);
+    expect(row?.split(/ +/).at(-2)).toBe(size);
+  },
+);

@@ -157,3 +157,17 @@ test('the overview names the next schedule to begin or end, and stays the same t
   const ends = { subject, message: 'becomes inactive', at: '2027-01-04T13:10:00.000Z' };
   expect([-60, -10, -5, 65, 70].map(nextAt)).toEqual([begins, ends, ends, ends, undefined]);
 });
+
+test('a listing says how many replicas each HPA is asked for, and when that next changes', () => {
+  const source = fromNoon(1000);
+  const demandAt = (minutes, options) =>
+    listingOf('prod', snapshotOf([source], [hpaOn(source, 1, options)]), OPTIONS, NOON + minutes * 60_000).schedules[0]
+      .demands;
+  // The ramp begins at 11:50 with a value of 0, and falls from 13:00, at first to more than the maximum needs.
+  expect(demandAt(-30, {})).toEqual([
+    { hpa: 'shop/web', replicas: 0, next: { at: '2027-01-04T11:51:00.000Z', replicas: 10 } },
+  ]);
+  expect(demandAt(30, { max: 75 })).toMatchObject([
+    { replicas: 75, next: { at: '2027-01-04T13:02:00.001Z', replicas: 70 } },
+  ]);
+});
