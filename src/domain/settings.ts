@@ -71,6 +71,9 @@ export const settingsSchema = fields({
     .refine((most) => most <= MAX_INSTANCES, `must be at most ${MAX_INSTANCES}`)
     .default(MAX_INSTANCES)
     .describe('the most instances of one agent'),
+  agentNamespaces: list
+    .default([])
+    .describe("where to look for agents' records, without cluster-wide rights (default: all)"),
   fabricAddress: z
     .string()
     .trim()

@@ -29,7 +29,8 @@ export type { Explanation } from '../domain/inspect/explanation.ts';
 export type { InstancesInput } from '../client/agents/index.ts';
 export type { InstancesResult } from '../domain/agents/change.ts';
 export type { FabricStatus } from '../domain/agents/fabric.ts';
-export type { AgentRef, FollowFabricInput } from '../domain/agents/input.ts';
+export type { AgentRef, FollowFabricInput, RolloutInput } from '../domain/agents/input.ts';
+export type { RolloutStatus } from '../domain/agents/rollout.ts';
 export type { AgentOverview, AgentStatus } from '../domain/agents/status.ts';
 
 export type { ScheduleListing } from '../domain/schedules/listing.ts';

@@ -1,4 +1,5 @@
+import { keepAgentsRunning } from '../activities/agents/restart.ts';
 import type { ClusterJob } from '../activities/watch/index.ts';
 
 /** What one worker does for each cluster, whether or not any workflow has work there. */
-export const CLUSTER_JOBS: readonly ClusterJob[] = [];
+export const CLUSTER_JOBS: readonly ClusterJob[] = [keepAgentsRunning];

@@ -3,6 +3,8 @@ export { autoscalerStore } from './autoscaler/store.ts';
 export { doctor } from './doctor/workflow.ts';
 export { followFabric } from './agents/follow-fabric.ts';
 export { reconcileAgent } from './agents/workflow.ts';
+export { rollOutAgent } from './agents/rollout.ts';
+export { addInstances, removeInstances, waitForInstances } from './agents/wait.ts';
 export { resolveCluster } from './clusters/workflow.ts';
 export { listSchedules } from './schedules/list.ts';
 export { scalingSchedules } from './schedules/workflow.ts';

@@ -59,7 +59,9 @@ export async function startKudo() {
     return answers.get(key)?.() ?? [{ op: 'add', path: '/spec/planExecution', value }];
   }
 
+  const names = { kind: 'OperatorVersion', plural: 'operatorversions' };
   await installCrd(CRD);
+  await installCrd({ ...CRD, metadata: { name: 'operatorversions.kudo.dev' }, spec: { ...CRD.spec, names } });
   const close = await startWebhook<Instance>({
     name: 'instance-admission.kudo.dev',
     namespaceLabels: { kudo: name },
@@ -87,11 +89,16 @@ export async function startKudo() {
     attempts: (namespace: string, instance: string) => attempts.get(`${namespace}/${instance}`) ?? 0,
 
     /** As KUDO's controller: makes the pods that are missing, prunes none, and ends the scheduled plan. */
-    async runPlan(namespace: string, instance: string, outcome = { status: 'COMPLETE', message: '' }) {
+    async runPlan(
+      namespace: string,
+      instance: string,
+      outcome = { status: 'COMPLETE', message: '' },
+      { makesPods = true } = {},
+    ) {
       const { spec, metadata } = await kudo.get(namespace, instance);
       const { planName = '', uid } = spec.planExecution ?? {};
       if (planName === '') throw new Error('no plan is scheduled');
-      for (const hash of parse(spec.parameters!.instances!)) {
+      for (const hash of makesPods ? parse(spec.parameters!.instances!) : []) {
         await admin.apply(agentPod(namespace, metadata.labels[AGENT]!, hash, { instance }));
       }
       const planStatus = { [planName]: { ...outcome, uid, lastUpdatedTimestamp: new Date().toISOString() } };

@@ -65,7 +65,11 @@ agents:
   enabled: false
   # Whoever may create pods may use any account of their namespace, so keep this short. By default, rbac.namespaces.
   namespaces: []
+  # Keeps each agent's set in a ConfigMap, so that it outlives Temporal. RBAC then allows any ConfigMap of those namespaces.
+  records: true
   podTemplates: true
+  # For templates with the annotation kubetide.dev/keep-volumes.
+  volumes: false
   kudo: false
   # Also set settings.fabricAddress.
   fabric: false

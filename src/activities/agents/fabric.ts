@@ -2,11 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { activityInfo, getClient } from '@temporalio/activity';
 import { WorkflowNotFoundError, type Client, type WorkflowHandle } from '@temporalio/client';
 import { followFabricSchema } from '../../domain/agents/input.ts';
-import { agentSummary, agentWorkflowId } from '../../domain/agents/names.ts';
+import { agentWorkflowId } from '../../domain/agents/names.ts';
 import type { FabricNews, FabricStatus } from '../../domain/agents/fabric.ts';
 import type { Attribution } from '../../domain/attribution.ts';
 import { KubetideError, messageOf } from '../../domain/errors.ts';
-import { requestDetails } from '../../domain/markdown.ts';
 import { checkNamespace } from '../../domain/limits.ts';
 import { validate } from '../../domain/validate.ts';
 import { resolveOneCluster, type ClusterRef } from '../../domain/where.ts';
@@ -15,7 +14,8 @@ import { FabricRecord } from '../../kube/agents/fabric-record.ts';
 import { activity, type Attempt } from '../support/attempt.ts';
 import type { Dependencies } from '../support/dependencies.ts';
 import { ownWorkflow, retryAnyway } from '../support/long-running.ts';
-import { fabricNewsSignal, fabricStatusQuery } from '../../workflows/agents/messages.ts';
+import { fabricNewsSignal, fabricStatusQuery, instancesSignals } from '../../workflows/agents/messages.ts';
+import { startOptions } from './agent-workflow.ts';
 
 interface Place {
   context: string;
@@ -101,16 +101,9 @@ function agentWorkflows(client: Client, taskQueue: string, place: Place, attempt
     setInstances: async (agent, instances) => {
       attempt.beforeSending();
       const message = { instances, by: 'Fabric' };
+      const start = startOptions({ ...place, agent }, taskQueue, message);
       await client.workflow
-        .signalWithStart('reconcileAgent', {
-          workflowId: idOf(agent),
-          taskQueue,
-          args: [{ cluster: context, namespace, agent, ...message }],
-          staticSummary: agentSummary({ namespace, agent }),
-          staticDetails: requestDetails(message),
-          signal: 'setInstances',
-          signalArgs: [message],
-        })
+        .signalWithStart('reconcileAgent', { ...start, signal: instancesSignals.set, signalArgs: [message] })
         .catch(unavailable);
     },
     isRunning: (agent) =>

@@ -25,25 +25,48 @@ export function defineStatus(parent: Command): void {
 }
 
 function linesOf(status: AgentStatus): string[] {
-  const { cluster, namespace, agent, state, problem, count, counts, backEnds, lastChange, warnings } = status;
+  const {
+    cluster,
+    namespace,
+    agent,
+    state,
+    problem,
+    count,
+    counts,
+    backEnds,
+    lastChange,
+    warnings,
+    notices = [],
+    outdated,
+  } = status;
+  const hasAddresses = status.instances.some(({ address }) => address !== undefined);
   const head = [
     `${namespace}/${agent} in ${cluster}: ${plural(count, 'instance')}, ${state}`,
     ...(problem ? [`Problem:  ${problem.message}`] : []),
     ...backEnds.map((backEnd) => `From:     ${describeBackEnd(backEnd)}`),
     `Pods:     ${describeCounts(counts)}`,
+    ...(outdated
+      ? [
+          `Outdated: ${plural(outdated, 'pod')} of an older template. "kubetide agents rollout ${agent} -n ${namespace}" replaces them.`,
+        ]
+      : []),
     ...(lastChange ? [`Changed:  ${describeChange(lastChange)}`] : []),
+    ...notices.map((notice) => `Warning:  ${notice}`),
     ...warnings.map(({ at, message }) => `Warning:  ${when(at)}: ${message}`),
   ];
   const rows = status.instances.map((one) => [
     one.id,
-    one.reason === undefined ? one.state : `${one.state} (${one.reason})`,
+    `${one.state}${one.reason === undefined ? '' : ` (${one.reason})`}${one.outdated ? ', outdated' : ''}`,
     one.restarts ?? 0,
     one.pod ?? '',
     one.hash.slice(0, 8),
+    ...(hasAddresses ? [one.address ?? ''] : []),
   ]);
   return [
     ...head.map(printable),
-    ...(count > 0 ? ['', ...table(['ID', 'STATE', 'RESTARTS', 'POD', 'HASH'], rows)] : []),
+    ...(count > 0
+      ? ['', ...table(['ID', 'STATE', 'RESTARTS', 'POD', 'HASH', ...(hasAddresses ? ['ADDRESS'] : [])], rows)]
+      : []),
   ];
 }
 

@@ -29,6 +29,8 @@ export function defineStop(parent: Command): void {
       const target = agentFrom(agent, flags);
       await withWorker((kubetide) => kubetide.agents.stop(target));
       const { namespace } = target;
-      print({ namespace, agent }, output, () => [`${namespace}/${agent}: stopped; its pods stay as they are`]);
+      print({ namespace, agent }, output, () => [
+        `${namespace}/${agent} is stopped. Its pods stay as they are, and the next set, add or remove starts it again.`,
+      ]);
     });
 }

@@ -1,8 +1,14 @@
 import pLimit from 'p-limit';
 import { parseChange, type InstancesMessage, type InstancesResult, type Verb } from '../../domain/agents/change.ts';
-import { followFabricSchema, reconcileAgentSchema } from '../../domain/agents/input.ts';
-import type { AgentRef, FabricTarget, FollowFabricInput } from '../../domain/agents/input.ts';
-import { agentSummary, agentWorkflowId, fabricWorkflowId } from '../../domain/agents/names.ts';
+import { followFabricSchema, reconcileAgentSchema, rolloutSchema } from '../../domain/agents/input.ts';
+import type {
+  AgentRef,
+  FabricTarget,
+  FollowFabricInput,
+  InstancesInput,
+  RolloutInput,
+} from '../../domain/agents/input.ts';
+import { agentSummary, agentWorkflowId, fabricWorkflowId, rolloutWorkflowId } from '../../domain/agents/names.ts';
 import type { FabricStatus } from '../../domain/agents/fabric.ts';
 import type { AgentOverview, AgentStatus } from '../../domain/agents/status.ts';
 import { isFailure, toFailure, type Failure } from '../../domain/errors.ts';
@@ -18,9 +24,20 @@ import {
   fabricStatusQuery,
   instancesSignals,
   instancesUpdates,
+  rolloutStatusQuery,
+  rolloutUpdates,
 } from '../../workflows/agents/messages.ts';
+import type { RolloutStatus } from '../../domain/agents/rollout.ts';
+import type { WaitResult } from '../../domain/agents/wait.ts';
+import type { Attribution } from '../../domain/attribution.ts';
+import { parseDuration } from '../../domain/duration.ts';
 
-export interface InstancesInput extends AgentRef, InstancesMessage {}
+export type { InstancesInput };
+
+export interface Waiting {
+  /** Also waits, within `timeout`, until the pods of the ids that are wanted are Ready and those of the others are gone. */
+  wait?: boolean;
+}
 
 export interface AgentList {
   agents: AgentOverview[];
@@ -30,6 +47,7 @@ export interface AgentList {
 }
 
 const QUERIES_AT_ONCE = 16;
+const DEFAULT_WAIT = '10m';
 
 /** Agents, each with one pod for each id. A change starts the agent's workflow if it is not running. */
 export class Agents {
@@ -42,16 +60,16 @@ export class Agents {
   }
 
   /** Replaces the set, and waits until the cluster agrees. */
-  set(request: InstancesInput): Promise<InstancesResult> {
+  set(request: InstancesInput & Waiting): Promise<InstancesResult> {
     return this.#update('set', request);
   }
 
-  /** An agent that has no workflow starts from the set that the cluster has. So it does for `remove`. */
-  add(request: InstancesInput): Promise<InstancesResult> {
+  /** An agent that has no workflow starts from the set that the cluster has recorded. So it does for `remove`. */
+  add(request: InstancesInput & Waiting): Promise<InstancesResult> {
     return this.#update('add', request);
   }
 
-  remove(request: InstancesInput): Promise<InstancesResult> {
+  remove(request: InstancesInput & Waiting): Promise<InstancesResult> {
     return this.#update('remove', request);
   }
 
@@ -100,7 +118,7 @@ export class Agents {
     return list;
   }
 
-  /** Ends the agent's workflow. Its pods stay as they are. */
+  /** Ends the agent's workflow. Its pods and its recorded set stay as they are, until the next change. */
   async stop(target: AgentRef): Promise<void> {
     await this.#workflows.stop(await this.#agentId(target));
   }
@@ -126,19 +144,75 @@ export class Agents {
     await this.#workflows.stop(idIn(await this.#contextOf(where, idIn)));
   }
 
-  async #update(verb: Verb, request: InstancesInput): Promise<InstancesResult> {
-    const { start, message } = await this.#prepare(verb, request);
-    return this.#workflows.updateWithStart(start, instancesUpdates[verb], message);
+  /** Starts to replace the pods of an older template, or joins the rollout that is under way. It does not wait. */
+  async startRollout(input: RolloutInput): Promise<void> {
+    const { by, reason, batchSize, minReady, readyTimeout, ...target } = validate(rolloutSchema, input);
+    const agent = await this.#resolve(target);
+    await this.overview(agent);
+    await this.#workflows.start({
+      type: 'rollOutAgent',
+      id: rolloutWorkflowId(agent.cluster, agent),
+      input: { ...agent, by, reason, batchSize, minReady, readyTimeout },
+      summary: `Roll the template of ${markdownText(`${agent.namespace}/${agent.agent}`)} out`,
+      details: requestDetails({ by, reason }),
+    });
   }
 
-  async #prepare(verb: Verb, request: InstancesInput): Promise<{ start: Start; message: InstancesMessage }> {
-    const { instances, by, reason, timeout, ...target } = request;
-    const message = { instances: parseChange(verb, { instances, by, reason, timeout }).ids, by, reason, timeout };
+  /** The same, and waits until the rollout is `complete` or has `failed`. */
+  async rollOut(input: RolloutInput): Promise<RolloutStatus> {
+    await this.startRollout(input);
+    return this.#workflows.result(await this.#rolloutId(input));
+  }
+
+  async rolloutStatus(target: AgentRef): Promise<RolloutStatus> {
+    return this.#workflows.query(await this.#rolloutId(target), rolloutStatusQuery);
+  }
+
+  async pauseRollout({ by, reason, ...target }: AgentRef & Attribution): Promise<RolloutStatus> {
+    return this.#workflows.update(await this.#rolloutId(target), rolloutUpdates.pause, { by, reason });
+  }
+
+  async resumeRollout({ by, reason, ...target }: AgentRef & Attribution): Promise<RolloutStatus> {
+    return this.#workflows.update(await this.#rolloutId(target), rolloutUpdates.resume, { by, reason });
+  }
+
+  /** The pods that it has replaced stay new, and the others stay old. */
+  async cancelRollout(target: AgentRef): Promise<void> {
+    await this.#workflows.stop(await this.#rolloutId(target));
+  }
+
+  async #rolloutId({ namespace, agent: name, ...request }: AgentRef): Promise<string> {
+    const agent = await this.#resolve({ ...whereOf(request), namespace, agent: name });
+    return rolloutWorkflowId(agent.cluster, agent);
+  }
+
+  async #update(verb: Verb, { wait = false, ...request }: InstancesInput & Waiting): Promise<InstancesResult> {
+    const { start, message, agent } = await this.#prepare(verb, request);
+    const deadline = Date.now() + parseDuration(message.timeout || DEFAULT_WAIT);
+    const result = await this.#workflows.updateWithStart(start, instancesUpdates[verb], message);
+    if (!wait || result.outcome === 'superseded') return result;
+    const timeout = `${Math.max(0, Math.ceil((deadline - Date.now()) / 1000))}s`;
+    const { outcome, problem } = await this.#workflows.run<WaitResult>({
+      type: 'waitForInstances',
+      id: 'wait-for-instances',
+      input: { ...agent, verb, instances: message.instances, timeout },
+      summary: `Wait for the pods of ${markdownText(`${agent.namespace}/${agent.agent}`)}`,
+    });
+    return { ...result, outcome, problem: outcome === 'pending' ? (result.problem ?? problem) : undefined };
+  }
+
+  async #prepare(
+    verb: Verb,
+    request: InstancesInput,
+  ): Promise<{ start: Start; message: InstancesMessage; agent: AgentRef }> {
+    const { instances, by, reason, timeout, settings, deleteVolumes, ...target } = request;
+    const given = { instances, by, reason, timeout, settings, deleteVolumes };
+    const message = { ...given, instances: parseChange(verb, given).ids };
     const agent = await this.#resolve(target);
     const input = verb === 'set' ? { ...agent, instances: message.instances, by, reason } : agent;
     const id = agentWorkflowId(agent.cluster, agent);
     const start = { type: 'reconcileAgent', id, input, summary: agentSummary(agent), details: requestDetails(message) };
-    return { start, message };
+    return { start, message, agent };
   }
 
   async #overview(id: string): Promise<AgentOverview> {

@@ -2,7 +2,8 @@
 import { parseDuration } from '../duration.ts';
 import { KubetideError, messageOf } from '../errors.ts';
 import { truncate } from '../text.ts';
-import { sameIds, toIds, type Ids } from './ids.ts';
+import { sameIds, toIds, without, type Ids } from './ids.ts';
+import { toSettings, type InstanceSettings } from './instance-settings.ts';
 
 export type Verb = 'set' | 'add' | 'remove';
 
@@ -13,6 +14,10 @@ export interface InstancesMessage {
   reason?: string;
   /** How long an update waits for the cluster, such as `30s`. Without it, there is no limit. */
   timeout?: string;
+  /** With `set` and `add`: replaces the settings of each of these instances. Without it, they keep theirs. */
+  settings?: InstanceSettings;
+  /** With `remove`: also deletes the volume claims of these instances, whether or not they are still in the set. */
+  deleteVolumes?: boolean;
 }
 
 export interface SetChange {
@@ -21,6 +26,8 @@ export interface SetChange {
   by?: string;
   reason?: string;
   timeout?: number;
+  settings?: InstanceSettings;
+  deleteVolumes?: boolean;
 }
 
 export interface InstancesResult {
@@ -33,23 +40,36 @@ export interface InstancesResult {
   count: number;
   /** What holds a pending set up, if that is known. */
   problem?: string;
+  /** The ids of a `remove` that were not in the set: the first hundred. */
+  unmatched?: string[];
 }
 
 export const MAX_NOTE_LENGTH = 500;
+
+/** Ends the message of an update that fails although its change was taken. */
+export const CHANGE_IS_KEPT = 'The change is kept, and takes effect once that is mended.';
 
 export function parseChange(verb: Verb, message: unknown): SetChange {
   if (typeof message !== 'object' || message === null || Array.isArray(message)) {
     throw invalid('the message must be an object such as {"instances": ["a", "b"]}');
   }
-  const { instances, by, reason, timeout, ...others }: Record<string, unknown> = { ...message };
+  const { instances, by, reason, timeout, settings, deleteVolumes, ...others }: Record<string, unknown> = {
+    ...message,
+  };
   const [unknown] = Object.keys(others);
   if (unknown !== undefined) throw invalid(`${truncate(unknown, 60)}: unknown key`);
+  if (settings != null && verb === 'remove') throw invalid('settings: they go only with set and add');
+  if (deleteVolumes != null && typeof deleteVolumes !== 'boolean')
+    throw invalid('deleteVolumes: must be true or false');
+  if (deleteVolumes && verb !== 'remove') throw invalid('deleteVolumes: it goes only with remove');
   return {
     verb,
     ids: toIds(instances),
     by: optionalText('by', by),
     reason: optionalText('reason', reason),
     timeout: optionalDuration('timeout', timeout),
+    settings: settings == null ? undefined : toSettings(settings),
+    deleteVolumes: deleteVolumes ?? undefined,
   };
 }
 
@@ -65,11 +85,6 @@ export function applyChange(current: Ids, { verb, ids }: SetChange): Ids {
 export function isFulfilledBy(current: Ids, { verb, ids }: SetChange): boolean {
   if (verb === 'set') return sameIds(current, ids);
   return without(ids, current).length === (verb === 'add' ? 0 : ids.length);
-}
-
-export function without(ids: Ids, others: Ids): Ids {
-  const dropped = new Set(others);
-  return ids.filter((id) => !dropped.has(id));
 }
 
 function optionalText(field: string, value: unknown): string | undefined {

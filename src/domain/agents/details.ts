@@ -21,16 +21,18 @@ const FABRIC_NEXT: Readonly<Record<FabricStatus['state'], string>> = {
 };
 
 export function agentDetails(overview: AgentOverview): string {
-  const { state, problem, count, counts, backEnds, lastChange: last, warnings } = overview;
+  const { state, problem, count, counts, backEnds, lastChange: last, warnings, notices = [], outdated } = overview;
   return detailsPage([
     markdownList([
       `**Now:** ${plural(count, 'instance')} wanted, **${state}**. Pods: ${describeCounts(counts)}`,
       `**Next:** ${AGENT_NEXT[state]}`,
+      outdated !== undefined && `**Of an older template:** ${plural(outdated, 'pod')}`,
       last && `**Last change:** ${last.added} added and ${last.removed} removed ${byline(last)}`,
       ...backEnds.slice(0, 5).map((backEnd) => `**From** ${quoted(describeBackEnd(backEnd))}`),
     ]),
     attention([
       ...(problem === undefined ? [] : [`${problem.type}: ${quoted(problem.message)}`]),
+      ...notices.map(quoted),
       ...warnings.map(({ at, message }) => `${shortTime(at)}: ${quoted(message)}`),
     ]),
   ]);

@@ -1,7 +1,7 @@
 // What `followFabric` knows.
-import type { Act } from '../policies/state.ts';
+import type { DatedAttribution } from '../attribution.ts';
 import { someOf } from '../text.ts';
-import { without } from './change.ts';
+import { without } from './ids.ts';
 
 /** What the stream's activity tells its workflow. */
 export interface FabricNews {
@@ -17,7 +17,7 @@ export interface FabricNews {
 export interface FabricStatus extends FabricNews {
   cluster: string;
   namespace: string;
-  started: Act;
+  started: DatedAttribution;
   /** The latest, newest first: streams that broke or began, and agents that came or went. */
   changes: Array<{ at: string; message: string }>;
 }

@@ -2,6 +2,7 @@ import { sha1 } from '@noble/hashes/legacy.js';
 import { bytesToHex } from '@noble/hashes/utils.js';
 import { KubetideError } from '../errors.ts';
 import { jsonBytes } from '../payload.ts';
+import type { InstanceSettings, SettingsById } from './instance-settings.ts';
 
 export const MAX_INSTANCES = 10_000;
 /** Of a set as JSON: a quarter of Temporal's largest payload, and with its hashes well inside etcd's largest object. */
@@ -12,14 +13,15 @@ const MAX_ID_LENGTH = 1024;
 export type Ids = readonly string[];
 
 /** Each id with its hash, in the order of the ids. */
-export type Wanted = ReadonlyArray<{ id: string; hash: string }>;
+export type Wanted = ReadonlyArray<{ id: string; hash: string; settings?: InstanceSettings }>;
 
 export function hashOf(id: string): string {
   return bytesToHex(sha1(new TextEncoder().encode(id)));
 }
 
-export function withHashes(ids: Ids): Wanted {
-  return ids.map((id) => ({ id, hash: hashOf(id) }));
+export function withHashes(ids: Ids, settings: SettingsById = []): Wanted {
+  const byId = new Map(settings);
+  return ids.map((id) => ({ id, hash: hashOf(id), settings: byId.get(id) }));
 }
 
 /** Checks a list of ids from outside. Throws `InvalidInput` or `LimitExceeded`. */
@@ -60,4 +62,9 @@ export function capRefusal(size: number, present: number, cap: number): Kubetide
   if (size <= Math.max(cap, present)) return undefined;
   const message = `instances: ${size} ids are above the worker's cap of ${cap} (--max-agent-instances)`;
   return new KubetideError('LimitExceeded', message);
+}
+
+export function without(ids: Ids, others: Ids): Ids {
+  const dropped = new Set(others);
+  return ids.filter((id) => !dropped.has(id));
 }

@@ -13,6 +13,8 @@ const FINAL_REFUSALS = [
   'is immutable',
   'failed to validate parameters',
   'triggering multiple plans',
+  'plan not defined in operatorversion',
+  "couldn't find any plans",
 ];
 
 export function parametersFor(wanted: Wanted): Parameters {
@@ -61,7 +63,7 @@ function textsOf(read: () => unknown): string[] | undefined {
   }
 }
 
-/** Whether a 403 with this text stays the answer until the Instance changes. Any other is worth retrying. */
+/** Whether a 403 with this text stays the answer until the Instance or its OperatorVersion changes. Any other is worth retrying. */
 export function isFinalRefusal(text: string): boolean {
   return FINAL_REFUSALS.some((refusal) => text.includes(refusal));
 }

@@ -8,7 +8,14 @@ export interface PassMemory {
   replaced: Record<string, number>;
   /** By uid: the run of KUDO's plan that the last write saw, and how many runs in a row were asked for lost pods. */
   plans: Record<string, { run: string; reruns: number }>;
+  /** For each id in order, `1` if it has never had a pod, and otherwise `0`. Left out if all have had one. */
+  newcomers?: string;
+  /** A quota has refused a pod since the oldest newcomer came. */
+  isShortOfRoom?: boolean;
 }
+
+/** How many pods that have run once are dealt with at a time. */
+export const MOST_FINISHED = 200;
 
 const FIRST_BACK_OFF = SECOND;
 const LONGEST_BACK_OFF = 5 * MINUTE;
@@ -42,4 +49,21 @@ export function afterReplacing(memory: PassMemory, pods: readonly AgentPod[]): P
 export function afterWriting(memory: PassMemory, { uid, run }: KudoInstance, isRerun: boolean): PassMemory {
   const reruns = isRerun ? (memory.plans[uid]?.reruns ?? 0) + 1 : 0;
   return { ...memory, plans: { ...memory.plans, [uid]: { run, reruns } } };
+}
+
+/** The value of `newcomers`. */
+export function markNewcomers<Item>(
+  items: readonly Item[],
+  isNew: (item: Item, index: number) => boolean,
+): string | undefined {
+  const marks = items.map((item, index) => (isNew(item, index) ? '1' : '0')).join('');
+  return marks.includes('1') ? marks : undefined;
+}
+
+export function newcomersAmong(ids: readonly string[], marks: string | undefined): string[] {
+  return ids.filter((_, index) => marks?.[index] === '1');
+}
+
+export function isQuotaRefusal(failure: { message: string } | undefined): boolean {
+  return failure?.message.includes('exceeded quota') ?? false;
 }

@@ -1,14 +1,18 @@
 import type { Failure } from '../errors.ts';
 import { jsonBytes } from '../payload.ts';
-import { hashOf, MAX_SET_BYTES, type Ids } from './ids.ts';
-import type { AgentName } from './names.ts';
+import { hashOf, MAX_SET_BYTES, type Ids, type Wanted } from './ids.ts';
+import type { InstanceSettings, SettingsById } from './instance-settings.ts';
+import { dnsLabelFor, type AgentName } from './names.ts';
 import type { BackEnd, PodStatus, AgentReport } from './report.ts';
 
-export interface InstanceStatus extends Omit<PodStatus, 'state'> {
+export interface InstanceStatus extends Omit<PodStatus, 'state' | 'subdomain'> {
   id: string;
   hash: string;
   /** `unknown` until the cluster has been read for this id. */
   state: PodStatus['state'] | 'unknown';
+  /** Its name in the cluster's DNS, if the template has a `subdomain`. */
+  address?: string;
+  settings?: InstanceSettings;
 }
 
 export interface LastChange {
@@ -35,6 +39,10 @@ export interface AgentOverview extends AgentName {
   lastChange?: LastChange;
   /** The last few refused signals and unreadable parameters. */
   warnings: Warning[];
+  /** What is wrong at present without stopping the agent, such as a budget that blocks drains. */
+  notices?: string[];
+  /** How many pods were made from an older template. */
+  outdated?: number;
 }
 
 export interface AgentStatus extends AgentOverview {
@@ -49,9 +57,11 @@ export interface SetReport {
   report: AgentReport;
 }
 
+type KnownStatus = Omit<PodStatus, 'state'> & Pick<InstanceStatus, 'state'>;
+
 const UNKNOWN = { state: 'unknown' } as const;
 
-function statusReader(seen: SetReport | undefined): (id: string) => Omit<InstanceStatus, 'id' | 'hash'> {
+function statusReader(seen: SetReport | undefined): (id: string) => KnownStatus {
   const indexes = new Map(seen?.ids.map((id, position) => [id, seen.report.statusOf[position]]));
   return (id) => seen?.report.statuses[indexes.get(id) ?? -1] ?? UNKNOWN;
 }
@@ -62,21 +72,35 @@ export function countStates(ids: Ids, seen: SetReport | undefined): AgentOvervie
   return counts;
 }
 
-/** The ids after `after`: at most `limit`, and no more than fit in a modest payload. */
+export function countOutdated(seen: SetReport | undefined): number {
+  return seen?.report.statusOf.filter((index) => seen.report.statuses[index]?.outdated).length ?? 0;
+}
+
+export function instanceStatus(
+  namespace: string,
+  { id, hash, settings }: Wanted[number],
+  known: KnownStatus,
+): InstanceStatus {
+  const { subdomain, pod, ...status } = known;
+  const address = subdomain && `${dnsLabelFor(id)}.${subdomain}.${namespace}.svc`;
+  return { id, hash, ...status, pod: pod?.replace('*', hash), address, settings };
+}
+
+/** The ids after `after`, or those among `only`: at most `limit`, and no more than fit in a modest payload. */
 export function pageOf(
   ids: Ids,
   seen: SetReport | undefined,
   question: unknown,
+  { namespace = '', settings = [] }: { namespace?: string; settings?: SettingsById } = {},
 ): Pick<AgentStatus, 'instances' | 'next'> {
-  const { after, limit }: Record<string, unknown> = typeof question === 'object' ? { ...question } : {};
-  const statusOf = statusReader(seen);
+  const { after, limit, only }: Record<string, unknown> = typeof question === 'object' ? { ...question } : {};
+  const [statusOf, settingsOf] = [statusReader(seen), new Map(settings)];
+  const asked = Array.isArray(only) ? new Set<unknown>(only) : undefined;
   const instances: InstanceStatus[] = [];
   let bytes = 0;
-  for (const id of typeof after === 'string' ? ids.filter((one) => one > after) : ids) {
+  for (const id of ids.filter((one) => (typeof after !== 'string' || one > after) && (asked?.has(one) ?? true))) {
     if (bytes > MAX_SET_BYTES || instances.length === limit) return { instances, next: instances.at(-1)?.id };
-    const hash = hashOf(id);
-    const status = statusOf(id);
-    const instance = { id, hash, ...status, pod: status.pod?.replace('*', hash) };
+    const instance = instanceStatus(namespace, { id, hash: hashOf(id), settings: settingsOf.get(id) }, statusOf(id));
     instances.push(instance);
     bytes += jsonBytes(instance);
   }

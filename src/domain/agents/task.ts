@@ -1,7 +1,9 @@
 // What an agent's workflow and its activities say to each other. Histories store it, so its field names stay.
 import type { Failure } from '../errors.ts';
 import type { ClusterRef } from '../where.ts';
+import type { AuditEntry } from './audit.ts';
 import type { Ids } from './ids.ts';
+import type { SettingsById } from './instance-settings.ts';
 import type { PassMemory } from './memory.ts';
 import type { AgentName } from './names.ts';
 import type { DigestedReport } from './report.ts';
@@ -21,12 +23,36 @@ export interface AgentTask extends AgentPlace {
   /** Tells this request for a pass from later ones of the same run. */
   revision: number;
   memory: PassMemory;
+  settings?: SettingsById;
+  /** The hashes of the ids whose volume claims are to be deleted. */
+  claimsToDelete?: readonly string[];
+  /** The uids of pods whose success has taken their ids out of the set. An id that comes back needs a new pod. */
+  finishedPods?: readonly string[];
 }
+
+/** A set as the cluster keeps it. */
+export interface StoredSet {
+  ids: Ids;
+  settings: SettingsById;
+  /** The positions in `ids` of those that have never had a pod, marked as in `PassMemory`. */
+  newcomers?: string;
+}
+
+export interface RecordTask extends AgentPlace, StoredSet {
+  isStopped: boolean;
+  /** What has changed since the last record. */
+  changes: readonly AuditEntry[];
+}
+
+/** `refusal` says why the namespace can have no record. */
+export type RecordResult = { digest: string } | { refusal: string };
 
 export interface PassResult extends DigestedReport {
   /** A write that is not worth repeating while the work has this fingerprint. */
   refusal?: Failure & { fingerprint: string };
   warnings: Failure[];
+  /** Those of `claimsToDelete` that are done. */
+  deletedClaims?: readonly string[];
 }
 
 export interface WatchTask extends AgentTask {
@@ -35,7 +61,9 @@ export interface WatchTask extends AgentTask {
   isBlind: boolean;
   /** Which work is no reason to return: that with this fingerprint, or `all`. */
   ignore?: string;
+  /** That of the record which the workflow wrote last. */
+  recordDigest?: string;
 }
 
 /** `blind` says why the cluster cannot be watched. */
-export type WatchResult = (DigestedReport & { hasDrifted: boolean }) | { blind: Failure };
+export type WatchResult = (DigestedReport & { hasDrifted: boolean; isUnrecorded?: boolean }) | { blind: Failure };

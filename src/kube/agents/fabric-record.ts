@@ -4,8 +4,8 @@ import { agentNameSchema } from '../../domain/agents/input.ts';
 import { schemaOf } from '../../domain/wire.ts';
 import type { Api, Call } from '../client/api.ts';
 import { hasStatus } from '../client/errors.ts';
+import { CONFIG_MAPS } from './record.ts';
 
-const CONFIG_MAPS = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps' };
 const NAME = 'kubetide-fabric';
 
 const configMapSchema = schemaOf<V1ConfigMap>()(

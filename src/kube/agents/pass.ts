@@ -8,7 +8,8 @@ import type { Log } from '../../domain/log.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { readLive } from './reads.ts';
-import { execute } from './writes.ts';
+import { deleteClaims } from './claims.ts';
+import { execute, warnOfBudgets } from './writes.ts';
 
 interface PassOptions {
   cap: number;
@@ -21,7 +22,7 @@ interface PassOptions {
 /** Reads an agent's objects, plans, and writes. It throws any failure that is worth retrying. */
 export async function passAgent(cluster: Cluster, task: AgentTask, options: PassOptions): Promise<PassResult> {
   const { cap, call, log, onFailure } = options;
-  const wanted = withHashes(task.ids);
+  const wanted = withHashes(task.ids, task.settings);
   const warnings: Failure[] = [];
   let { memory } = task;
   for (let round = 1; ; round++) {
@@ -29,6 +30,11 @@ export async function passAgent(cluster: Cluster, task: AgentTask, options: Pass
     const plan = planFor(before);
     const { input, failures, ...done } = await execute(cluster, before, plan, call);
     memory = input.memory;
+    const { claimsToDelete = [] } = task;
+    // The pods of an agent that is blocked stay, and need their volumes.
+    const deletesClaims = claimsToDelete.length > 0 && (plan.obstacle?.type ?? 'NotFound') === 'NotFound';
+    if (deletesClaims) await deleteClaims(cluster.api, task, claimsToDelete, call);
+    warnOfBudgets(cluster, input);
     const retryable = failures.find((failure) => failure.retryable);
     if (retryable !== undefined) {
       onFailure(memory);
@@ -44,6 +50,11 @@ export async function passAgent(cluster: Cluster, task: AgentTask, options: Pass
     if (round === 1 && plan.replacements.length > 0 && failures.length === 0) continue;
     const left = hasWork(plan) ? planFor(input) : plan;
     const refusal = failures[0] && { ...toFailure(failures[0]), fingerprint: fingerprintOf(left) };
-    return { ...withDigest(reportOf(input, left)), refusal, warnings };
+    return {
+      ...withDigest(reportOf(input, left)),
+      refusal,
+      warnings,
+      deletedClaims: deletesClaims ? claimsToDelete : undefined,
+    };
   }
 }

@@ -1,12 +1,13 @@
-// The three kinds that make up an agent, reduced to what the rules need.
-import type { V1Pod, V1PodTemplate } from '@kubernetes/client-node';
+// The kinds that make up an agent, reduced to what the rules need.
+import type { V1Pod, V1PodDisruptionBudget, V1PodTemplate } from '@kubernetes/client-node';
 import * as z from 'zod';
-import type { AgentPod, KudoInstance, PodTemplate } from '../../domain/agents/objects.ts';
-import { AGENT_LABEL, ID_ANNOTATION, INSTANCE_LABEL } from '../../domain/agents/names.ts';
+import type { AgentPod, DisruptionBudget, KudoInstance, PodTemplate } from '../../domain/agents/objects.ts';
+import { AGENT_LABEL, ANNOTATIONS, INSTANCE_LABEL } from '../../domain/agents/names.ts';
 import { truncate } from '../../domain/text.ts';
 import { schemaOf } from '../../domain/wire.ts';
 import type { View } from '../client/cache.ts';
 import { PODS } from '../client/resource.ts';
+import { templateOptions } from '../../domain/agents/template.ts';
 
 /** An object and the agent that its label names. An Instance or a template that is being deleted has no `value`. */
 export interface Labelled<T> {
@@ -25,6 +26,7 @@ const metadataSchema = z.object({
   creationTimestamp: z.string(),
   deletionTimestamp: instant,
   labels: textMap,
+  annotations: textMap,
 });
 
 const planSchema = z.object({
@@ -39,6 +41,7 @@ const instanceSchema = z.object({
   spec: z
     .object({
       parameters: z.object({ instances: z.string().optional(), origInstances: z.string().optional() }).prefault({}),
+      operatorVersion: z.object({ name: z.string().optional() }).prefault({}),
       planExecution: z.object({ planName: z.string().optional(), uid: z.string().optional() }).prefault({}),
     })
     .prefault({}),
@@ -59,8 +62,18 @@ export const KUDO_INSTANCES: View<Labelled<KudoInstance>> = {
       uid,
       version: `${generation}`,
       parameters: spec.parameters,
+      operatorVersion: spec.operatorVersion.name,
       ...plan,
     });
+  },
+};
+
+export const OPERATOR_VERSIONS: View<{ name: string; version: string }> = {
+  resource: { apiVersion: 'kudo.dev/v1beta1', kind: 'OperatorVersion', plural: 'operatorversions' },
+  metadataOnly: true,
+  project: (object) => {
+    const { name, uid, generation } = z.object({ metadata: metadataSchema }).parse(object).metadata;
+    return { name, version: `${uid}/${generation}` };
   },
 };
 
@@ -88,7 +101,11 @@ const templateSchema = schemaOf<V1PodTemplate>()(
     metadata: metadataSchema,
     template: z.object({
       metadata: z.object({ labels: textMap, annotations: textMap }).prefault({}),
-      spec: z.looseObject({ containers: containersSchema, initContainers: containersSchema.optional() }),
+      spec: z.looseObject({
+        containers: containersSchema,
+        initContainers: containersSchema.optional(),
+        volumes: z.array(z.looseObject({ name: z.string() })).optional(),
+      }),
     }),
   }),
 );
@@ -99,7 +116,9 @@ export const POD_TEMPLATES: View<Labelled<PodTemplate>> = {
   project: (object) => {
     const { metadata, template } = templateSchema.parse(object);
     const { name, uid, resourceVersion: version } = metadata;
-    return owner(metadata, { kind: 'PodTemplate', name, uid, version, ...template.metadata, spec: template.spec });
+    const contents = { ...template.metadata, spec: template.spec };
+    const options = templateOptions(metadata.annotations, contents);
+    return owner(metadata, { kind: 'PodTemplate', name, uid, version, ...contents, ...options });
   },
 };
 
@@ -123,7 +142,8 @@ const containerStatusesSchema = z
 
 const podSchema = schemaOf<V1Pod>()(
   z.object({
-    metadata: metadataSchema.extend({ annotations: textMap }),
+    metadata: metadataSchema,
+    spec: z.object({ hostname: z.string().optional(), subdomain: z.string().optional() }),
     status: z
       .object({
         phase: z.string().optional(),
@@ -142,15 +162,21 @@ export const AGENT_PODS: View<Labelled<AgentPod>> = {
   resource: PODS,
   labelSelector: `${AGENT_LABEL},${INSTANCE_LABEL}`,
   project: (object) => {
-    const { metadata, status } = podSchema.parse(object);
+    const { metadata, spec, status } = podSchema.parse(object);
     const { name, uid, labels, annotations, deletionTimestamp } = metadata;
     const createdAt = Date.parse(metadata.creationTimestamp);
     const health = healthOf(status, createdAt);
+    const wasDisrupted = status.conditions.some((one) => one.type === 'DisruptionTarget' && one.status === 'True');
     const value: AgentPod = {
       name,
       uid,
       hash: labels[INSTANCE_LABEL] ?? '',
-      id: annotations[ID_ANNOTATION],
+      id: annotations[ANNOTATIONS.id],
+      revision: annotations[ANNOTATIONS.revision],
+      settings: annotations[ANNOTATIONS.settings],
+      labels,
+      ...spec,
+      hasSucceeded: status.phase === 'Succeeded' && !deletionTimestamp && !wasDisrupted,
       instance: labels['kudo.dev/instance'],
       createdAt,
       ...health,
@@ -181,3 +207,43 @@ function healthOf(
   const reason = waits[0] ?? unmet('PodScheduled') ?? unmet('Ready');
   return { state: status.phase === 'Running' && reason === undefined ? 'running' : 'starting', reason, restarts };
 }
+
+const OPERATORS = { In: 'in', NotIn: 'notin', Exists: 'exists', DoesNotExist: 'absent' } as const;
+
+const expressionSchema = z.object({
+  key: z.string(),
+  operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
+  values: z.array(z.string()).default([]),
+});
+const countOrPercent = z.union([z.number(), z.string()]).optional();
+
+const budgetSchema = schemaOf<V1PodDisruptionBudget>()(
+  z.object({
+    metadata: metadataSchema,
+    spec: z.object({
+      selector: z.object({ matchLabels: textMap, matchExpressions: z.array(expressionSchema).default([]) }).optional(),
+      minAvailable: countOrPercent,
+      maxUnavailable: countOrPercent,
+    }),
+  }),
+);
+
+export const BUDGETS: View<DisruptionBudget> = {
+  resource: { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', plural: 'poddisruptionbudgets' },
+  project: (object) => {
+    const { metadata, spec } = budgetSchema.parse(object);
+    const { name, uid } = metadata;
+    // An empty selector matches every pod, but a missing one matches none.
+    if (spec.selector === undefined) return { name, uid, selector: [] };
+    const selector = [
+      ...Object.entries(spec.selector.matchLabels).map(([key, value]) => ({
+        key,
+        operator: OPERATORS.In,
+        values: [value],
+      })),
+      ...spec.selector.matchExpressions.map((one) => ({ ...one, operator: OPERATORS[one.operator] })),
+    ];
+    const percentage = typeof spec.minAvailable === 'string' ? 'a percentage as minAvailable' : undefined;
+    return { name, uid, selector, needsScale: spec.maxUnavailable === undefined ? percentage : 'maxUnavailable' };
+  },
+};

@@ -1,15 +1,18 @@
 import pLimit from 'p-limit';
 import type { AgentPod, AgentObjects, KudoInstance, PodTemplate } from '../../domain/agents/objects.ts';
 import { isFinalRefusal, unreadableParameters } from '../../domain/agents/kudo.ts';
-import { afterReplacing, afterWriting } from '../../domain/agents/memory.ts';
+import { afterReplacing, afterWriting, isQuotaRefusal } from '../../domain/agents/memory.ts';
 import { withoutPodsOf, type ParameterWrite, type AgentPlan, type PlanInput } from '../../domain/agents/plan.ts';
-import { podFor } from '../../domain/agents/pod.ts';
+import { claimsFor, podFor } from '../../domain/agents/pod.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { ApiError } from '../client/errors.ts';
 import { PODS } from '../client/resource.ts';
-import { AGENT_PODS, KUDO_INSTANCES, POD_TEMPLATES } from './views.ts';
+import { AGENT_PODS, BUDGETS, KUDO_INSTANCES, POD_TEMPLATES } from './views.ts';
+import { nameIds } from '../../domain/agents/audit.ts';
+import { blockingBudgets, BUDGET_ADVICE, describeBudget } from '../../domain/agents/notices.ts';
+import { ensureClaim } from './claims.ts';
 
 interface WriteResults {
   /** The objects and the memory as the writes have left them. */
@@ -25,7 +28,7 @@ const MOST_FAILURES = 10;
 
 /** Carries out a plan as far as it can: a write that fails stops only what depends on it. */
 export async function execute(cluster: Cluster, before: PlanInput, plan: AgentPlan, call: Call): Promise<WriteResults> {
-  const { namespace, agent, objects } = before;
+  const { namespace, objects } = before;
   const failures: KubetideError[] = [];
   const warnings: Failure[] = [];
   const warn = (owner: KudoInstance | PodTemplate, reason: string, message: string): void => {
@@ -71,23 +74,62 @@ export async function execute(cluster: Cluster, before: PlanInput, plan: AgentPl
 
   const deleted = new Set(
     await each(withoutPodsOf([...plan.deletions, ...plan.replacements], unwritten), async (pod) => {
-      await cluster.api.delete({ resource: PODS, namespace, name: pod.name }, pod.uid, call);
+      await cluster.api.delete({ resource: PODS, namespace, name: pod.name }, pod.uid, call).catch(namingInstance(pod));
       return pod;
     }),
   );
   const replaced = plan.replacements.filter((pod) => deleted.has(pod));
 
-  const created = await each(plan.creations, async ({ template, instance }) => {
-    const reply = await cluster.api.create({ resource: PODS, namespace }, podFor(template, agent, instance), call);
-    return AGENT_PODS.project(reply).value ?? [];
-  });
+  const create = (newcomers: boolean): Promise<AgentPod[][]> =>
+    each(
+      plan.creations.filter(({ isNewcomer }) => isNewcomer === newcomers),
+      (creation) => createPod(cluster, before, creation, call).catch(namingInstance(creation.instance)),
+    );
+  // Under a full quota, the ids that have run come first.
+  const created = await create(false);
+  if (!failures.some(isQuotaRefusal)) created.push(...(await create(true)));
+  if (failures.some(isQuotaRefusal)) memory = { ...memory, isShortOfRoom: true };
 
   const after: AgentObjects = {
+    ...objects,
     instances: objects.instances.map((instance) => newVersionOf(instance) ?? instance),
-    templates: objects.templates,
     pods: [...objects.pods.map((pod) => (deleted.has(pod) ? terminating(pod) : pod)), ...created.flat()],
   };
   return { input: { ...before, objects: after, memory: afterReplacing(memory, replaced) }, failures, warnings };
+}
+
+/** A Warning on each budget that makes node drains hang. It is recorded once, however often this is called. */
+export function warnOfBudgets({ events }: Cluster, { namespace, objects }: PlanInput): void {
+  for (const budget of blockingBudgets(objects)) {
+    const { apiVersion, kind } = BUDGETS.resource;
+    const object = { apiVersion, kind, namespace, name: budget.name, uid: budget.uid };
+    const message = `${describeBudget(budget)}. ${BUDGET_ADVICE}`;
+    events.record({ object, type: 'Warning', reason: 'EvictionsBlocked', message, key: message });
+  }
+}
+
+async function createPod(
+  { api }: Cluster,
+  { namespace, agent }: PlanInput,
+  { template, instance }: AgentPlan['creations'][number],
+  call: Call,
+): Promise<AgentPod[]> {
+  for (const claim of claimsFor(template, agent, instance)) await ensureClaim(api, namespace, claim, call);
+  const reply = await api.create({ resource: PODS, namespace }, podFor(template, agent, instance), call);
+  const { value } = AGENT_PODS.project(reply);
+  return value === undefined ? [] : [value];
+}
+
+/** For `catch`. The API server knows an instance only by the hash in its objects' names, and people only by its id. */
+function namingInstance({ id, hash }: { id?: string; hash: string }): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof KubetideError) || id === undefined) throw error;
+    const { type, message, retryable } = withRetryRule(error);
+    const cause = message.replace(/(\w+?)s? "([^"]*)"/g, (named, kind: string, name: string) =>
+      name.endsWith(hash) ? `its ${kind.toLowerCase()}` : named,
+    );
+    throw new KubetideError(type, `instance ${nameIds([id])}: ${cause}`, { retryable });
+  };
 }
 
 /** A merge patch of the parameters alone, so that KUDO's own fields are neither dropped nor in conflict. */

@@ -5,9 +5,10 @@ import type { FollowFabricInput } from '../../domain/agents/input.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { locally, persistently } from '../support/calls.ts';
+import { shouldContinueAsNew } from '../support/continue-as-new.ts';
 import { failureOf, workflow } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
-import { onStatus, onUpdate, shouldContinueAsNew } from '../support/messages.ts';
+import { onStatus, onUpdate } from '../support/messages.ts';
 import { fabricAppliedUpdate, fabricNewsSignal, fabricStatusQuery } from './messages.ts';
 
 interface Follower {

@@ -1,13 +1,22 @@
 import { allHandlersFinished, condition, setHandler } from '@temporalio/workflow';
-import { isFulfilledBy, parseChange, type SetChange, type InstancesResult } from '../../domain/agents/change.ts';
+import {
+  CHANGE_IS_KEPT,
+  isFulfilledBy,
+  parseChange,
+  type InstancesResult,
+  type SetChange,
+  type Verb,
+} from '../../domain/agents/change.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
 import { failureOf } from '../support/failures.ts';
 import { onUpdate } from '../support/messages.ts';
 import { AgentState } from './state.ts';
 import { instancesSignals, instancesUpdates } from './messages.ts';
+import { without } from '../../domain/agents/ids.ts';
 
 /** Temporal admits ten open updates to a workflow. The oldest makes way, so that the newest set always gets in. */
 const MOST_WAITING = 6;
+const MOST_UNMATCHED = 100;
 const RATE_LIMIT = 5000;
 
 const DESCRIPTIONS = {
@@ -24,6 +33,7 @@ export class Inbox {
   readonly #started = new Promise<AgentState | Failure>((resolve) => (this.#start = resolve));
   #waiting: SetChange[] = [];
   #isClosing = false;
+  readonly #verbs = new Set<Verb>();
 
   constructor() {
     for (const verb of ['set', 'add', 'remove'] as const) {
@@ -33,11 +43,12 @@ export class Inbox {
         rate: { count: RATE_LIMIT, period: 10_000 },
         check: (message) => {
           const change = parseChange(verb, message);
-          this.#agent?.preview(change);
+          this.#agent?.check(change);
         },
         handle: (message) => this.#answer(parseChange(verb, message)),
       });
       const onSignal = async (message: unknown): Promise<void> => {
+        this.#verbs.add(verb);
         const agent = await this.#started;
         if (!(agent instanceof AgentState)) return;
         try {
@@ -56,6 +67,11 @@ export class Inbox {
     return this.#waiting.length > 0;
   }
 
+  /** Whether there have been messages, and all of them were to remove ids. */
+  get onlyRemoves(): boolean {
+    return this.#verbs.size === 1 && this.#verbs.has('remove');
+  }
+
   /** Resolves once the messages that came with the start have been applied, so that no pass is made for a stale set. */
   async open(agent: AgentState): Promise<void> {
     this.#agent = agent;
@@ -71,8 +87,11 @@ export class Inbox {
   }
 
   async #answer(change: SetChange): Promise<InstancesResult> {
+    this.#verbs.add(change.verb);
     const agent = await this.#started;
     if (!(agent instanceof AgentState)) throw new KubetideError(agent.type, agent.message);
+    const strangers = change.verb === 'remove' ? without(change.ids, agent.desired.ids) : [];
+    const unmatched = strangers.length > 0 ? strangers.slice(0, MOST_UNMATCHED) : undefined;
     const { revision } = agent.accept(change, { verify: true });
     this.#waiting = [...this.#waiting, change].slice(-MOST_WAITING);
     const settled = (): AgentState['settled'] =>
@@ -84,9 +103,10 @@ export class Inbox {
 
     const { desired, failure } = settled() ?? { desired: agent.desired };
     const count = agent.desired.ids.length;
-    if (!isFulfilledBy(desired.ids, change)) return { outcome: 'superseded', count };
-    if (failure !== undefined) throw new KubetideError(failure.type, failure.message);
-    if (settled() !== undefined) return { outcome: 'agreed', count };
-    return { outcome: 'pending', count, problem: agent.condition().problem?.message };
+    if (!isFulfilledBy(desired.ids, change)) return { outcome: 'superseded', count, unmatched };
+    if (failure !== undefined)
+      throw new KubetideError(failure.type, `${failure.message.replace(/\.$/, '')}. ${CHANGE_IS_KEPT}`);
+    if (settled() !== undefined) return { outcome: 'agreed', count, unmatched };
+    return { outcome: 'pending', count, unmatched, problem: agent.condition().problem?.message };
   }
 }

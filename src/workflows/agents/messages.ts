@@ -3,6 +3,7 @@ import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
 import type { InstancesResult } from '../../domain/agents/change.ts';
 import type { FabricStatus } from '../../domain/agents/fabric.ts';
 import type { AgentStatus } from '../../domain/agents/status.ts';
+import type { RolloutStatus } from '../../domain/agents/rollout.ts';
 
 export const agentStatusQuery = defineQuery<AgentStatus, [unknown?]>('status');
 export const revisionQuery = defineQuery<number>('revision');
@@ -20,4 +21,10 @@ export const instancesSignals = {
   set: defineSignal<[unknown]>('setInstances'),
   add: defineSignal<[unknown]>('addInstances'),
   remove: defineSignal<[unknown]>('removeInstances'),
+};
+
+export const rolloutStatusQuery = defineQuery<RolloutStatus, [unknown?]>('status');
+export const rolloutUpdates = {
+  pause: defineUpdate<RolloutStatus, [unknown]>('pause'),
+  resume: defineUpdate<RolloutStatus, [unknown]>('resume'),
 };

@@ -1,37 +1,41 @@
 import { setCurrentDetails } from '@temporalio/workflow';
-import { applyChange, without, type SetChange } from '../../domain/agents/change.ts';
 import { agentDetails } from '../../domain/agents/details.ts';
-import { capRefusal, type Ids } from '../../domain/agents/ids.ts';
-import { emptyMemory, type PassMemory } from '../../domain/agents/memory.ts';
+import type { SetChange } from '../../domain/agents/change.ts';
+import type { Ids } from '../../domain/agents/ids.ts';
+import { InstanceSet, type DesiredSet, type SetExtras } from '../../domain/agents/instance-set.ts';
+import { emptyMemory, isQuotaRefusal, type PassMemory } from '../../domain/agents/memory.ts';
 import { restedPace, type Pace } from '../../domain/agents/pace.ts';
-import { countStates, pageOf } from '../../domain/agents/status.ts';
-import type { AgentOverview, AgentStatus, LastChange, SetReport, Warning } from '../../domain/agents/status.ts';
 import type { DigestedReport } from '../../domain/agents/report.ts';
-import type { AgentTask, PassResult, ResolvedAgent } from '../../domain/agents/task.ts';
+import { countOutdated, countStates, pageOf } from '../../domain/agents/status.ts';
+import type { AgentOverview, AgentStatus, SetReport, Warning } from '../../domain/agents/status.ts';
+import type {
+  AgentPlace,
+  AgentTask,
+  PassResult,
+  RecordResult,
+  ResolvedAgent,
+  StoredSet,
+} from '../../domain/agents/task.ts';
 import type { Failure } from '../../domain/errors.ts';
 
-/** What one run hands to the next, beside the set. */
-export interface Carried {
+/** What one run hands to the next, beside the ids. */
+export interface Carried extends SetExtras {
   target: ResolvedAgent;
   memory: PassMemory;
   pace: Pace;
   warnings: Warning[];
-  lastChange?: LastChange;
+  /** What came of the last attempt to record the set. */
+  record?: RecordResult;
   /** The last report, if it is of the newest set. */
   sighting?: DigestedReport;
-}
-
-/** One request for a pass: the set, and how many were made before. */
-export interface DesiredSet {
-  ids: Ids;
-  revision: number;
 }
 
 const MOST_WARNINGS = 5;
 
 /** All that an agent's workflow knows. */
 export class AgentState {
-  desired: DesiredSet;
+  readonly set: InstanceSet;
+  readonly carried: Omit<Carried, keyof SetExtras | 'sighting'>;
   /** The last request that got an answer: agreement, or a failure that waiting will not mend. */
   settled?: { desired: DesiredSet; failure?: Failure };
   /** Why passes fail, while they are retried. */
@@ -42,40 +46,49 @@ export class AgentState {
   isInPass = false;
   /** How many passes of this run have reported. */
   passes = 0;
-  readonly carried: Carried;
+  /** The set that the cluster's record is known to have. */
+  recordedIds?: Ids;
   #latest?: SetReport & DigestedReport;
 
-  constructor(target: ResolvedAgent, ids: Ids, carried?: Carried) {
-    const { sighting, ...rest } = carried ?? { target, memory: emptyMemory(), pace: restedPace(), warnings: [] };
-    this.carried = rest;
-    this.desired = { ids, revision: 0 };
+  constructor(ids: Ids, { target, memory, pace, warnings, record, sighting, ...extras }: Carried) {
+    this.set = new InstanceSet(ids, extras);
+    this.carried = { target, memory, pace, warnings, record };
     this.#latest = sighting && { ids, ...sighting };
   }
 
-  /** The set after a change. Throws if that is past a limit. */
-  preview(change: SetChange): Ids {
-    const ids = applyChange(this.desired.ids, change);
-    const refusal = capRefusal(ids.length, this.desired.ids.length, this.carried.target.cap);
-    if (refusal !== undefined) throw refusal;
-    return ids;
+  static takeOver(target: ResolvedAgent, { ids, ...stored }: StoredSet): AgentState {
+    return new AgentState(ids, { target, memory: emptyMemory(), pace: restedPace(), warnings: [], ...stored });
+  }
+
+  get desired(): DesiredSet {
+    return this.set.desired;
+  }
+
+  get place(): AgentPlace {
+    const { cluster, namespace, agent } = this.carried.target;
+    return { context: cluster.context, namespace, agent };
+  }
+
+  get recordDigest(): string | undefined {
+    const { record } = this.carried;
+    return record !== undefined && 'digest' in record ? record.digest : undefined;
+  }
+
+  /** Throws if the change is past a limit. */
+  check(change: SetChange): void {
+    this.set.preview(change, this.carried.target.cap);
   }
 
   /** `verify` asks for a pass even if the set stays as it is. */
   accept(change: SetChange, { verify }: { verify: boolean }): DesiredSet {
-    const { ids: before, revision } = this.desired;
-    const ids = this.preview(change);
-    if (ids !== before) {
-      const added = without(ids, before).length;
-      const removed = before.length + added - ids.length;
-      this.carried.lastChange = { at: new Date().toISOString(), added, removed, by: change.by, reason: change.reason };
-    }
-    if (ids !== before || verify) this.desired = { ids, revision: revision + 1 };
-    return this.desired;
+    return this.set.accept(change, { cap: this.carried.target.cap, verify, now: Date.now() });
   }
 
   taskFor(desired: DesiredSet): AgentTask {
-    const { cluster, namespace, agent } = this.carried.target;
-    return { context: cluster.context, namespace, agent, ...desired, memory: this.carried.memory };
+    const { newcomers, ...chores } = this.set.choresFor(desired);
+    // A pass that fails returns no memory, so what it learnt of the quota is read from its failure.
+    const isShortOfRoom = isQuotaRefusal(this.failure) || this.carried.memory.isShortOfRoom;
+    return { ...this.place, ...desired, ...chores, memory: { ...this.carried.memory, newcomers, isShortOfRoom } };
   }
 
   digestFor({ ids }: DesiredSet): string | undefined {
@@ -88,12 +101,14 @@ export class AgentState {
     this.failure = undefined;
     this.refusal = pass.refusal;
     for (const warning of pass.warnings) this.warn(warning);
+    this.set.forgetClaims(pass.deletedClaims ?? []);
     this.takeReport(desired, pass);
   }
 
   takeReport(desired: DesiredSet, { report, digest }: DigestedReport): void {
     this.#latest = { ids: desired.ids, report, digest };
-    this.carried.memory = report.memory;
+    this.carried.memory = { ...report.memory, newcomers: undefined };
+    this.set.takeReport(desired.ids, report, Date.now());
     this.carried.target.cap = report.cap;
     if (report.agrees) this.refusal = undefined;
     // While passes fail, only a pass can say that the cluster agrees.
@@ -111,7 +126,7 @@ export class AgentState {
     const latest = this.#latest?.ids === this.desired.ids ? this.#latest : undefined;
     // The memory travels once.
     const sighting = latest && { digest: latest.digest, report: { ...latest.report, memory: emptyMemory() } };
-    return { ...this.carried, sighting };
+    return { ...this.carried, ...this.set.extras(), sighting };
   }
 
   show(): void {
@@ -119,11 +134,17 @@ export class AgentState {
   }
 
   status(question: unknown): AgentStatus {
-    return { ...this.overview(), ...pageOf(this.desired.ids, this.#latest, question) };
+    const { ids, settings } = this.desired;
+    return { ...this.overview(), ...pageOf(ids, this.#latest, question, { ...this.place, settings }) };
   }
 
   overview(): AgentOverview {
-    const { target, lastChange, warnings } = this.carried;
+    const { target, warnings, record } = this.carried;
+    const unrecorded =
+      record !== undefined && 'refusal' in record
+        ? [`The set is only in Temporal, because its ConfigMap cannot be written: ${record.refusal}`]
+        : [];
+    const notices = [...unrecorded, ...(this.#latest?.report.notices ?? [])];
     const { ids } = this.desired;
     return {
       cluster: target.cluster.context,
@@ -133,8 +154,10 @@ export class AgentState {
       count: ids.length,
       counts: countStates(ids, this.#latest),
       backEnds: this.#latest?.report.backEnds ?? [],
-      lastChange,
+      lastChange: this.set.lastChange,
       warnings,
+      notices: notices.length > 0 ? notices : undefined,
+      outdated: countOutdated(this.#latest) || undefined,
     };
   }
 

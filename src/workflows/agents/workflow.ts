@@ -1,25 +1,37 @@
-import { condition, continueAsNew, patched, setHandler, workflowInfo } from '@temporalio/workflow';
+import {
+  CancellationScope,
+  condition,
+  continueAsNew,
+  isCancellation,
+  patched,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
 import { parseChange } from '../../domain/agents/change.ts';
 import { toIds } from '../../domain/agents/ids.ts';
 import type { ReconcileAgentInput } from '../../domain/agents/input.ts';
 import { agentWorkflowId } from '../../domain/agents/names.ts';
 import { nextPass, type PassCause } from '../../domain/agents/pace.ts';
 import { plural } from '../../domain/text.ts';
-import { AgentState, type Carried, type DesiredSet } from './state.ts';
+import type { DesiredSet } from '../../domain/agents/instance-set.ts';
+import { AgentState, type Carried } from './state.ts';
 import { Inbox } from './inbox.ts';
-import { locally, persistently, promptly, watching } from '../support/calls.ts';
+import { locally, persistently, promptly } from '../support/calls.ts';
+import { shouldContinueAsNew } from '../support/continue-as-new.ts';
 import { failureOf, workflow } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
-import { onStatus, shouldContinueAsNew } from '../support/messages.ts';
+import { onStatus } from '../support/messages.ts';
 import { agentStatusQuery, revisionQuery } from './messages.ts';
+import { KubetideError } from '../../domain/errors.ts';
+import { keepsRecord, record, type Caller } from './record.ts';
+import { watch } from '../watch/watch.ts';
 
-/** Past these, a run no longer waits for a quiet moment to continue as new. Temporal allows it 2,000 updates. */
-const LONGEST_HISTORY = { events: 3500, bytes: 16 * 2 ** 20 };
+const NOTHING = { ids: [], settings: [] };
 
 /** Keeps one pod running for each id of an agent's instances. Cancelling it leaves the pods as they are. */
 export const reconcileAgent = workflow(async (input: ReconcileAgentInput, carried?: Carried): Promise<never> => {
   const inbox = new Inbox();
-  const agent = await begin(input, carried).catch(async (error: unknown) => {
+  const agent = await begin(input, inbox, carried).catch(async (error: unknown) => {
     await inbox.close(failureOf(error));
     throw error;
   });
@@ -31,49 +43,61 @@ export const reconcileAgent = workflow(async (input: ReconcileAgentInput, carrie
   }
   await inbox.open(agent);
 
-  const isTimeToRenew = (): boolean => {
-    const { historyLength, historySize } = workflowInfo();
-    const isOverdue = historyLength > LONGEST_HISTORY.events || historySize > LONGEST_HISTORY.bytes;
-    return isOverdue || (shouldContinueAsNew() && !agent.isInPass);
-  };
-  await unless(isTimeToRenew, async () => {
-    let cause: PassCause = 'change';
-    let last = agent.desired;
-    for (;;) {
-      // A caller who waits for each change in turn is not a burst.
-      const isLone = cause === 'change' && inbox.isAwaited && agent.desired.revision <= last.revision + 1;
-      if (!isLone) await rest(agent, cause);
-      const { desired } = agent;
-      last = desired;
-      await reconcile(agent, desired);
-      await unless(
-        () => agent.desired !== desired,
-        () => watch(agent, desired, agent.refusal?.fingerprint),
-      );
-      cause = agent.desired === desired ? 'drift' : 'change';
-    }
-  });
+  try {
+    await unless(
+      () => shouldContinueAsNew(agent.isInPass),
+      () => keepReconciling(agent, inbox),
+    );
+  } catch (error) {
+    if (isCancellation(error) && keepsRecord()) await recordStop(agent);
+    throw error;
+  }
   await inbox.close();
-  const { cluster, namespace, agent: name } = agent.carried.target;
-  const next = { cluster: cluster.context, namespace, agent: name, instances: agent.desired.ids };
-  return continueAsNew(next, agent.toCarry());
+  const { context: cluster, ...name } = agent.place;
+  return continueAsNew({ cluster, ...name, instances: agent.desired.ids }, agent.toCarry());
 });
 
-async function begin(input: ReconcileAgentInput, carried?: Carried): Promise<AgentState> {
-  if (carried !== undefined) return new AgentState(carried.target, toIds(input.instances), carried);
+async function begin(input: ReconcileAgentInput, inbox: Inbox, carried?: Carried): Promise<AgentState> {
+  if (carried !== undefined) return new AgentState(toIds(input.instances), carried);
   const target = await locally('Check the input').resolveAgent(input);
-  const { cluster, namespace, agent: name } = target;
   const { instances, by, reason } = input;
-  if (instances === undefined) {
-    const place = { context: cluster.context, namespace, agent: name };
-    return new AgentState(
-      target,
-      await promptly(cluster, 'Take over the set that the cluster has').readInstances(place),
-    );
+  if (instances !== undefined) {
+    const agent = AgentState.takeOver(target, NOTHING);
+    agent.set.startWith(parseChange('set', { instances, by, reason }), target.cap, Date.now());
+    return agent;
   }
-  const agent = new AgentState(target, []);
-  agent.accept(parseChange('set', { instances, by, reason }), { verify: false });
-  return agent;
+
+  const { cluster, namespace, agent } = target;
+  const place = { context: cluster.context, namespace, agent };
+  const { readInstances, readStoredSet } = promptly(cluster, 'Take over the set that the cluster has');
+  const stored = keepsRecord() ? await readStoredSet(place) : { ...NOTHING, ids: await readInstances(place) };
+  if (stored == null && inbox.onlyRemoves) {
+    throw new KubetideError('NotFound', `there is no agent ${agent} in namespace ${namespace}, so nothing was removed`);
+  }
+  return AgentState.takeOver(target, stored ?? NOTHING);
+}
+
+async function keepReconciling(agent: AgentState, inbox: Inbox): Promise<never> {
+  let cause: PassCause = 'change';
+  let last = agent.desired;
+  for (;;) {
+    // A caller who waits for each change in turn is not a burst.
+    const isLone = cause === 'change' && inbox.isAwaited && agent.desired.revision <= last.revision + 1;
+    if (!isLone) await rest(agent, cause);
+    const { desired } = agent;
+    last = desired;
+    await reconcile(agent, desired);
+    await unless(
+      () => agent.desired !== desired,
+      () => watchForDrift(agent, desired, agent.refusal?.fingerprint),
+    );
+    cause = agent.desired === desired ? 'drift' : 'change';
+  }
+}
+
+/** If the cluster cannot be reached, a worker records the stop later, when it finds the workflow cancelled. */
+async function recordStop(agent: AgentState): Promise<void> {
+  await CancellationScope.nonCancellable(() => record(agent, promptly, { isStopped: true })).catch(failureOf);
 }
 
 /** Lets a burst collapse. A new set does not wait for the back-off of repairs. */
@@ -88,34 +112,43 @@ async function rest(agent: AgentState, cause: PassCause): Promise<void> {
 
 /** A few quick attempts. If they fail, `status` says why, and they go on until they succeed or the set changes. */
 async function reconcile(agent: AgentState, desired: DesiredSet): Promise<void> {
-  const { cluster } = agent.carried.target;
   const summary = `Run ${plural(desired.ids.length, 'instance')}`;
   agent.isInPass = true;
   agent.show();
   try {
-    agent.takePass(desired, await promptly(cluster, summary).reconcileInstances(agent.taskFor(desired)));
+    await pass(agent, desired, promptly, summary);
   } catch (error) {
     agent.failure = failureOf(error);
     agent.show();
   }
   agent.isInPass = false;
   const isOver = (): boolean => agent.failure === undefined || agent.desired !== desired;
-  const retry = async (): Promise<void> =>
-    agent.takePass(
-      desired,
-      await persistently(cluster, `${summary}, retrying`).reconcileInstances(agent.taskFor(desired)),
-    );
-  await Promise.all([unless(isOver, retry), unless(isOver, () => watch(agent, desired, 'all'))]);
+  const retry = (): Promise<void> => pass(agent, desired, persistently, `${summary}, retrying`);
+  await Promise.all([unless(isOver, retry), unless(isOver, () => watchForDrift(agent, desired, 'all'))]);
   agent.carried.pace.lastPass = Date.now();
 }
 
+/** The set goes on record before any pod is made or deleted for it. */
+async function pass(agent: AgentState, desired: DesiredSet, call: Caller, summary: string): Promise<void> {
+  if (keepsRecord()) await record(agent, call);
+  // Without the settings that were inherited since it was asked for, the pass would replace the pods that have them.
+  if (desired.revision < agent.set.inheritedAt) return;
+  agent.takePass(desired, await call(agent.carried.target.cluster, summary).reconcileInstances(agent.taskFor(desired)));
+}
+
 /** Keeps `status` current, and returns when there is work other than that to `ignore`. */
-async function watch(agent: AgentState, desired: DesiredSet, ignore?: string): Promise<void> {
-  const { watchInstances } = watching(agent.carried.target.cluster, 'Watch for drift');
+async function watchForDrift(agent: AgentState, desired: DesiredSet, ignore?: string): Promise<void> {
+  const { cluster } = agent.carried.target;
   for (;;) {
-    const known = { digest: agent.digestFor(desired), isBlind: agent.watchFailure !== undefined, ignore };
+    if (ignore !== 'all' && agent.carried.record === undefined && keepsRecord()) return;
+    const known = {
+      recordDigest: agent.recordDigest,
+      digest: agent.digestFor(desired),
+      isBlind: agent.watchFailure !== undefined,
+      ignore,
+    };
     const { passes } = agent;
-    const watched = await watchInstances({ ...agent.taskFor(desired), ...known });
+    const watched = await watch(cluster, 'Watch for drift', 'watchInstances', { ...agent.taskFor(desired), ...known });
     // A pass that ended meanwhile knows better than a watch that began with what was known before it.
     if (agent.passes !== passes && patched('drop-overtaken-watch')) return;
     if ('blind' in watched) {
@@ -125,6 +158,7 @@ async function watch(agent: AgentState, desired: DesiredSet, ignore?: string): P
     }
     agent.watchFailure = undefined;
     agent.takeReport(desired, watched);
+    if (watched.isUnrecorded) agent.recordedIds = undefined;
     if (watched.hasDrifted) return;
   }
 }

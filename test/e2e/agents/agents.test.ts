@@ -13,6 +13,8 @@ import { useInstall } from '../../support/install.ts';
 import { startProxy, type Proxy } from '../../support/proxy.ts';
 import { admin, kubectl, newFolder, newNamespace, sandbox, temporalCli } from '../../support/sandbox.ts';
 import { runCli } from '../../support/worker.ts';
+import { recordHistory } from '../../support/histories.ts';
+import { pendingActivitiesOf } from '../../support/watches.ts';
 
 let proxy: Proxy;
 /** By the start of a path, the status that the proxy answers with. */
@@ -104,6 +106,9 @@ describe.concurrent('an agent with a PodTemplate', () => {
     };
     await expect.poll(isSilent).toBe(true);
     expect(writes()).toHaveLength(before);
+    // No activity is left to heartbeat.
+    await expect.poll(() => pendingActivitiesOf(install.client, handle.workflowId)).toEqual([]);
+    await recordHistory(install.client, 'reconcile-agent-watched-in-worker', handle.workflowId);
   });
 
   test('replaces a failed pod after a back-off, and shows crash loops', async ({ expect }) => {
@@ -260,7 +265,7 @@ describe.concurrent('an agent with a PodTemplate', () => {
     await admin.patch(template, withImage(' a '));
     await admin.delete(second);
     await expect.poll(status).toMatchObject({ state: 'blocked', problem: { type: 'InvalidInput' } });
-    expect(writes()).toHaveLength(1);
+    expect(writes().filter(({ url }) => url.includes('/pods'))).toHaveLength(1);
     await admin.patch(template, withImage('a'));
     await expect.poll(hashes).toEqual(hashesOf('a'));
   });

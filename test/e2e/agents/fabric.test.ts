@@ -13,7 +13,7 @@ let kudo: Kudo;
 let namespace: string;
 let settings: Record<string, string>;
 
-/** Those of docs/agents.md, which the worker has in its one namespace. */
+/** The rights that the first release asked for, which the worker has in its one namespace. */
 const PERMISSIONS = [
   { apiGroups: [''], resources: ['pods'], verbs: ['list', 'watch', 'create', 'delete'] },
   { apiGroups: [''], resources: ['podtemplates'], verbs: ['list', 'watch'] },
@@ -75,7 +75,14 @@ test('nothing is acted on before the end of the snapshot', async () => {
   expect(kudo.attempts(namespace, 'alpha')).toBe(1);
 });
 
-test('an agent whose last instance ends goes to zero, and no other is written to (faults 1 and 3)', async () => {
+test('an agent whose set the worker may not record runs all the same, and says so', async () => {
+  expect(await install.client.agents.overview({ namespace, agent: 'by-cli' })).toMatchObject({
+    state: 'agreed',
+    notices: [expect.stringContaining('The set is only in Temporal')],
+  });
+});
+
+test('an agent whose last instance ends goes to zero, and no other is written to', async () => {
   await kudo.runPlan(namespace, 'alpha');
   fabric.end('alpha', 'a1');
   await expect.poll(() => Promise.all([idsOf('alpha'), podHashes(namespace, 'alpha')])).toEqual([[], []]);
@@ -127,7 +134,7 @@ test('a worker without the address does not end the follower', async () => {
   await expect.poll(status).toMatchObject({ state: 'retrying', problem: expect.stringContaining('no address') });
 });
 
-test('an agent goes to zero if it ended while no worker ran (fault 1)', async () => {
+test('an agent goes to zero if it ended while no worker ran', async () => {
   await install.crash(async () => fabric.end('alpha', 'a2'));
   await expect.poll(() => idsOf('alpha')).toEqual([]);
 });

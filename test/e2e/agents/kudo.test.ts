@@ -1,4 +1,4 @@
-// Agents with KUDO Instances. A "fault" is one of those of Perper's scaler that docs/agents.md lists.
+// Agents with KUDO Instances.
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -34,7 +34,7 @@ async function newAgent(spec?: Parameters<Kudo['create']>[3] | null) {
 }
 
 describe.concurrent('an agent with KUDO', () => {
-  test('gets its two parameters and nothing else; zero is [], not null (fault 7)', async ({ expect }) => {
+  test('gets its two parameters and nothing else; zero is [], not null', async ({ expect }) => {
     const spec = { operatorVersion: { name: 'perper-agent-0.1.11' }, parameters: { image: 'x' } };
     const { namespace, set, read, status, hashes } = await newAgent(spec);
     const before = await read();
@@ -64,7 +64,7 @@ describe.concurrent('an agent with KUDO', () => {
     expect(await hashes()).toEqual([]);
   });
 
-  test('without an Instance is reported and waited for, and stops no other (fault 2)', async ({ expect }) => {
+  test('without an Instance is reported and waited for, and stops no other', async ({ expect }) => {
     const { namespace, set, status, ids } = await newAgent(null);
     const crowd = [];
     for (let index = 0; index < 12; index++) {
@@ -81,7 +81,7 @@ describe.concurrent('an agent with KUDO', () => {
     expect([outcomes, await ids()]).toEqual([[...Array(11).fill('superseded'), 'agreed'], ['id-11']]);
   });
 
-  test('writes nothing for the same set in another order or spelling (faults 3 and 6)', async ({ expect }) => {
+  test('writes nothing for the same set in another order or spelling', async ({ expect }) => {
     const parameters = { instances: `- ${sha1('b')}\n- ${sha1('007')}\n`, origInstances: '[b, 007]' };
     const { set, attempts } = await newAgent({ parameters });
     await set('007', 'b');
@@ -89,9 +89,7 @@ describe.concurrent('an agent with KUDO', () => {
     expect(attempts()).toBe(0);
   });
 
-  test('deletes no pod until the parameters have changed, and then finds pods by label (faults 4 and 7)', async ({
-    expect,
-  }) => {
+  test('deletes no pod until the parameters have changed, and then finds pods by label', async ({ expect }) => {
     const { namespace, set, edit, status, hashes, handle } = await newAgent();
     await set('a', 'b');
     await kudo.runPlan(namespace, name);
@@ -112,9 +110,7 @@ describe.concurrent('an agent with KUDO', () => {
     await expect.poll(hashes).toEqual(hashesOf('b'));
   });
 
-  test('has every Instance and every pod looked after, and one refusal stops no other (fault 5)', async ({
-    expect,
-  }) => {
+  test('has every Instance and every pod looked after, and one refusal stops no other', async ({ expect }) => {
     const { namespace, set, hashes, ids } = await newAgent();
     await kudo.create(namespace, 'second', agent);
     await set('a', 'b');
@@ -132,7 +128,7 @@ describe.concurrent('an agent with KUDO', () => {
     [{ code: 500, reason: 'failed to get OperatorVersion' }, /OperatorVersion/],
     [{ code: 403, reason: 'denied by some policy' }, /some policy/],
     ['unreachable', /failed calling webhook/],
-  ])('retries %j where Temporal shows it (fault 6)', async ([answer, shown], { expect }) => {
+  ])('retries %j where Temporal shows it', async ([answer, shown], { expect }) => {
     const { namespace, set, ids, handle } = await newAgent();
     kudo.answer(namespace, name, () => answer);
     const change = set('a');
@@ -148,6 +144,8 @@ describe.concurrent('an agent with KUDO', () => {
     'parameter instances is immutable',
     'failed to validate parameters',
     'triggering multiple plans: [a b]',
+    'param instances defined trigger plan scale, but plan not defined in operatorversion',
+    "couldn't find any plans that would be triggered by the update",
   ])('stops at "%s" until the Instance changes', async (reason, { expect }) => {
     const { namespace, set, ids, edit, status, attempts } = await newAgent();
     kudo.answer(namespace, name, () => ({ code: 403, reason }));
@@ -159,7 +157,7 @@ describe.concurrent('an agent with KUDO', () => {
     await expect.poll(ids).toEqual(['a']);
   });
 
-  test('repairs a garbled parameter and a lost pod with no message (faults 6 and 8)', async ({ expect }) => {
+  test('repairs a garbled parameter and a lost pod with no message', async ({ expect }) => {
     const { namespace, set, ids, edit, read, status, hashes } = await newAgent();
     await set('a', 'b');
     await kudo.runPlan(namespace, name);
@@ -172,7 +170,7 @@ describe.concurrent('an agent with KUDO', () => {
       .poll(status)
       .toMatchObject({ warnings: [{ message: expect.stringContaining('instances of Instance main') }] });
     await expect
-      .poll(() => admin.list(`/api/v1/namespaces/${namespace}/events`))
+      .poll(() => admin.list(`/api/v1/namespaces/${namespace}/events`, { fieldSelector: 'type=Warning' }))
       .toMatchObject([{ reason: 'UnreadableParameter' }]);
     expect((await admin.get(podOfA)).metadata.uid).toBe(metadata.uid);
 
@@ -181,6 +179,33 @@ describe.concurrent('an agent with KUDO', () => {
     await expect.poll(async () => (await read()).spec.planExecution?.planName).toBe('deploy');
     await kudo.runPlan(namespace, name);
     expect([await hashes(), await ids()]).toEqual([hashesOf('a', 'b'), ['a', 'b']]);
+  });
+
+  test('is tried again when the OperatorVersion that refused it is mended', async ({ expect }) => {
+    const { namespace, set, ids, status } = await newAgent({ operatorVersion: { name: 'perper-agent' } });
+    const metadata = { namespace, name: 'perper-agent' };
+    const version = await admin.create({ apiVersion: 'kudo.dev/v1beta1', kind: 'OperatorVersion', metadata, spec: {} });
+    kudo.answer(namespace, name, () => ({ code: 403, reason: 'failed to find parameter "origInstances"' }));
+    await expect(set('a')).rejects.toMatchObject({ type: 'Forbidden' });
+    expect((await status()).state).toBe('blocked');
+    kudo.answer(namespace, name, () => undefined);
+    await admin.patch(version, { spec: { parameters: [{ name: 'origInstances' }] } });
+    await expect.poll(ids).toEqual(['a']);
+  });
+
+  test('is blocked, and says which ids lack pods, after a fatal error or five fruitless runs', async ({ expect }) => {
+    const { namespace, set, read, status } = await newAgent();
+    await set('a');
+    await kudo.runPlan(namespace, name, { status: 'FATAL_ERROR', message: 'bad template' }, { makesPods: false });
+    const blockedBy = (text: string) => ({ state: 'blocked', problem: { message: expect.stringContaining(text) } });
+    await expect.poll(status).toMatchObject(blockedBy('FATAL_ERROR (bad template), and made no pod for "a"'));
+
+    await set('a', 'b');
+    for (let run = 0; run < 6; run++) {
+      await expect.poll(async () => (await read()).spec.planExecution?.planName).toBe('deploy');
+      await kudo.runPlan(namespace, name, undefined, { makesPods: false });
+    }
+    await expect.poll(status).toMatchObject(blockedBy('run again 5 times, and made no pod for "a", "b"'));
   });
 
   test('collapses a burst to a few writes', async ({ expect }) => {

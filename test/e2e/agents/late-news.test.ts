@@ -26,6 +26,8 @@ test.concurrent('a watch that began before a pass, and ends after it, does not u
   const hold = (name: string) => (started.add(name), heartbeatUntil(() => released.has(name)));
   let [passes, watches] = [0, 0];
   const activities = {
+    readStoredSet: async () => undefined,
+    recordAgent: async () => ({ digest: 'recorded' }),
     async reconcileInstances() {
       if (++passes === 1) throw ApplicationFailure.nonRetryable('the cluster is away', 'Unavailable');
       await hold('pass');

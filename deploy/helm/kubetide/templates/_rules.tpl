@@ -48,12 +48,20 @@
 
 {{- define "kubetide.rules.agents" -}}
 - { apiGroups: [''], resources: [pods], verbs: [list, watch, delete] }
+- { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
+{{- if ne (toString .Values.agents.records) "false" }}
+- { apiGroups: [''], resources: [configmaps], verbs: [get, list, watch, create, patch] }
+{{- end }}
+{{- if .Values.agents.volumes }}
+- { apiGroups: [''], resources: [persistentvolumeclaims], verbs: [get, list, create, delete] }
+{{- end }}
 {{- if .Values.agents.podTemplates }}
 - { apiGroups: [''], resources: [podtemplates], verbs: [list, watch] }
 - { apiGroups: [''], resources: [pods], verbs: [create] }
 {{- end }}
 {{- if .Values.agents.kudo }}
 - { apiGroups: [kudo.dev], resources: [instances], verbs: [list, watch, patch] }
+- { apiGroups: [kudo.dev], resources: [operatorversions], verbs: [list, watch] }
 {{- end }}
 {{- if .Values.agents.fabric }}
 - { apiGroups: [''], resources: [configmaps], verbs: [create] }

@@ -26,7 +26,7 @@ KUBETIDE_ALLOWED_NAMESPACES: {{ join "," . | quote }}
 {{- end }}
 {{- /* Nothing would wake the workers if a selector put them to sleep. */}}
 {{- $system := append (.Values.settings.systemNamespaces | default list) .Release.Namespace }}
-{{- range $key, $value := merge (dict "systemNamespaces" $system) .Values.settings }}
+{{- range $key, $value := merge (dict "systemNamespaces" $system) .Values.settings (dict "agentNamespaces" .Values.agents.namespaces) }}
 {{- $text := kindIs "slice" $value | ternary (join "," $value) (kindIs "string" $value | ternary $value (toJson $value)) }}
 {{- if $text }}
 KUBETIDE_{{ regexReplaceAll "[A-Z]" $key "_${0}" | upper }}: {{ quote $text }}
