@@ -28,6 +28,7 @@ type FieldsOf<Read, Real> = unknown extends Read
 /**
  * Ties a zod schema to the generated type of the object that it reads: `schemaOf<V1Pod>()(z.object({ ... }))`.
  * It returns the schema as it is, and does not compile if that names a field which the object lacks or types otherwise.
+ * The generator renames fields that are reserved words, such as a list's `continue`, so those cannot be tied.
  */
 export function schemaOf<Real>(): <Schema extends { _zod: { input: unknown } }>(
   schema: Schema & { _zod: { input: FieldsOf<Schema['_zod']['input'], Real> } },

@@ -1,3 +1,4 @@
+import type { V2HorizontalPodAutoscaler } from '@kubernetes/client-node';
 import * as z from 'zod';
 import type { FoundHpa } from '../../domain/changes/hpa.ts';
 import { CLUSTER_LABEL } from '../../domain/changes/locate.ts';
@@ -7,6 +8,7 @@ import { readLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL, LEDGER_ANNOTATION } from '../../domain/holds/ledger.ts';
 import { HPA_KIND } from '../../domain/holds/scalable.ts';
 import type { ClusterRef } from '../../domain/where.ts';
+import { schemaOf } from '../../domain/wire.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { HPA_SCALERS } from '../holds/kinds.ts';
@@ -16,11 +18,13 @@ import { HPAS } from '../client/resource.ts';
 const strings = z.record(z.string(), z.string()).default({});
 const count = z.number().default(0);
 
-const hpaSchema = z.object({
-  metadata: z.object({ labels: strings, annotations: strings }),
-  spec: z.looseObject({ minReplicas: z.number().default(1), maxReplicas: z.number() }),
-  status: z.object({ currentReplicas: count, desiredReplicas: count }).prefault({}),
-});
+const hpaSchema = schemaOf<V2HorizontalPodAutoscaler>()(
+  z.object({
+    metadata: z.object({ labels: strings, annotations: strings }),
+    spec: z.looseObject({ minReplicas: z.number().default(1), maxReplicas: z.number() }),
+    status: z.object({ currentReplicas: count, desiredReplicas: count }).prefault({}),
+  }),
+);
 
 /** The HPAs of this name, in one namespace or in all. */
 export async function findHpas(

@@ -1,5 +1,7 @@
 import { createInterface } from 'node:readline';
+import type { V1Status } from '@kubernetes/client-node';
 import * as z from 'zod';
+import { schemaOf } from '../../domain/wire.ts';
 import { acceptMetadata, type Api, type ListOptions } from './api.ts';
 import { ApiError, parseJson } from './errors.ts';
 import { pathOf, type Address } from './resource.ts';
@@ -17,7 +19,7 @@ const eventSchema = z.object({
   type: z.enum(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK', 'ERROR']),
   object: z.unknown(),
 });
-const errorSchema = z.object({ code: z.number() });
+const errorSchema = schemaOf<V1Status>()(z.object({ code: z.number() }));
 
 interface WatchOptions extends ListOptions {
   context: string;
