@@ -57,6 +57,7 @@ export const settingsSchema = fields({
   prometheusUrl: httpUrl.optional().describe("the Prometheus that answers autoscalers' queries"),
   prometheusCaFile: text.optional().describe("the certificate authority of Prometheus (default: the system's)"),
   prometheusTokenFile: text.optional().describe('a file with a bearer token for Prometheus'),
+  prometheusHeadersFile: text.optional().describe('a file with more headers for Prometheus, one "Name: value" a line'),
   bcsDriver: httpUrl.optional().describe("the URL of BCS's Mesos driver"),
   bcsClusterId: text
     .regex(/^[-\w.]+$/, 'must be an id such as BCS-MESOS-10001')

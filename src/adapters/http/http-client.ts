@@ -12,6 +12,8 @@ interface CredentialFiles {
   key?: string;
   passphrase?: string;
   token?: string;
+  /** More headers, one `Name: value` on each line. */
+  headers?: string;
 }
 
 export interface HttpRequest {
@@ -49,10 +51,11 @@ export class HttpClient {
   }
 
   async send({ url, ...request }: HttpRequest): Promise<HttpReply> {
-    const { token, ca, ...tls } = await this.#currentCredentials();
+    const { token, ca, headers: extra = '', ...tls } = await this.#currentCredentials();
     const headers = {
       Accept: 'application/json',
       ...(token !== undefined && { Authorization: `Bearer ${token}` }),
+      ...parseHeaders(extra, this.#peer),
       ...request.headers,
     };
     try {
@@ -75,17 +78,37 @@ export class HttpClient {
   async #currentCredentials(): Promise<Credentials> {
     if (this.#credentials !== undefined && Date.now() < this.#credentials.expires) return this.#credentials.value;
     const value: Credentials = {};
-    for (const name of ['ca', 'cert', 'key', 'passphrase', 'token'] as const) {
+    for (const name of ['ca', 'cert', 'key', 'passphrase', 'token', 'headers'] as const) {
       const path = this.#files[name];
       if (path === undefined) continue;
       const text = await readFile(path, 'utf8').catch((error: unknown) => {
         throw new KubetideError('Unavailable', `the ${name} file for ${this.#peer} cannot be read (${codeOf(error)})`);
       });
-      value[name] = text.trim();
+      value[name] = name === 'headers' ? text : text.trim();
     }
     this.#credentials = { value, expires: Date.now() + CREDENTIALS_LIFETIME };
     return value;
   }
+}
+
+/** The error quotes no line, since a header may be a secret. */
+function parseHeaders(text: string, peer: string): Record<string, string> {
+  const headers: Record<string, string> = {};
+  for (const [index, line] of text
+    .split(/\r\n?|\n/)
+    .map((each) => each.trim())
+    .entries()) {
+    if (line === '' || line.startsWith('#')) continue;
+    const [, name, value = ''] = /^([\w.-]+)\s*:\s*([\t -~]*)$/.exec(line) ?? [];
+    if (name === undefined) {
+      throw new KubetideError(
+        'Unavailable',
+        `line ${index + 1} of the headers file for ${peer} is not "Name: value" in ASCII`,
+      );
+    }
+    headers[name] = value;
+  }
+  return headers;
 }
 
 export function urlUnder(base: string, path: string): string {

@@ -5,7 +5,10 @@ import { isFailure, KubetideError } from '../../domain/errors.ts';
 import type { Settings } from '../../domain/settings.ts';
 import { HttpClient, urlUnder, type HttpReply } from '../http/http-client.ts';
 
-type PrometheusSettings = Pick<Settings, 'prometheusUrl' | 'prometheusCaFile' | 'prometheusTokenFile'>;
+type PrometheusSettings = Pick<
+  Settings,
+  'prometheusUrl' | 'prometheusCaFile' | 'prometheusTokenFile' | 'prometheusHeadersFile'
+>;
 
 const TIMEOUT = 10_000;
 /** Prometheus runs 20 queries at once by default, and others need some of them. */
@@ -45,9 +48,10 @@ export class Prometheus {
   readonly #http: HttpClient;
   readonly #limit = pLimit(AT_ONCE);
 
-  constructor({ prometheusUrl, prometheusCaFile: ca, prometheusTokenFile: token }: PrometheusSettings) {
-    this.#url = prometheusUrl;
-    this.#http = new HttpClient('Prometheus', { ca, token });
+  constructor(settings: PrometheusSettings) {
+    const { prometheusCaFile: ca, prometheusTokenFile: token, prometheusHeadersFile: headers } = settings;
+    this.#url = settings.prometheusUrl;
+    this.#http = new HttpClient('Prometheus', { ca, token, headers });
   }
 
   /** The one number that `query` gives now. `InvalidInput` is the query's fault, and `NotFound` is missing data. */
