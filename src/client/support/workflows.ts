@@ -152,7 +152,9 @@ export class Workflows {
   async stuck(exceptType?: string): Promise<string[]> {
     const isStuck = async (id: string): Promise<boolean> =>
       hasFailingTasks(await this.temporal.workflow.getHandle(id).describe());
-    const ids = (await this.list()).filter(({ type }) => type !== exceptType).map(({ id }) => id);
+    const ids = (await this.#list(exceptType === undefined ? '' : ` AND WorkflowType != '${exceptType}'`)).map(
+      ({ id }) => id,
+    );
     const verdicts = await this.#call('the list of workflows', () => pLimit(16).map(ids, isStuck));
     return ids.filter((_, index) => verdicts[index]);
   }
@@ -174,7 +176,12 @@ export class Workflows {
 
   /** The running workflows of these types, or of any, by id. Temporal's list can lag by a moment. */
   list(...types: string[]): Promise<Listed[]> {
-    const ofType = types.length === 0 ? '' : ` AND WorkflowType IN (${types.map((type) => `'${type}'`).join(', ')})`;
+    return this.#list(
+      types.length === 0 ? '' : ` AND WorkflowType IN (${types.map((type) => `'${type}'`).join(', ')})`,
+    );
+  }
+
+  #list(ofType: string): Promise<Listed[]> {
     const query = `ExecutionStatus = 'Running'${ofType}`;
     return this.#call('the list of workflows', async () => {
       const byId = new Map<string, Listed>();
