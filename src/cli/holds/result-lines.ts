@@ -49,10 +49,16 @@ export function resultLines(
 ): string[] {
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
   const worded = (outcomes: string): string => (dryRun ? outcomes.replace(/\bchanged/, 'would change') : outcomes);
-  const cells = (target: TargetResult): string[] => [describeMove(target), worded(describeOutcome(target.outcome))];
+  const cells = (target: TargetResult): string[] => [
+    describeMove({ ...target, after: target.planned ?? target.after }),
+    worded(describeOutcome(target.outcome)),
+  ];
   return [
     ...targetTable(targets, ['SIZE', 'OUTCOME'], cells, total),
-    ...remarks(targets, ({ error, note }) => [error?.message, note]),
+    ...remarks(targets, ({ error, note, outcome }) => [
+      error?.message,
+      outcome === 'waiting' && note ? `it waits ${note}` : note,
+    ]),
     ...(total === 1 ? [] : [worded(describeCounts(counts))]),
   ];
 }

@@ -1,6 +1,7 @@
 // Waiting for a policy's pass, and saying what came of it.
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Kubetide } from '../../client/kubetide.ts';
+import type { Outcome } from '../../domain/holds/claim.ts';
 import { addCounts, describeCounts } from '../../domain/holds/results.ts';
 import type { PolicyStatus } from '../../domain/policies/state.ts';
 import { isTroubled, problemsOf } from '../../domain/policies/status.ts';
@@ -12,6 +13,7 @@ import { when } from '../support/time.ts';
 import { describeNextEdge, describeOpenWindows } from './window-lines.ts';
 
 const SETTLE_TIME = 60_000;
+const LEAD_INS: Partial<Record<Outcome, string>> = { skipped: 'skipped: ', waiting: 'it waits ' };
 
 /** The status once every cluster has had its pass, or as it stands after a minute. */
 export async function settled({ policies }: Kubetide, first: PolicyStatus): Promise<PolicyStatus> {
@@ -47,10 +49,7 @@ export function outcomeLines(status: PolicyStatus, done: string): string[] {
       .filter((cluster) => !cluster.settled)
       .map(({ cluster }) => `The cluster ${cluster} is not done yet. The policy keeps trying.`),
     ...problemLines(problemsOf(status)),
-    ...remarks(attention, ({ error, note, outcome }) => [
-      error?.message,
-      outcome === 'skipped' ? `skipped: ${note}` : note,
-    ]),
+    ...remarks(attention, ({ error, note, outcome }) => [error?.message, note && (LEAD_INS[outcome] ?? '') + note]),
   ];
   return [`policy/${name} ${done}: ${describeTargets(status)}`, ...details.map((line) => `  ${line}`)].map((line) =>
     printable(line),

@@ -2,7 +2,7 @@ import { explanationOf, foundIn, type Explanation } from '../../domain/inspect/e
 import type { FleetInspection } from '../../domain/inspect/inspection.ts';
 import type { PolicyTarget } from '../../domain/policies/schema.ts';
 import { policyId } from '../../domain/policies/state.ts';
-import { pauseNote, placedTargets } from '../../domain/policies/status.ts';
+import { pauseNote, placedTargets, waitNote } from '../../domain/policies/status.ts';
 import type { Where } from '../../domain/where.ts';
 import type { Policies } from '../policies/index.ts';
 import { withSchedules } from '../schedules/explain.ts';
@@ -40,11 +40,10 @@ export async function explain(workflows: Workflows, policies: Policies, ref: Tar
     const calendars = selecting
       .filter(({ state }) => state === 'running')
       .map(({ name, policy }) => ({ id: policyId(name), spec: policy.spec }));
-    return explanationOf(
-      { ...target, notes: [...selecting.flatMap(pauseNote), ...target.notes] },
-      calendars,
-      Date.now(),
-    );
+    // A target that waits to go to sleep has no ledger yet to say so.
+    const waits = target.holds.length === 0 ? selecting.flatMap((status) => waitNote(status, target)) : [];
+    const notes = [...selecting.flatMap(pauseNote), ...waits, ...target.notes];
+    return explanationOf({ ...target, notes }, calendars, Date.now());
   });
   return Promise.all(explanations.map((explanation) => withSchedules(workflows, explanation)));
 }

@@ -1,6 +1,6 @@
 import type { Attribution } from '../attribution.ts';
 import type { Failure } from '../errors.ts';
-import type { Claim, Counts, Outcome, PassReport, TargetResult, TargetRule } from '../holds/claim.ts';
+import type { Claim, Counts, Outcome, PassReport, TargetResult, TargetRule, Unready } from '../holds/claim.ts';
 import type { Ask } from '../holds/hold.ts';
 import { addCounts, countOutcomes, describeRule, mostImportant, RESULT_BYTES } from '../holds/results.ts';
 import type { Values } from '../holds/scalable.ts';
@@ -114,8 +114,6 @@ function describeNoMatch(rule: TargetRule): string {
 
 type Named = Pick<TargetResult, 'namespace' | 'kind' | 'name'>;
 
-type Unready = Named & { message: string };
-
 /** What a target may have come to before the wait for its pods. */
 const AWAITED: readonly Outcome[] = ['changed', 'waiting', 'unchanged'];
 
@@ -130,7 +128,7 @@ export function withUnready(
     if (!AWAITED.includes(target.outcome)) return target;
     const message = 'message' in unready ? unready.message : messages.get(keyOf(target));
     if (message !== undefined) return { ...target, outcome: 'notReady', error: { type: 'Unavailable', message } };
-    return target.outcome === 'waiting' ? { ...target, outcome: 'changed', after: {}, note: undefined } : target;
+    return target.outcome === 'waiting' ? afterWaiting(target) : target;
   });
 }
 
@@ -167,10 +165,15 @@ export function withWaitsOver(first: TargetResults, latest: TargetResults): Targ
   const news = new Map(latest.targets.map((target) => [placeOf(target), target]));
   const { counts, ...listed } = revise(first, (target) => {
     if (target.outcome !== 'waiting') return target;
-    const { after = {}, note } = news.get(placeOf(target)) ?? {};
-    return { ...target, outcome: 'changed', after, note };
+    const { after, note } = news.get(placeOf(target)) ?? afterWaiting(target);
+    return { ...afterWaiting(target), after, note };
   });
   return { ...listed, counts: { ...counts, changed: counts.changed + counts.waiting, waiting: 0 } };
+}
+
+/** A target that has had its turn has the size that it waited for. */
+function afterWaiting({ planned = {}, ...target }: TargetResult): TargetResult {
+  return { ...target, outcome: 'changed', after: planned, note: undefined };
 }
 
 function placeOf(target: TargetResult): string {

@@ -21,7 +21,9 @@ export function countHolds(groups: readonly Group[], now: number): HoldCounts {
     const holds = ledgers.flatMap((ledger) => ledger.holds);
     // After a rollback, only the label says when the lost holds end.
     const lost = ledgers.filter(({ recovery }) => recovery !== undefined).map(latestUntil);
-    const lateness = now - Math.min(...holds.map(({ until }) => until), ...lost);
+    const end = Math.min(...holds.map(({ until }) => until), ...lost);
+    // A target that waits for an earlier order is not due before that wait runs out.
+    const lateness = now - Math.max(end, ...ledgers.map(({ waiting }) => waiting?.until ?? 0));
     counts.held++;
     if (ledgers.some(({ contested }) => contested !== undefined)) counts.contested++;
     if (holds.some(({ ask, until }) => ask.resize !== undefined && until > now && until <= now + NEAR))

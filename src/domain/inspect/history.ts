@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Attribution } from '../attribution.ts';
 import type { Sizes } from '../holds/claim.ts';
+import { WAKE_ANNOTATION } from '../holds/ledger.ts';
 import { HPA_KIND } from '../holds/scalable.ts';
 
 /** One change to one object, or one message to a workflow. */
@@ -8,7 +9,7 @@ export interface HistoryEntry extends Attribution {
   at: string;
   workflow: string;
   /**
-   * `hold`, `release`, `resize`, `keep`, `sweep`, `delete`, `autoscale`, `adjust`, `create`, `edit`,
+   * `hold`, `release`, `wake`, `resize`, `keep`, `sweep`, `delete`, `autoscale`, `adjust`, `create`, `edit`,
    * `contested`, `overridden`, `cancel`, `terminate`, or a message's name.
    */
   action: string;
@@ -36,6 +37,11 @@ const MESSAGES = new Map([
   ...['pause', 'resume', 'extend', 'revert', 'keep', 'configure'].map((name) => [name, name] as const),
 ]);
 
+const WAKE_REASONS = new Map([
+  ['wake-annotation', `the annotation ${WAKE_ANNOTATION}`],
+  ['scaled-by-hand', 'a scale by hand'],
+]);
+
 // Histories outlive releases, so these take what they need and ignore the rest.
 const who = { by: z.string().optional(), reason: z.string().optional() };
 const sizesSchema = z
@@ -56,6 +62,7 @@ const resultsSchema = z.object({
       kind: z.string(),
       partner: z.string().optional(),
       outcome: z.string(),
+      cause: z.string().optional(),
       before: sizesSchema,
       after: sizesSchema,
     }),
@@ -86,7 +93,10 @@ function entriesOfPass(origin: Origin, input: unknown, result: unknown): History
   const targets = resultsSchema.safeParse(result).data?.targets ?? [];
   return targets
     .filter(({ outcome }) => ['changed', 'contested', 'overridden'].includes(outcome))
-    .map(({ outcome, before, after, ...target }) => {
+    .map(({ outcome, cause, before, after, ...target }) => {
+      // The policy only carried such a wake out. Kubernetes does not say who asked for it.
+      const wake = outcome === 'changed' ? WAKE_REASONS.get(cause ?? '') : undefined;
+      if (wake !== undefined) return { ...origin, action: 'wake', reason: wake, target, before, after };
       const action = outcome === 'changed' ? actionOf(claim) : outcome;
       return { ...origin, action, by: claim?.by, reason, windows, target, before, after };
     });

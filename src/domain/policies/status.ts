@@ -75,6 +75,21 @@ export function pauseNote({ name, paused }: PolicyStatus): string[] {
   return [`${policyId(name)} is paused${who}, and opens no window until you run "kubetide resume ${name}"`];
 }
 
+/** That a target waits for an earlier order, in the policy's words. */
+export function waitNote(
+  { attention }: PolicyStatus,
+  target: Pick<TargetResult, 'cluster' | 'namespace' | 'kind' | 'name'>,
+): string[] {
+  const wanted = `${target.kind}/${target.name}`;
+  return attention
+    .filter(
+      ({ outcome, cluster, namespace }) =>
+        outcome === 'waiting' && cluster === target.cluster && namespace === target.namespace,
+    )
+    .filter(({ kind, name, partner }) => [`${kind}/${name}`, partner].includes(wanted))
+    .map(({ note }) => `it waits ${note ?? 'for its turn'}`);
+}
+
 export function problemsOf({ problems, clusters }: PolicyStatus): Failure[] {
   return [...problems, ...clusters.flatMap((cluster) => cluster.problems)];
 }

@@ -37,8 +37,7 @@ export async function inspectPolicies(
   let room = bytes;
   const answers = await pLimit(POLICIES_AT_ONCE).map(requests, async ({ index, dryRun, ...request }) => {
     if (room <= 0) return [];
-    const wanted = { ...request, cached };
-    const found = await inspect(cluster, wanted, limits, signal);
+    const found = await inspect(cluster, { ...request, cached }, limits, signal);
     const answer = {
       ...found,
       index,
@@ -60,10 +59,11 @@ async function checkWrites(
 ): Promise<DryRunResult> {
   // An order would keep all but its first targets from being checked.
   const targets = rules.map((rule) => ({ ...rule, order: undefined }));
-  const pass = (holds: Claim['holds'], { picks }: WriteSampler): Promise<PassReport> => {
-    const options = { signal, dryRun: true, only: picks };
-    return runPass({ ...clusterClaim, claim: { ...claim, targets, holds }, memory: NO_MEMORY }, options);
-  };
+  const pass = (holds: Claim['holds'], { picks }: WriteSampler): Promise<PassReport> =>
+    runPass(
+      { ...clusterClaim, claim: { ...claim, targets, holds }, memory: NO_MEMORY },
+      { signal, dryRun: true, only: picks },
+    );
   const now = checksNow ? await pass(claim.holds, new WriteSampler('now')) : undefined;
   const failedLater: DryRunResult['failedLater'] = [];
   for (const hold of later) {

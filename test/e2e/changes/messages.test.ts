@@ -1,13 +1,15 @@
 // What the commands say of wakes, reverts and restores must be so.
+import { setTimeout as delay } from 'node:timers/promises';
 import { describe, test } from 'vitest';
 import { inSeconds, open, policy, readersOf } from '../../support/holds.ts';
 import { useInstall } from '../../support/install.ts';
-import { deployment } from '../../support/manifests.ts';
+import { deployment, statefulSet } from '../../support/manifests.ts';
 import { admin, newNamespace } from '../../support/sandbox.ts';
 import { onlyNamespace, startWebhook } from '../../support/webhook.ts';
 
 const install = useInstall({ KUBETIDE_BY: 'tester' });
 const { replicas, scale } = readersOf(admin);
+const NEVER_READY = { 'sandbox.kubetide.dev/ready': 'never' };
 
 async function shop(count) {
   const namespace = await newNamespace();
@@ -32,6 +34,12 @@ describe.concurrent('the commands', () => {
       code: 1,
       stderr: expect.stringContaining(`kubectl annotate deploy/web -n ${namespace} kubetide.dev/wake-until-`),
     });
+    const last = async () => (await install.client.history({ namespace })).at(-1);
+    await expect
+      .poll(last)
+      .toMatchObject({ action: 'wake', reason: 'the annotation kubetide.dev/wake-until', after: { replicas: 2 } });
+    expect(await last()).not.toHaveProperty('by');
+    expect(await last()).not.toHaveProperty('windows');
 
     await annotate(null);
     await expect.poll(replicas(web)).toBe(0);
@@ -78,6 +86,49 @@ describe.concurrent('the commands', () => {
     expect([code, await replicas(web)()]).toEqual([3, 5]);
     expect(stdout).toMatch(/frozen today[^]*1 target could not be put back[^]*kubetide restore/);
     expect(stdout).not.toContain('is reverted');
+  });
+
+  test('show the size that a later order is woken to', async ({ expect }) => {
+    const { namespace, web, sleep, cli } = await shop(1);
+    const db = statefulSet({ namespace, name: 'db', replicas: 1 });
+    await admin.create(db);
+    await sleep([
+      { namespace, kind: 'StatefulSet', order: 1 },
+      { namespace, kind: 'Deployment', order: 2 },
+    ]);
+    await expect.poll(() => Promise.all([replicas(web)(), replicas(db)()])).toEqual([0, 0]);
+    const { code, stdout } = await cli('wake', '--for', '10m', '--wait');
+    expect([code, stdout.match(/0 → 1 +changed/g)?.length]).toEqual([0, 2]);
+  });
+
+  test('show a wait for an order, which is not overdue', async ({ expect }) => {
+    const { namespace, web, cli } = await shop(1);
+    const db = statefulSet({ namespace, name: 'db', replicas: 1, podAnnotations: NEVER_READY });
+    await admin.create(db);
+    const targets = [
+      { namespace, kind: 'StatefulSet', order: 1 },
+      { namespace, kind: 'Deployment', order: 2 },
+    ];
+    const night = open('night', { atMost: 0 }, 20);
+    await install.client.policies.apply(policy(namespace, targets, [night]));
+    await expect.poll(() => Promise.all([replicas(web)(), replicas(db)()])).toEqual([0, 0]);
+    await expect.poll(replicas(db), { timeout: 60_000 }).toBe(1);
+    // A hold is overdue ten seconds after its end.
+    await delay(Date.parse(night.until) + 11_000 - Date.now());
+    const [explained, doctor] = await Promise.all([cli('explain', 'deploy/web'), install.cli('doctor', '-o', 'json')]);
+    expect(explained.stdout).toContain('it waits until order 1 is Ready');
+    expect(await replicas(web)()).toBe(0);
+    const holds = JSON.parse(doctor.stdout).checks.filter(({ check }) => check === 'holds');
+    expect(holds).not.toEqual([]);
+    expect(JSON.stringify(holds)).not.toContain(namespace);
+  });
+
+  test('do not call a wake done while a resize holds its workload at 0', async ({ expect }) => {
+    const { resize, cli } = await shop(2);
+    const { holdId } = await resize(0);
+    const { code, stdout } = await cli('wake', '--for', '10m', '--wait', '3s');
+    expect([code, stdout]).toEqual([3, expect.stringContaining(holdId)]);
+    expect(stdout).not.toContain('Sleeps again');
   });
 
   test('say plainly that a wake found nothing', async ({ expect }) => {

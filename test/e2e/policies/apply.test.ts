@@ -102,9 +102,11 @@ describe.concurrent('applying', () => {
     }
     await expect.poll(status).toMatchObject({ settled: true, attention: [{ outcome: 'contested' }] });
     expect(await install.cli('apply', '-f', file)).toMatchObject({
+      code: 0,
       stdout: expect.stringContaining('tried 1 contested target again'),
     });
     expect((await status()).applied.by).toBe('tester');
+    expect(await replicas(web)()).toBe(0);
   });
 
   test('is foretold by plan and a dry run: what fails now is exit 3, and what fails later a warning', async ({
