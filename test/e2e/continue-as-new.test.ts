@@ -100,29 +100,29 @@ describe.concurrent('continuing as new', () => {
 
   test('the autoscaler renews although slow scales always overlap, and counts each', async ({ expect }) => {
     const [ordered, counted] = [[], []];
-    // Large orders make the history overlong within a few rounds.
-    const padding = 'x'.repeat(500_000);
+    // The first ten scales have results so large that they make the history overlong.
+    const paddings = Array(10).fill('x'.repeat(1_700_000));
     const runs = new Set();
     const activities = {
       checkAutoscalerInput: async () => AUTOSCALER_SETUP,
       async watchAutoscalers() {
         runs.add(Context.current().info.workflowExecution.runId);
         await heartbeatUntil(() => runs.size === 1);
-        const names = Array.from({ length: 3 }, (_, index) => `web-${ordered.length + index}`);
+        const names = Array.from({ length: 10 }, (_, index) => `web-${ordered.length + index}`);
         ordered.push(...names);
-        return { orders: names.map((name) => ({ ...orderFor(name), padding })), changes: [] };
+        return { orders: names.map(orderFor), changes: [] };
       },
       // Longer than a run waits for its scales before it watches again.
       scaleAutoscalerTarget: () =>
         Context.current()
           .sleep(6000)
-          .then(() => ({ outcome: 'scaled' })),
+          .then(() => ({ outcome: 'scaled', padding: paddings.pop() })),
       recordAutoscalerScale: async ({ order }) => void counted.push(order.name),
     };
     await withScriptedWorker(temporal.address, activities, async (taskQueue) => {
       const { workflow } = install.client.workflows.temporal;
       const handle = await workflow.start('autoscaler', { workflowId: taskQueue, taskQueue });
-      await expect.poll(() => runs.size).toBe(2);
+      await expect.poll(() => runs.size, { timeout: 90_000 }).toBe(2);
       expect(new Set(counted)).toEqual(new Set(ordered));
       await handle.terminate();
     });
