@@ -16,8 +16,10 @@ const SLEEPING = {
 };
 const { label, annotation } = formatLedger({ kind: 'Deployment', shape: 'workload' }, SLEEPING);
 
-// These are on users' objects. Add to the file; never change an entry.
-const STORED = JSON.parse(readFileSync(new URL('../../fixtures/ledgers.json', import.meta.url), 'utf8'));
+// These are on users' objects. Add to the files; never change an entry.
+const STORED = ['ledgers.json', 'ledgers-2.json'].flatMap((file) =>
+  JSON.parse(readFileSync(new URL(`../../fixtures/${file}`, import.meta.url), 'utf8')),
+);
 
 test.each(STORED)('a stored ledger opens whole: $name', ({ shape, label, annotation, ledger }) => {
   expect(readLedger(marked(label, annotation, shape))).toEqual({ ledger });
