@@ -1,11 +1,13 @@
+import type { Counts } from './storm.ts';
 import { type RoundResult, violationsOf } from './suite.ts';
 
 const MOST_LISTED = 20;
 
 const seconds = (time: number | undefined) => (time === undefined ? 'never' : `${(time / 1000).toFixed(1)} s`);
+const number = (count: number) => count.toLocaleString('en');
 
 export function formatRound(result: RoundResult) {
-  const { round, faults, requests, stranded, recovery, held } = result;
+  const { round, faults, requests, stranded, recovery, held, duration } = result;
   const violations = violationsOf(result);
   const facts = [
     `${faults} faults`,
@@ -15,29 +17,45 @@ export function formatRound(result: RoundResult) {
     `recovery ${seconds(recovery)}`,
   ];
   return [
-    `Round ${round}: ${facts.join(', ')}`,
+    `Round ${round} (${seconds(duration)}): ${facts.join(', ')}`,
     ...violations.slice(0, MOST_LISTED).map(({ name, problem }) => `  ${name}: ${problem}`),
     ...(violations.length > MOST_LISTED ? [`  and ${violations.length - MOST_LISTED} more`] : []),
   ].join('\n');
 }
 
-export function formatSummary(seed: number, counts: ReadonlyMap<string, number>, results: RoundResult[]) {
+/** For each object that is wrong: its versions and ledgers, and the requests and faults that could have reached it. */
+export function formatCauses({ causes }: RoundResult, most = Infinity) {
+  return [...causes]
+    .slice(0, most)
+    .flatMap(([name, lines]) => ['', `What happened to ${name}:`, ...lines])
+    .join('\n');
+}
+
+/** The tables of docs/failures.md. */
+export function formatSummary(seed: number, counts: Counts, results: RoundResult[], duration: number) {
   const sum = (count: (result: RoundResult) => number | undefined) =>
-    results.reduce((total, result) => total + (count(result) ?? 0), 0);
+    number(results.reduce((total, result) => total + (count(result) ?? 0), 0));
+  const share = (check: (result: RoundResult) => { checked: number; wrong: unknown[] } | undefined) =>
+    `${sum((result) => check(result)?.wrong.length)} of ${sum((result) => check(result)?.checked)}`;
   const recoveries = results.flatMap(({ recovery }) => recovery ?? []).toSorted((a, b) => a - b);
-  return [
-    '',
-    ...[...counts].map(([kind, count]) => `${String(count).padStart(6)}  ${kind}`),
-    '',
-    `Seed:                 ${seed}`,
-    `Faults injected:      ${sum(({ faults }) => faults)}`,
-    `Stranded objects:     ${sum(({ stranded }) => stranded.length)}`,
-    `Unasked zeros:        ${sum(({ zeros }) => zeros.unasked.length)} of ${sum(({ zeros }) => zeros.seen)} seen` +
-      ` (${sum(({ zeros }) => zeros.late)} for a hold that was overdue)`,
-    `Wrong held sizes:     ${sum(({ held }) => held?.wrong.length)} of ${sum(({ held }) => held?.checked)} checked` +
-      ` (${sum(({ held }) => held?.exact)} with one allowed size)`,
-    `Workers that crashed: ${sum(({ crashes }) => crashes.length)}`,
-    `Time to recover:      median ${seconds(recoveries[Math.floor(recoveries.length / 2)])},` +
-      ` worst ${seconds(recoveries.at(-1))}, over ${recoveries.length} of ${results.length} rounds`,
-  ].join('\n');
+  const kinds = (area: string) => Object.entries(counts[area]!).map(([kind, count]) => `${kind} ${number(count)}`);
+  return `
+| Result | Seed ${seed} |
+|---|---|
+| Faults | ${sum(({ faults }) => faults)} in ${results.length} rounds and ${(duration / 60_000).toFixed(1)} minutes |
+| Stranded objects | ${sum(({ stranded }) => stranded.length)} |
+| Workloads that were not Ready afterwards | ${sum(({ unready }) => unready.length)} |
+| Zeros and other sizes that no hold asked for | ${share(({ sizes }) => sizes)}, of which ${sum(({ zeros }) => zeros.seen)} were zeros (${sum(({ zeros }) => zeros.late)} for an overdue hold) |
+| Wakes under a scaler at a wrong size | ${share(({ wakes }) => wakes)} |
+| Wakes and sleeps out of order | ${share(({ order }) => order)} |
+| Resizes that came back after an edit or a \`keep\` | ${share(({ endedResizes }) => endedResizes)} |
+| Wrong sizes while held, checked in a calm spell | ${share(({ held }) => held)}, of which ${sum(({ held }) => held?.exact)} had one allowed size |
+| Workers that crashed | ${sum(({ crashes }) => crashes.length)} |
+| Time until every size is right | median ${seconds(recoveries[Math.floor(recoveries.length / 2)])}, worst ${seconds(recoveries.at(-1))} |
+
+| Faults in | Kinds |
+|---|---|
+${Object.keys(counts)
+  .map((area) => `| ${area} | ${kinds(area).join(', ')} |`)
+  .join('\n')}`;
 }

@@ -1,6 +1,7 @@
 // What the parts of one round share.
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Workload } from './fleet.ts';
+import type { Journal } from './journal.ts';
 import type { Model } from './model/model.ts';
 import type { Random } from './random.ts';
 import type { Stage } from './stage.ts';
@@ -8,17 +9,22 @@ import type { Witness } from './witness.ts';
 
 export interface Scene {
   stage: Stage;
+  /** The workloads that random requests and faults choose from. */
   fleet: Workload[];
   witness: Witness;
   model: Model;
+  journal: Journal;
   /** No fault or request starts after this time. */
   stormEnds: number;
   /** Every hold has ended by this time. */
   holdsEnd: number;
-  /** The suite's own writes never overlap an outage of the cluster, so the outcome of each is known. */
-  cluster: Gate;
-  /** Adds a line to the round's journal. */
-  note: (text: string) => void;
+  /**
+   * The workloads that nothing may edit: those that are spared so that their held sizes are known, those that are being
+   * edited, and those whose last edit would have no certain outcome if another followed it.
+   */
+  reserved: Set<Workload>;
+  /** The workloads that are made anew before the next round. */
+  spoilt: Set<Workload>;
 }
 
 /** Resolves when the fault is over, with whether it took effect. */
@@ -36,20 +42,12 @@ export async function throughStorm(scene: Scene, random: Random, pause: number, 
 
 export const sleepUntil = (time: number) => delay(Math.max(0, time - Date.now()));
 
-/** Lets many users in at once, or one closure. */
-export class Gate {
-  readonly #users = new Set<Promise<unknown>>();
-  #closure?: Promise<unknown>;
+/** Nobody but kubetide has changed it in this round, and it may be edited. */
+export const isUntouched = ({ reserved, model }: Scene, workload: Workload) =>
+  !reserved.has(workload) && !model.edited.has(workload.name);
 
-  async use<T>(work: () => Promise<T>): Promise<T> {
-    while (this.#closure !== undefined) await this.#closure;
-    const running = work();
-    this.#users.add(running);
-    return running.finally(() => this.#users.delete(running));
-  }
-
-  async close(work: () => Promise<unknown>) {
-    this.#closure = Promise.allSettled(this.#users).then(work);
-    await this.#closure.finally(() => (this.#closure = undefined));
-  }
+/** Announces an edit after which the workload gets no other in this round. */
+export function reserveForLastEdit({ reserved, model }: Scene, workload: Workload) {
+  reserved.add(workload);
+  model.edited.add(workload.name);
 }

@@ -1,60 +1,100 @@
 // The servers and workers that the faults act on. All are the suite's own, on loopback.
-import { writePrivate } from '../../src/sandbox/certificates.ts';
 import { Kubetide } from '../../src/client/kubetide.ts';
+import { writePrivate } from '../../src/sandbox/certificates.ts';
+import { type ControlPlane, startControlPlane } from '../../src/sandbox/control-plane.ts';
+import { Admin } from '../../src/sandbox/kubernetes/admin.ts';
 import { kubeconfigFor } from '../../src/sandbox/kubernetes/kubeconfig.ts';
 import { temporaryFolder } from '../../src/sandbox/process/reaper.ts';
 import { startServer } from '../../src/sandbox/process/server.ts';
 import { withTeardown } from '../../src/sandbox/process/teardown.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { findPrograms } from '../../src/sandbox/programs/find.ts';
-import { type Sandbox, startSandbox } from '../../src/sandbox/sandbox.ts';
+import { startTemporal } from '../../src/sandbox/temporal.ts';
+import { startKeda } from '../support/keda.ts';
 import { startProxy } from '../support/proxy.ts';
 import { startWorker } from '../support/worker.ts';
-import { WIDGET_CRD } from './fleet.ts';
+import { CLUSTERS, WIDGET_CRD, type Workload } from './fleet.ts';
+import { Gate } from './gate.ts';
+import { startRelay } from './relay.ts';
 
 export function startStage() {
   return withTeardown(async (defer) => {
-    const sandbox = await startSandbox({ controllers: false, kubelet: false, persistent: true });
-    defer(sandbox.stop);
     const { path: folder, remove } = temporaryFolder('chaos');
     defer(remove);
-    const { admin } = sandbox.cluster;
-    await admin.create(WIDGET_CRD);
-    await waitUntil('Widgets were served', () =>
-      admin.list({ apiVersion: `${WIDGET_CRD.spec.group}/v1`, kind: 'Widget' }),
-    );
-    defer((await startControllers(sandbox, folder)).stop);
+    const { kubectl } = await findPrograms([
+      'etcd',
+      'kube-apiserver',
+      'kube-controller-manager',
+      'temporal',
+      'kubectl',
+    ]);
+    const starting = [startTemporal({ persistent: true }), ...CLUSTERS.map(startCluster)] as const;
+    for (const result of await Promise.allSettled(starting))
+      if (result.status === 'fulfilled') defer(result.value.stop);
+    const [temporal, ...clusters] = await Promise.all(starting);
 
+    /** For the suite's own commands, which go through no proxy. */
+    const env = {
+      KUBECONFIG: writePrivate(folder, 'kubeconfig', kubeconfigFor(...clusters)),
+      TEMPORAL_ADDRESS: temporal.address,
+      TEMPORAL_NAMESPACE: temporal.namespace,
+    };
     const workers = await Promise.all(
       ['worker-1', 'worker-2'].map(async (name) => {
-        const proxy = await startProxy(sandbox.cluster);
-        defer(() => proxy.close());
-        const kubeconfig = kubeconfigFor({ ...sandbox.cluster, server: proxy.server });
-        const env = { ...sandbox.env, KUBECONFIG: writePrivate(folder, name, kubeconfig) };
-        const worker = { name, proxy, env, process: await startWorker(env) };
-        defer(async () => {
-          await worker.process.kill();
-        });
+        const proxies = await Promise.all(clusters.map(startProxy));
+        defer(() => proxies.forEach((proxy) => proxy.close()));
+        const behindProxies = clusters.map((cluster, index) => ({ ...cluster, server: proxies[index]!.server }));
+        const relay = await startRelay(temporal.address);
+        defer(() => relay.close());
+        const own = {
+          ...env,
+          TEMPORAL_ADDRESS: relay.address,
+          KUBECONFIG: writePrivate(folder, name, kubeconfigFor(...behindProxies)),
+        };
+        const worker = { name, proxies, relay, skew: 0, env: own, process: await startWorker(own) };
+        defer(() => worker.process.kill());
         return worker;
       }),
     );
-    const client = await Kubetide.connect({ env: sandbox.env });
+    const client = await Kubetide.connect({ env });
     defer(() => client.close());
-    return { sandbox, admin, folder, workers, client };
+    const clusterOf = ({ cluster }: Pick<Workload, 'cluster'>) => clusters[CLUSTERS.indexOf(cluster)]!;
+    return { temporal, clusters, clusterOf, kubectl, env, folder, workers, client };
   });
 }
 
 export type Stage = Awaited<ReturnType<typeof startStage>>;
+export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 
-/** Only the controllers that write to what kubetide writes to, or that a rollback needs. No pod is ever made. */
-async function startControllers({ cluster }: Sandbox, folder: string) {
+function startCluster(name: string) {
+  return withTeardown(async (defer) => {
+    const cluster = await startControlPlane({ name, controllers: false });
+    defer(cluster.stop);
+    const { path: folder, remove } = temporaryFolder('controllers');
+    defer(remove);
+    await cluster.admin.create(WIDGET_CRD);
+    await waitUntil('Widgets were served', () =>
+      cluster.admin.list({ apiVersion: `${WIDGET_CRD.spec.group}/v1`, kind: 'Widget' }),
+    );
+    const kedasOwn = new Admin(cluster);
+    defer(() => kedasOwn.close());
+    const keda = await startKeda(kedasOwn);
+    defer(() => keda.stop());
+    defer((await startControllers(cluster, folder)).stop);
+    // The suite's own writes never overlap an outage of the cluster, so the outcome of each is known.
+    return { ...cluster, keda, gate: new Gate() };
+  });
+}
+
+/** Those that make pods, or write to what kubetide writes to. With no metrics, an HPA only enforces its bounds. */
+async function startControllers(cluster: ControlPlane, folder: string) {
   const programs = await findPrograms(['kube-controller-manager']);
   return startServer({
     program: programs['kube-controller-manager'],
     folder,
     args: [
       `--kubeconfig=${cluster.kubeconfig}`,
-      '--controllers=deployment,garbagecollector,horizontalpodautoscaling,serviceaccount',
+      '--controllers=deployment,replicaset,statefulset,garbagecollector,horizontalpodautoscaling,serviceaccount',
       '--secure-port=0',
       '--leader-elect=false',
       '--kube-api-qps=100',

@@ -2,14 +2,18 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { startWorker } from '../support/worker.ts';
+import { deleteAndWait } from './faults/editing.ts';
 import { sabotage } from './faults/network.ts';
-import { createWorkload, GIT, hpaOf, manifestOf, newFleet, type Workload } from './fleet.ts';
-import { Model, type Violation } from './model/model.ts';
-import { Operator } from './operator.ts';
+import { createWorkload, GIT, manifestOf, newFleet, ORDERED_PAIRS, scalerOf, type Workload } from './fleet.ts';
+import { Journal } from './journal.ts';
+import { type Check, isDown, together, type Violation } from './model/history.ts';
+import { Model } from './model/model.ts';
+import { orderOf } from './model/order.ts';
 import { Random } from './random.ts';
-import { Gate, type Scene, sleepUntil } from './scene.ts';
+import { type Scene, sleepUntil } from './scene.ts';
 import type { Stage } from './stage.ts';
 import { Storm } from './storm.ts';
+import { newUsers, type Users } from './users/users.ts';
 import { Witness } from './witness.ts';
 
 export interface RoundPlan {
@@ -27,24 +31,32 @@ export type RoundResult = Awaited<ReturnType<Suite['round']>>;
 
 /** Every object must stay right for this long. */
 const STEADY = 2000;
-const LEAST_CALM = 15_000;
+/** Held sizes are checked no sooner than this after the last fault, and after the last answer to a request. */
+const LEAST_CALM = 20_000;
+const LEAST_QUIET = 6000;
+/** The share of the workloads that no fault edits in a round. */
+const SPARED = 0.25;
 
 export class Suite {
   readonly storm: Storm;
   readonly #stage: Stage;
   readonly #random: Random;
   readonly #fleet: Workload[];
+  /** The fleet and the ordered pairs. */
+  readonly #all: Workload[];
   readonly #witness: Witness;
   /** To be made anew before the next round. */
-  #spoilt: Workload[];
+  #spoilt: Set<Workload>;
   #rounds = 0;
 
   constructor(stage: Stage, { seed, workloads }: { seed: number; workloads: number }) {
     this.#stage = stage;
     this.#random = new Random(seed);
     this.storm = new Storm(this.#random.fork('decks'));
-    this.#spoilt = this.#fleet = newFleet(workloads, this.#random.fork('fleet'));
-    this.#witness = new Witness(stage.admin);
+    this.#fleet = newFleet(workloads, this.#random.fork('fleet'));
+    this.#all = [...this.#fleet, ...ORDERED_PAIRS.flatMap(({ first, second }) => [first, second])];
+    this.#spoilt = new Set(this.#all);
+    this.#witness = new Witness(stage.clusters.map(({ admin }) => admin));
   }
 
   stop() {
@@ -52,130 +64,184 @@ export class Suite {
   }
 
   async round(plan: RoundPlan) {
-    const round = ++this.#rounds;
+    const [round, started, faultsBefore] = [++this.#rounds, Date.now(), this.storm.total];
     const random = this.#random.fork(round);
     await this.#prepare(plan);
-    const journal: string[] = [];
-    const scene = this.#newScene(plan, (text) => journal.push(`${new Date().toISOString()} ${text}`));
-    const { model, holdsEnd } = scene;
-    const operator = new Operator(scene, random.fork('operator'), round);
-    const faultsBefore = this.storm.total;
+    const scene = this.#newScene(plan, random.fork('spared'));
+    const { model, journal, holdsEnd } = scene;
+    const users = newUsers(scene, random.fork('users'), round);
 
-    let faultsEnd = 0;
-    if (!plan.sabotage) await this.#sleepSome(scene, operator);
-    if (plan.sabotage) faultsEnd = await this.#sleepAll(scene, operator);
-    else [faultsEnd] = await Promise.all([this.storm.run(scene, random.fork('storm')), operator.run()]);
+    const faultsEnd = plan.sabotage
+      ? await this.#sleepAll(users)
+      : await this.#runStorm(scene, users, random.fork('storm'));
     const crashes = await this.#replaceCrashedWorkers(scene);
-    const held = plan.calm === undefined ? undefined : await this.#checkHeldSizes(scene, faultsEnd);
-    await sleepUntil(holdsEnd);
-    const { stranded, recovery } = await this.#awaitRecovery(model, Math.max(faultsEnd, holdsEnd), plan.patience);
+    const held = plan.calm === undefined ? undefined : await this.#checkHeldSizes(scene, users, faultsEnd);
+    await Promise.all([sleepUntil(holdsEnd), users.answered()]);
+    const { stranded, unready, recovery } = await this.#awaitRecovery(
+      model,
+      Math.max(faultsEnd, holdsEnd),
+      plan.patience,
+    );
+    for (const { name, process } of this.#stage.workers) journal.logged(name, process.log());
 
-    for (const { name, process } of this.#stage.workers) scene.note(`${name} has logged:\n${process.log()}`);
-    this.#spoilt = this.#fleet.filter(({ name }) => stranded.some((violation) => violation.name === name));
-    return {
-      round,
-      faults: this.storm.total - faultsBefore,
-      requests: { sent: operator.sent, failed: operator.failed },
+    const orders = ORDERED_PAIRS.map(({ first, second }) =>
+      orderOf(first.name, second.name, model.history, users.policies.ordered?.doubtedAt ?? Infinity),
+    );
+    const verdicts = {
       stranded,
-      recovery,
-      zeros: { seen: model.zerosSeen, late: model.lateZeros, unasked: model.unaskedZeros },
+      unready,
+      sizes: { checked: model.zerosSeen + model.otherSizesSeen, wrong: model.unasked },
+      wakes: model.wakeSizes(),
+      order: together(orders),
+      endedResizes: model.endedResizes(),
       held,
       crashes,
+    };
+    const wrong = new Set(violationsOf(verdicts).map(({ name }) => name));
+    this.#spoilt = new Set([...scene.spoilt, ...this.#all.filter(({ name }) => wrong.has(name))]);
+    const causes = [...wrong].map((name) => {
+      const { objects, workflows } = model.involvedWith(name);
+      return [name, journal.about(objects, workflows)] as const;
+    });
+    return {
+      ...verdicts,
+      round,
+      duration: Date.now() - started,
+      faults: this.storm.total - faultsBefore,
+      requests: { sent: users.desk.sent, failed: users.desk.failed },
+      recovery,
+      zeros: { seen: model.zerosSeen, late: model.lateZeros },
       journal,
+      causes: new Map(causes),
     };
   }
 
   /** Ends the last round's workflows, which hold nothing by now, and brings back what it deleted or spoilt. */
   async #prepare(plan: RoundPlan) {
-    const { admin, client, workers } = this.#stage;
+    const { client, workers, clusters, clusterOf } = this.#stage;
     this.#witness.onChange = undefined;
     const leftOver = await client.workflows.running('scalingPolicy', 'resizeHpa', 'scaleTarget', 'wake');
     await Promise.allSettled(leftOver.map((id) => client.workflows.terminate(id, 'its round is over')));
-    for (const name of new Set(this.#spoilt.map(({ namespace }) => namespace)))
-      await admin.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+    for (const { admin, keda } of clusters) {
+      for (const name of new Set(this.#all.map(({ namespace }) => keda.serve(namespace))))
+        await admin.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+    }
+    // All scalers go first, as one may have been retargeted to another workload.
+    const spoilt = [...this.#spoilt];
+    const scalersOf = (it: Workload) =>
+      (['hpa', 'keda'] as const).map((type) => scalerOf(it, { type, min: 1, max: 1 }));
     await Promise.all(
-      this.#fleet.map(async (workload) => {
-        if (this.#spoilt.includes(workload)) {
+      spoilt.flatMap((it) => scalersOf(it).map((scaler) => deleteAndWait(clusterOf(it).admin, scaler))),
+    );
+    await Promise.all(
+      this.#all.map(async (workload) => {
+        const { admin } = clusterOf(workload);
+        if (this.#spoilt.has(workload)) {
           await admin.delete(manifestOf(workload));
-          if (workload.bounds) await admin.delete(hpaOf(workload));
           await createWorkload(admin, workload);
         }
-        if (workload.bounds) await admin.apply(hpaOf(workload), GIT);
+        if (workload.scaler) await admin.apply(scalerOf(workload), GIT);
       }),
     );
-    for (const { proxy } of workers) {
+    for (const proxy of workers.flatMap(({ proxies }) => proxies)) {
       proxy.requests.length = 0;
       proxy.rewritePatch = plan.sabotage ? sabotage : undefined;
     }
     await this.#witness.refresh();
+    const model = new Model(this.#all, this.#witness.latest);
+    await waitUntil('every workload was Ready', () => model.unready().length === 0);
   }
 
-  #newScene({ storm, calm = 0 }: RoundPlan, note: Scene['note']): Scene {
+  #newScene({ storm, calm = 0 }: RoundPlan, random: Random): Scene {
     const [stage, fleet, witness] = [this.#stage, this.#fleet, this.#witness];
-    const model = new Model(fleet, witness.latest);
+    const [model, journal] = [new Model(this.#all, witness.latest), new Journal()];
+    model.hasWrongClock = stage.workers.some(({ skew }) => skew !== 0);
+    for (const version of witness.latest.values()) journal.saw(undefined, { ...version, followsGap: false });
     witness.onChange = (before, after) => {
       model.saw(before, after, Date.now());
-      const { key, resourceVersion, size, label, ledger, traces } = after;
-      if (JSON.stringify({ ...before, resourceVersion }) !== JSON.stringify(after))
-        note(
-          `${key}: version ${resourceVersion} ${JSON.stringify(size)} ${label ?? traces.join(', ')} ${ledger ?? ''}`,
-        );
+      journal.saw(before, after);
     };
     const stormEnds = Math.ceil((Date.now() + storm) / 1000) * 1000;
-    return { stage, fleet, witness, model, stormEnds, holdsEnd: stormEnds + calm, cluster: new Gate(), note };
+    const reserved = new Set(fleet.filter(() => random.chance(SPARED)));
+    return {
+      stage,
+      fleet,
+      witness,
+      model,
+      journal,
+      stormEnds,
+      holdsEnd: stormEnds + calm,
+      reserved,
+      spoilt: new Set(),
+    };
   }
 
-  /** So that the faults always find something that could be stranded, whatever chance brings. */
-  async #sleepSome({ model, holdsEnd }: Scene, operator: Operator) {
-    await operator.sleep(
-      this.#fleet.filter(({ namespace }) => namespace === this.#fleet[0]!.namespace),
-      holdsEnd,
+  /** One namespace sleeps first, so that the faults always find something to strand. Returns when the last one ended. */
+  async #runStorm(scene: Scene, users: Users, random: Random) {
+    const { cluster, namespace } = random.pick(this.#fleet);
+    await users.policies.sleep(
+      this.#fleet.filter((it) => it.cluster === cluster && it.namespace === namespace),
+      scene.holdsEnd,
     );
-    await waitUntil('a workload slept', () => model.zerosSeen > 0);
+    await waitUntil('a workload slept', () => scene.model.zerosSeen > 0);
+    const [faultsEnd] = await Promise.all([this.storm.run(scene, random), users.run()]);
+    return faultsEnd;
   }
 
   /** The policy is deleted once all sleep, however long that takes. Returns when that was done. */
-  async #sleepAll(scene: Scene, operator: Operator) {
-    const name = await operator.sleep(this.#fleet);
+  async #sleepAll({ policies }: Users) {
+    const name = await policies.sleep(this.#fleet);
     await waitUntil('every workload slept', () =>
-      this.#fleet.every((workload) => this.#witness.latest.get(workload.name)!.size.replicas === 0),
+      this.#fleet.every((it) => isDown(this.#witness.latest.get(it.name)!)),
     );
-    await scene.stage.client.policies.delete(name);
+    // With the restore broken, the deletion need not succeed.
+    await this.#stage.client.policies.delete(name).catch(() => {});
     return Date.now();
   }
 
-  async #replaceCrashedWorkers({ stage, note }: Scene): Promise<Violation[]> {
+  async #replaceCrashedWorkers({ stage, journal }: Scene): Promise<Violation[]> {
     const crashed = stage.workers.filter(({ process }) => !process.signal('SIGCONT'));
     for (const worker of crashed) {
-      note(`${worker.name} has ended, and had logged:\n${worker.process.log()}`);
+      journal.logged(worker.name, worker.process.log());
       worker.process = await startWorker(worker.env);
     }
     return crashed.map(({ name }) => ({ name, problem: 'ended by itself' }));
   }
 
   /** At the last moment before the holds end, unless a slow restart has used up the calm. */
-  async #checkHeldSizes({ model, holdsEnd, note }: Scene, faultsEnd: number) {
-    await sleepUntil(holdsEnd - 1000);
+  async #checkHeldSizes({ model, holdsEnd, journal }: Scene, users: Users, faultsEnd: number) {
+    await users.answered();
+    await users.policies.applyDoubtedAgain();
+    const answered = Date.now();
+    await sleepUntil(holdsEnd - 2000);
     const now = Date.now();
-    if (now >= holdsEnd || now < faultsEnd + LEAST_CALM) return undefined;
-    note('the held sizes are checked');
+    if (now >= holdsEnd - 1000 || now < faultsEnd + LEAST_CALM || now < answered + LEAST_QUIET) return undefined;
+    journal.note('the held sizes are checked', true);
     return model.heldSizes(now);
   }
 
+  /** `recovery` is the time until every size was right. The pods may take longer. */
   async #awaitRecovery(model: Model, since: number, patience: number) {
     let rightSince: number | undefined;
-    for (; ; await delay(100)) {
+    for (; ; await delay(200)) {
       const now = Date.now();
       rightSince = model.stranded().length === 0 ? (rightSince ?? now) : undefined;
-      if (now < (rightSince === undefined ? since + patience : rightSince + STEADY)) continue;
+      const seemsDone = rightSince !== undefined && now >= rightSince + STEADY && model.unready().length === 0;
+      const isLate = now >= since + patience;
+      if (!seemsDone && !isLate) continue;
       await this.#witness.refresh();
-      const stranded = model.stranded();
-      if (stranded.length === 0 && rightSince !== undefined) return { stranded, recovery: rightSince - since };
-      if (stranded.length > 0 && now >= since + patience) return { stranded, recovery: undefined };
+      const [stranded, unready] = [model.stranded(), model.unready()];
+      const isDone = seemsDone && stranded.length + unready.length === 0;
+      if (isDone || (isLate && stranded.length + unready.length > 0))
+        return { stranded, unready, recovery: stranded.length === 0 ? (rightSince ?? now) - since : undefined };
     }
   }
 }
 
-export function violationsOf({ stranded, zeros, held, crashes }: RoundResult): Violation[] {
-  return [...stranded, ...zeros.unasked, ...(held?.wrong ?? []), ...crashes];
+type Verdicts = Record<'stranded' | 'unready' | 'crashes', Violation[]> &
+  Record<'sizes' | 'wakes' | 'order' | 'endedResizes', Check> & { held?: Check };
+
+export function violationsOf({ stranded, unready, sizes, wakes, order, endedResizes, held, crashes }: Verdicts) {
+  const checks = [sizes, wakes, order, endedResizes, held];
+  return [...stranded, ...unready, ...checks.flatMap((check) => check?.wrong ?? []), ...crashes];
 }

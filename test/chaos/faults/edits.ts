@@ -1,77 +1,106 @@
-// Other people's changes. Each write names the version that it replaces, so the model knows what it met.
+// Other people's changes to workloads.
 import { execFile } from 'node:child_process';
 import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import type { Manifest } from '../../../src/sandbox/kubernetes/admin.ts';
-import { hasStatus } from '../../../src/sandbox/kubernetes/http.ts';
+import type { Admin, Manifest } from '../../../src/sandbox/kubernetes/admin.ts';
 import { isolatedEnv } from '../../../src/sandbox/process/server.ts';
-import { type Bounds, createWorkload, GIT, hpaOf, manifestOf, randomBounds, type Workload } from '../fleet.ts';
+import { createWorkload, hasPods, manifestOf, READY, scalerOf, type Workload } from '../fleet.ts';
+import { asksForZero } from '../model/holds.ts';
+import { isWoken } from '../model/model.ts';
 import type { Random } from '../random.ts';
-import type { Fault, Scene } from '../scene.ts';
-import { hpaKey, type Version, versionOf } from '../witness.ts';
+import { type Fault, isUntouched, type Scene } from '../scene.ts';
+import { type Version, versionOf } from '../witness.ts';
+import { deleteAndWait, deploy, inCluster, onHeld, onUntouched, replacing } from './editing.ts';
 
 const any = () => true;
-const hasHpa = ({ bounds }: Workload) => bounds !== undefined;
 
 export const EDIT_FAULTS: Record<string, Fault> = {
-  'workload deployed': onHeld(any, async (scene, workload, random) => {
-    workload.image++;
-    if (!hasHpa(workload) && (!workload.replicas || random.chance(0.6))) workload.replicas = random.int(1, 8);
-    await deploy(scene, manifestOf(workload), { replicas: workload.replicas });
+  deployed: onHeld(any, async (scene, workload, random) => {
+    if (random.chance(0.3)) workload.image++;
+    if (workload.suspend !== undefined) workload.suspend = random.chance(0.3);
+    if (workload.replicas === 0 || (workload.replicas && random.chance(0.6))) workload.replicas = random.int(1, 5);
+    if (workload.suspend) scene.model.mayBeParked(workload.name);
+    await deploy(scene, workload, manifestOf(workload), sizeInGit(workload));
     return true;
   }),
 
-  'workload scaled': onHeld(any, async (scene, workload, random) => {
-    const [manifest, wanted] = [manifestOf(workload), random.int(1, 8)];
-    await replacing(scene, manifest, async (version) => {
-      const replicas = wanted === version.size.replicas ? wanted + 1 : wanted;
-      const patch = { metadata: { resourceVersion: version.resourceVersion }, spec: { replicas } };
-      await scene.stage.admin.patch(manifest, patch, { fieldManager: 'kubectl', subresource: 'scale' });
-      scene.model.wrote('scale', version, { replicas });
-      scene.note(`${version.key}: scaled to ${replicas} over version ${version.resourceVersion}`);
-    });
-    return true;
-  }),
-
-  'workload rolled back': onHeld(({ kind }) => kind === 'Deployment', rollBack),
-
-  'workload deleted and re-created': onHeld(any, (scene, workload, random) =>
-    recreate(scene, manifestOf(workload), random, () => createWorkload(scene.stage.admin, workload)),
+  scaled: onHeld(
+    ({ kind }) => kind !== 'CronJob',
+    (scene, workload, random) => {
+      const wanted = random.int(1, 5);
+      return scale(scene, workload, ({ size }) => (wanted === size.replicas ? wanted + 1 : wanted));
+    },
   ),
 
-  'HPA deployed': onHeld(hasHpa, async (scene, workload, random) => {
-    workload.bounds = randomBounds(random);
-    await deploy(scene, hpaOf(workload), workload.bounds);
-    return true;
-  }),
+  'rolled back': onHeld(({ kind }) => kind === 'Deployment', rollBack),
 
-  'HPA deleted and re-created': onHeld(hasHpa, (scene, workload, random) =>
-    recreate(scene, hpaOf(workload), random, () => scene.stage.admin.apply(hpaOf(workload), GIT)),
-  ),
-
-  'HPA deleted': onHeld(
-    (workload, { model }) => hasHpa(workload) && !model.edited.has(workload.name),
-    ({ stage: { admin }, cluster, model, witness }, workload) =>
-      cluster.use(async () => {
-        await admin.delete(hpaOf(workload));
-        const live = versionOf(await admin.get(manifestOf(workload)));
-        model.lostHpa(live, witness.latest.get(hpaKey(workload.name))!.size as Bounds);
-        return true;
-      }),
+  're-created': onHeld(any, (scene, workload, random) =>
+    recreate(scene, workload, manifestOf(workload), random, (admin) => createWorkload(admin, workload)),
   ),
 };
 
+export const LAST_EDIT_FAULTS: Record<string, Fault> = {
+  'scaled to zero while kept awake': onUntouched(
+    ({ name, kind }, { witness }) => kind !== 'CronJob' && isWoken(witness.latest.get(name)!),
+    (scene, workload) => {
+      scene.model.stoppedByHand.add(workload.name);
+      return scale(scene, workload, (version) => (isWoken(version) ? 0 : undefined));
+    },
+  ),
+
+  'woken by hand and scaled to zero again': onUntouched(
+    ({ name, replicas }, { witness }) => replicas !== 0 && witness.latest.get(name)!.size.replicas === 0,
+    async (scene, workload, random) => {
+      if (!(await scale(scene, workload, ({ size }) => (size.replicas === 0 ? 2 : undefined)))) return false;
+      await delay(random.int(300, 1500));
+      scene.model.stoppedByHand.add(workload.name);
+      return scale(scene, workload, (version) => (isWoken(version) ? 0 : undefined));
+    },
+  ),
+
+  /** On a workload that serves, and that some hold wants asleep now or soon. It changes no size. */
+  async 'given a rollout that stalls'(scene, random) {
+    const { fleet, model, witness, reserved, spoilt } = scene;
+    const isWantedAsleep = ({ name }: Workload) =>
+      model.owners.some(({ current }) =>
+        current.some((it) => asksForZero(it) && it.names.includes(name) && it.until > Date.now()),
+      );
+    const suits = (it: Workload) => hasPods(it) && isUntouched(scene, it) && isServing(witness.latest.get(it.name)!);
+    const workload: Workload | undefined = random.pick(fleet.filter((it) => suits(it) && isWantedAsleep(it)));
+    if (workload === undefined) return false;
+    reserved.add(workload);
+    spoilt.add(workload);
+    return replacing(scene, workload, manifestOf(workload), async (admin, version, metadata) => {
+      if (!isServing(version)) return false;
+      await admin.patch(manifestOf(workload), { metadata, ...withReadiness('never') });
+      model.stalledRollouts.add(workload.name);
+      scene.journal.note(
+        `${workload.name}: got a revision that is never Ready over version ${version.resourceVersion}`,
+      );
+      return true;
+    });
+  },
+
+  async 'stalled rollout mended'(scene, random) {
+    const { fleet, model } = scene;
+    const workload: Workload | undefined = random.pick(fleet.filter(({ name }) => model.stalledRollouts.has(name)));
+    if (workload === undefined || random.chance(0.5)) return false;
+    model.stalledRollouts.delete(workload.name);
+    await inCluster(scene, workload, (admin) => admin.patch(manifestOf(workload), withReadiness('1ms')));
+    scene.journal.note(`${workload.name}: got a revision that works`);
+    return true;
+  },
+};
+
 export const SELF_HEAL_FAULTS: Record<string, Fault> = {
-  'size re-applied in a loop': onHeld(
-    ({ name, replicas, bounds }, { witness }) =>
-      replicas !== 0 && hasDrifted(witness.latest.get(bounds ? hpaKey(name) : name)!, bounds ?? { replicas }),
+  're-applied in a loop': onHeld(
+    (workload, scene) => workload.replicas !== 0 && !workload.suspend && hasDrifted(scene, workload),
     async (scene, workload) => {
-      const { name, replicas, bounds } = workload;
-      const [manifest, size] = bounds ? [hpaOf(workload), bounds] : [manifestOf(workload), { replicas }];
+      const manifest = workload.scaler ? scalerOf(workload) : manifestOf(workload);
       let hasHealed = false;
-      for (const end = Math.min(Date.now() + 4000, scene.stormEnds); Date.now() < end; await delay(200)) {
-        if (!hasDrifted(scene.witness.latest.get(bounds ? hpaKey(name) : name)!, size)) continue;
-        await deploy(scene, manifest, size);
+      for (const end = Math.min(Date.now() + 3000, scene.stormEnds); Date.now() < end; await delay(200)) {
+        if (!hasDrifted(scene, workload)) continue;
+        await deploy(scene, workload, manifest, boundsOrSizeInGit(workload));
         hasHealed = true;
       }
       return hasHealed;
@@ -79,79 +108,63 @@ export const SELF_HEAL_FAULTS: Record<string, Fault> = {
   ),
 };
 
-const beingEdited = new Set<Workload>();
+const sizeInGit = ({ replicas, suspend }: Workload) =>
+  suspend === undefined ? { replicas } : { suspend: Number(suspend) };
+const boundsOrSizeInGit = (it: Workload) => (it.scaler ? { min: it.scaler.min, max: it.scaler.max } : sizeInGit(it));
+const withReadiness = (ready: string) => ({ spec: { template: { metadata: { annotations: { [READY]: ready } } } } });
+const isServing = ({ size, pods }: Version) => size.replicas! > 0 && pods!.isRolledOut && pods!.ready === size.replicas;
 
-/** A change to an object that kubetide does not hold would be no fault. */
-function onHeld(
-  suits: (workload: Workload, scene: Scene) => boolean,
-  edit: (scene: Scene, workload: Workload, random: Random) => Promise<boolean>,
-): Fault {
-  return async (scene, random) => {
-    const { fleet, model, witness, note } = scene;
-    const free = fleet.filter((it) => !beingEdited.has(it) && !model.isOrphan(it.name));
-    const held = free.filter((it) => witness.latest.get(it.name)!.label !== undefined && suits(it, scene));
-    // Changes that follow each other on one object are the hard case.
-    const again = held.filter(({ name }) => model.edited.has(name));
-    const workload: Workload | undefined = random.pick(random.chance(0.4) && again.length > 0 ? again : held);
-    if (workload === undefined) return false;
-    note(`${workload.name}: is edited`);
-    model.edited.add(workload.name);
-    beingEdited.add(workload);
-    return edit(scene, workload, random).finally(() => beingEdited.delete(workload));
-  };
+function hasDrifted({ witness, model }: Scene, workload: Workload) {
+  const { size } = witness.latest.get(model.scalerOf(workload.name) ?? workload.name)!;
+  return Object.entries(boundsOrSizeInGit(workload)).some(([field, value]) => size[field] !== value);
 }
 
-function hasDrifted({ size }: Version, wanted: Version['size']) {
-  return size.replicas !== wanted.replicas || size.min !== wanted.min || size.max !== wanted.max;
-}
-
-function deploy(scene: Scene, manifest: Manifest, size: Version['size']) {
-  return replacing(scene, manifest, async (version) => {
-    const { key, resourceVersion } = version;
-    await scene.stage.admin.apply({ ...manifest, metadata: { ...manifest.metadata, resourceVersion } }, GIT);
-    scene.model.wrote('deploy', version, size);
-    scene.note(`${key}: deployed ${JSON.stringify(size)} over version ${resourceVersion}`);
+/** As `kubectl scale` does, unless `choose` finds no size for the version that it meets. */
+function scale(scene: Scene, workload: Workload, choose: (version: Version) => number | undefined) {
+  return replacing(scene, workload, manifestOf(workload), async (admin, version, metadata) => {
+    const replicas = choose(version);
+    if (replicas === undefined) return false;
+    await admin.patch(
+      manifestOf(workload),
+      { metadata, spec: { replicas } },
+      { fieldManager: 'kubectl', subresource: 'scale' },
+    );
+    scene.model.wrote('scale', version, { replicas });
+    scene.journal.note(`${version.key}: scaled to ${replicas} over version ${version.resourceVersion}`);
+    return true;
   });
 }
 
-function replacing({ stage, cluster }: Scene, manifest: Manifest, write: (version: Version) => Promise<void>) {
-  return cluster.use(async () => {
-    for (;;) {
-      try {
-        return await write(versionOf(await stage.admin.get(manifest)));
-      } catch (error) {
-        if (!hasStatus(error, 409)) throw error;
-      }
-    }
-  });
-}
-
-async function recreate(scene: Scene, manifest: Manifest, random: Random, create: () => Promise<unknown>) {
-  await scene.cluster.use(() => scene.stage.admin.delete(manifest));
+export async function recreate(
+  scene: Scene,
+  workload: Workload,
+  manifest: Manifest,
+  random: Random,
+  create: (admin: Admin) => Promise<unknown>,
+) {
+  scene.journal.note(`${workload.name}: its ${manifest.kind} is deleted, and made again`);
+  await inCluster(scene, workload, (admin) => deleteAndWait(admin, manifest));
   await delay(random.pick([0, 0, 300, 1500]));
-  scene.model.created(versionOf(await scene.cluster.use(create)));
+  scene.model.created(versionOf(await inCluster(scene, workload, create)));
   return true;
 }
 
 /** With the real kubectl, which replaces the annotations by those of an earlier ReplicaSet. */
 async function rollBack(scene: Scene, workload: Workload) {
-  const { sandbox, folder, admin } = scene.stage;
-  const { namespace, name } = workload;
-  const env = { ...isolatedEnv(folder), ...sandbox.env };
-  const undo = () =>
-    scene.cluster
-      .use(() => promisify(execFile)(sandbox.kubectl, ['rollout', 'undo', '-n', namespace, `deploy/${name}`], { env }))
-      .then(
-        ({ stdout }) => stdout.includes('rolled back'),
-        () => false,
-      );
+  const { kubectl, folder } = scene.stage;
+  const { cluster, namespace, name } = workload;
   const annotations = { image: String(++workload.image) };
-  await scene.cluster.use(() =>
+  await inCluster(scene, workload, (admin) =>
     admin.patch(manifestOf(workload), { spec: { template: { metadata: { annotations } } } }),
   );
   // The controller has to make the new revision first.
   await delay(300);
-  const isDone = await undo();
-  if (isDone) scene.note(`${name}: rolled back`);
+  const args = ['rollout', 'undo', '--context', cluster, '-n', namespace, `deploy/${name}`];
+  const env = { ...isolatedEnv(folder), ...scene.stage.env };
+  const isDone = await inCluster(scene, workload, () => promisify(execFile)(kubectl, args, { env })).then(
+    ({ stdout }) => stdout.includes('rolled back'),
+    () => false,
+  );
+  if (isDone) scene.journal.note(`${name}: rolled back`);
   return isDone;
 }

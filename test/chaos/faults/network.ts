@@ -11,35 +11,38 @@ const isWatch = ({ url = '' }: IncomingMessage) => url.includes('watch=true');
 const isNoEvent = ({ url = '' }: IncomingMessage) => !url.includes('/events');
 const isWrite = (request: IncomingMessage) => request.method === 'PATCH' && isNoEvent(request);
 
-const answering =
-  (status: number): Fault =>
-  (scene, random) =>
-    burst(proxiesOf(scene), status, random.int(1, 8), isNoEvent);
+/** Those between both workers and the cluster of this index. */
+export function requestFaults(cluster: number): Record<string, Fault> {
+  const proxiesOf = ({ stage }: Scene) => stage.workers.map(({ proxies }) => proxies[cluster]!);
+  const answering =
+    (status: number): Fault =>
+    (scene, random) =>
+      burst(proxiesOf(scene), status, random.int(1, 8), isNoEvent);
+  return {
+    'answered 401': answering(401),
+    'answered 429': answering(429),
+    'answered 500': answering(500),
 
-export const REQUEST_FAULTS: Record<string, Fault> = {
-  'answered 401': answering(401),
-  'answered 429': answering(429),
-  'answered 500': answering(500),
-
-  async 'reply to a successful write dropped'(scene, random) {
-    let hasSucceeded = false;
-    for (const proxy of proxiesOf(scene)) proxy.onDropped = (status) => (hasSucceeded ||= status === 200);
-    await burst(proxiesOf(scene), 'drop-reply', random.int(1, 8), isWrite);
-    // The last write is still on its way.
-    await delay(150);
-    return hasSucceeded;
-  },
-};
+    async 'reply to a successful write dropped'(scene, random) {
+      let hasSucceeded = false;
+      for (const proxy of proxiesOf(scene)) proxy.onDropped = (status) => (hasSucceeded ||= status === 200);
+      await burst(proxiesOf(scene), 'drop-reply', random.int(1, 8), isWrite);
+      // The last write is still on its way.
+      await delay(150);
+      return hasSucceeded;
+    },
+  };
+}
 
 export const WATCH_FAULTS: Record<string, Fault> = {
-  'watch answered 410'(scene, random) {
-    const proxy = random.pick(proxiesOf(scene));
+  'answered 410'(scene, random) {
+    const proxy = random.pick(allProxies(scene));
     proxy.dropConnections();
     return burst([proxy], 410, random.int(1, 8), isWatch);
   },
 
   /** It is over at once: the time that a worker takes to notice counts as recovery. */
-  'watches left silent': async (scene, random) => random.pick(proxiesOf(scene)).silenceWatches() > 0,
+  'left silent': async (scene, random) => random.pick(allProxies(scene)).silenceWatches() > 0,
 };
 
 /** Strips the size from each patch that would wake a workload, and lets the rest of it through. */
@@ -50,7 +53,7 @@ export function sabotage(body: string) {
   return JSON.stringify(patch.filter(({ op, path }) => op === 'test' || path !== asleep?.path));
 }
 
-const proxiesOf = ({ stage }: Scene) => stage.workers.map(({ proxy }) => proxy);
+const allProxies = ({ stage }: Scene) => stage.workers.flatMap(({ proxies }) => proxies);
 
 type Rule = NonNullable<Proxy['fault']>;
 const armed = new WeakMap<Proxy, Set<Rule>>();

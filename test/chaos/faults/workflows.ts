@@ -1,7 +1,9 @@
-// What anyone with access to Temporal can do to a running workflow, the sweeper included.
+// What anyone with access to Temporal can do to a running workflow, each cluster's sweeper and watch included.
 import { randomUUID } from 'node:crypto';
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { messageOf } from '../../../src/domain/errors.ts';
+import { CLUSTERS } from '../fleet.ts';
+import { doubt } from '../model/holds.ts';
 import type { Random } from '../random.ts';
 import type { Fault } from '../scene.ts';
 
@@ -9,10 +11,10 @@ const REASON = 'injected by the fault suite';
 const CALL_TIME = 3000;
 
 export const WORKFLOW_FAULTS: Record<string, Fault> = {
-  'workflow terminated': onRunningWorkflow('terminate', (handle) => handle.terminate(REASON)),
-  'workflow cancelled': onRunningWorkflow('cancel', (handle) => handle.cancel()),
+  terminated: onRunningWorkflow('terminate', (handle) => handle.terminate(REASON)),
+  cancelled: onRunningWorkflow('cancel', (handle) => handle.cancel()),
 
-  'workflow reset': onRunningWorkflow('reset', async (handle, temporal, random) => {
+  reset: onRunningWorkflow('reset', async (handle, temporal, random) => {
     const { events } = await handle.fetchHistory();
     const tasks = events!.filter((event) => event.workflowTaskCompletedEventAttributes);
     if (tasks.length === 0) throw new Error('it has not run yet');
@@ -29,7 +31,7 @@ export const WORKFLOW_FAULTS: Record<string, Fault> = {
 type Act = (handle: WorkflowHandle, temporal: Client, random: Random) => Promise<unknown>;
 
 function onRunningWorkflow(verb: string, act: Act): Fault {
-  return async ({ stage, model, note }, random) => {
+  return async ({ stage, model, journal }, random) => {
     const { workflows } = stage.client;
     const { temporal } = workflows;
     try {
@@ -38,16 +40,16 @@ function onRunningWorkflow(verb: string, act: Act): Fault {
         const holding = model.owners.filter(
           ({ id, current }) => running.includes(id) && current.some(({ until }) => until > Date.now()),
         );
-        const owner = random.chance(0.15) ? undefined : random.pick(holding);
-        const id = owner?.id ?? `sweep/${stage.sandbox.cluster.name}`;
+        const owner = random.chance(0.25) ? undefined : random.pick(holding);
+        const id = owner?.id ?? `${random.pick(['sweep', 'watch'])}/${random.pick(CLUSTERS)}`;
         if (!(await workflows.isRunning(id))) return false;
-        if (owner !== undefined) owner.isInDoubt = true;
-        note(`${id}: ${verb}`);
+        if (owner !== undefined) doubt(Object.assign(owner, verb === 'reset' && { wasReset: true }));
+        journal.note(`${id}: ${verb}`, owner === undefined);
         await act(temporal.workflow.getHandle(id), temporal, random);
         return true;
       });
     } catch (error) {
-      note(`no ${verb}: ${messageOf(error)}`);
+      journal.note(`no ${verb}: ${messageOf(error)}`);
       return false;
     }
   };

@@ -9,6 +9,8 @@ export interface Write {
   label: string | undefined;
   /** A resize to zero may be held, which is not sleep. */
   mayBeResizedToZero: boolean;
+  /** That version was up during a sleep, so a scale to zero only sends it back to sleep. */
+  isWoken: boolean;
 }
 
 /** The baseline of one field. It has more than one allowed value only where the rules leave the answer open. */
@@ -22,7 +24,7 @@ export class Baseline {
     this.allowed = [value];
   }
 
-  record({ how, to, from, label, mayBeResizedToZero }: Write) {
+  record({ how, to, from, label, mayBeResizedToZero, isWoken }: Write) {
     if (label === undefined) {
       [this.allowed, this.#last, this.#wasWokenByHand] = [[to], undefined, false];
       return;
@@ -32,7 +34,7 @@ export class Baseline {
     const { held, allowed } = isUnseen ? this.#last! : { held: from, allowed: this.allowed };
     this.#last = { label, to, held, allowed };
 
-    if (to === held) this.allowed = allowed;
+    if (to === held || (how === 'scale' && to === 0 && isWoken)) this.allowed = allowed;
     // Two managers now share the field, and either may be taken for its writer.
     else if (to === from) this.allowed = [...this.allowed, to];
     else if (how === 'deploy') this.allowed = [to];

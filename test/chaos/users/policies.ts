@@ -1,0 +1,131 @@
+// The users who apply, edit, pause and delete policies.
+import { HOUR } from '../../../src/domain/duration.ts';
+import { KINDS, ORDERED_PAIRS, TEAMS, type Workload } from '../fleet.ts';
+import { doubt, isInDoubt, type Owner } from '../model/holds.ts';
+import { type Ask, RAMP_STEP } from '../model/resolve.ts';
+import { type Desk, iso, type Span, wholeSecond } from './desk.ts';
+
+const SLEEP: Ask = { atMost: 0 };
+const WINDOW_ASKS: Ask[] = [
+  ...Array.from({ length: 6 }, () => SLEEP),
+  { atMost: 2 },
+  { atMost: '50%' },
+  { atLeast: 4 },
+  { atLeast: 7 },
+  { atLeast: '2x' },
+  { atLeast: '3x', raiseMax: true },
+  { atLeast: 8, ramp: { steps: 3 } },
+  { atLeast: 2, atMost: 5 },
+  { min: 5 },
+  { max: 3 },
+  { awake: true },
+];
+
+const timeOfDay = (time: number) => iso(time).slice(11, 19);
+const nameOf = ({ id }: Owner) => id.slice('policy/'.length);
+const leadOf = ({ ramp }: Ask) => (ramp?.steps ?? 0) * RAMP_STEP;
+
+export class Policies {
+  readonly #desk: Desk;
+  readonly #manifests = new Map<Owner, object>();
+  /** The policy whose order is checked. It is not edited. */
+  ordered?: Owner;
+
+  constructor(desk: Desk) {
+    this.#desk = desk;
+  }
+
+  /** Puts whole namespaces to sleep until then, or until the policy, whose name it returns, is deleted. */
+  async sleep(workloads: Workload[], until = Date.now() + HOUR) {
+    const places = new Map(workloads.map(({ cluster, namespace }) => [cluster + namespace, { cluster, namespace }]));
+    const targets = [...places.values()].map((place) => ({ ...place, kinds: [...KINDS] }));
+    const owner = this.#desk.newOwner('policy');
+    await this.#apply(owner, { targets }, workloads, [{ ask: SLEEP, from: Date.now(), until }]);
+    return nameOf(owner);
+  }
+
+  /** Sleeps and wakes the ordered pairs again and again, with a timeout that the round never reaches. */
+  async applyOrdered() {
+    const shared = { clusters: ['*'], namespace: ORDERED_PAIRS[0]!.first.namespace };
+    const targets = ['StatefulSet', 'Deployment'].map((kind, index) => ({ ...shared, kind, order: index + 1 }));
+    const spans: Span[] = [];
+    for (let from = wholeSecond(Date.now()); from + 7000 < this.#desk.scene.stormEnds; from += 14_000)
+      spans.push({ ask: SLEEP, from, until: from + 7000 });
+    this.ordered = this.#desk.newOwner('policy');
+    const workloads = ORDERED_PAIRS.flatMap(({ first, second }) => [first, second]);
+    await this.#apply(this.ordered, { targets, orderTimeout: '10m' }, workloads, spans);
+  }
+
+  applyRandom(owner = this.#desk.newOwner('policy')) {
+    const { random, scene } = this.#desk;
+    const [place, one] = [random.pick(scene.fleet), random.pick(scene.fleet)];
+    const teams = [random.pick(TEAMS), random.pick(TEAMS)];
+    const namespace = random.chance(0.2) ? '*' : place.namespace;
+    const cluster = random.chance(0.3) ? '*' : place.cluster;
+    const ignoresRollouts = random.chance(0.1);
+    const allow = ignoresRollouts ? { allow: ['unfinished-rollout'] } : {};
+    const many = { clusters: [cluster], namespace, selector: `team in (${teams.join(',')})`, ...allow };
+    const kinds = random.chance(0.3)
+      ? KINDS.map((kind) => ({ kind, order: kind === 'StatefulSet' ? 1 : 2 }))
+      : [{ kinds: [...KINDS] }];
+    const targets = [
+      ...kinds.map((some) => ({ ...many, ...some })),
+      { cluster: one.cluster, namespace: one.namespace, kind: one.kind, name: one.name, ...allow },
+    ];
+    const matches = (it: Workload) =>
+      teams.includes(it.team) && ['*', it.namespace].includes(namespace) && ['*', it.cluster].includes(cluster);
+    const spans = Array.from({ length: random.int(1, 3) }, () => {
+      const ask = random.pick(WINDOW_ASKS);
+      const opens = Math.min(wholeSecond(Date.now() + random.int(-4000, 8000)), scene.stormEnds - 2000);
+      const from = opens - leadOf(ask);
+      return { ask, from, rampFrom: from, until: this.#desk.endAfter(Math.max(opens, Date.now())), ignoresRollouts };
+    });
+    const selected = scene.fleet.filter((it) => it === one || matches(it));
+    return this.#apply(owner, { targets, orderTimeout: '2s' }, selected, spans);
+  }
+
+  async amend() {
+    const owner = this.#desk.pickOwner('policy');
+    const choice = this.#desk.random.pick(['edit', 'edit', 'pause', 'delete'] as const);
+    if (owner === undefined || owner === this.ordered) return false;
+    if (choice === 'edit') return this.applyRandom(owner);
+    const verb = owner.isPaused && choice === 'pause' ? 'resume' : choice;
+    owner.isPaused = verb === 'pause';
+    if (verb === 'delete') owner.current = [];
+    return this.#desk.send(owner, verb, ({ policies }) => policies[verb](nameOf(owner)));
+  }
+
+  /** What the manual advises after a loss. Each policy takes its holds over, and is then certain again. */
+  async applyDoubtedAgain() {
+    const again = async (owner: Owner) => {
+      const isDone = await this.#desk.send(owner, 'apply again', async ({ policies }) => {
+        const status = await policies.apply(this.#manifests.get(owner) as never);
+        return status.state === 'paused' ? policies.resume(nameOf(owner)) : status;
+      });
+      if (!isDone) return doubt(owner);
+      const { names: selected } = owner.current[0]!;
+      owner.strays = owner.requests.map((old) => ({ ...old, names: old.names.filter((it) => !selected.includes(it)) }));
+      [owner.doubtedAt, owner.isPaused] = [undefined, false];
+    };
+    const doubted = this.#desk.idleOwners('policy').filter((owner) => isInDoubt(owner) && owner !== this.ordered);
+    await Promise.all(doubted.map(again));
+  }
+
+  #apply(owner: Owner, settings: object, selected: Workload[], spans: Span[]) {
+    const windows = spans.map(({ ask, from, until }, index) => {
+      const opens = from + leadOf(ask);
+      const isDaily = opens % 1000 === 0 && this.#desk.random.chance(0.5);
+      return {
+        name: `window-${index}`,
+        ...ask,
+        ...(ask.ramp && { lead: `${leadOf(ask) / 1000}s` }),
+        ...(isDaily ? { during: `${timeOfDay(opens)}-${timeOfDay(until)}` } : { from: iso(opens), until: iso(until) }),
+      };
+    });
+    const spec = { timeZone: 'UTC', ...settings, windows };
+    const policy = { apiVersion: 'kubetide.dev/v1', kind: 'ScalingPolicy', metadata: { name: nameOf(owner) }, spec };
+    this.#manifests.set(owner, policy);
+    this.#desk.ask(owner, selected, spans);
+    return this.#desk.send(owner, `apply ${JSON.stringify(spec)}`, ({ policies }) => policies.apply(policy as never));
+  }
+}

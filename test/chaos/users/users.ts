@@ -1,0 +1,37 @@
+// How often the users do what.
+import type { Random } from '../random.ts';
+import { type Scene, throughStorm } from '../scene.ts';
+import { Changes } from './changes.ts';
+import { Desk } from './desk.ts';
+import { Policies } from './policies.ts';
+
+export function newUsers(scene: Scene, random: Random, round: number) {
+  const desk = new Desk(scene, random, round);
+  const [policies, changes] = [new Policies(desk), new Changes(desk)];
+  const weighted: Array<[number, () => Promise<unknown>]> = [
+    [4, () => policies.applyRandom()],
+    [4, () => policies.amend()],
+    [3, () => changes.scale()],
+    [3, () => changes.resizeHpa()],
+    [2, () => changes.wake()],
+    [1, () => changes.wakeByAnnotation()],
+    [2, () => changes.amend()],
+    [2, () => changes.keep()],
+    [1, () => changes.resizeForGood()],
+  ];
+  const next = random.deck(weighted.flatMap(([weight, act]) => Array.from({ length: weight }, () => act)));
+  const pending: Array<Promise<unknown>> = [];
+
+  return {
+    desk,
+    policies,
+    /** Sends requests until the storm ends, without waiting for the answers. */
+    async run() {
+      pending.push(policies.applyOrdered(), ...Array.from({ length: 6 }, () => policies.applyRandom()));
+      await throughStorm(scene, random, 450, async () => pending.push(next()()));
+    },
+    answered: () => Promise.all(pending),
+  };
+}
+
+export type Users = ReturnType<typeof newUsers>;
