@@ -50,6 +50,7 @@ export function formatSummary(seed: number, counts: Counts, results: RoundResult
 | Wakes and sleeps out of order | ${share(({ order }) => order)} |
 | Resizes that came back after an edit or a \`keep\` | ${share(({ endedResizes }) => endedResizes)} |
 | Wrong sizes while held, checked in a calm spell | ${share(({ held }) => held)}, of which ${sum(({ held }) => held?.exact)} had one allowed size |
+| Agents' ids that were lost, or came back | ${share(({ ids }) => ids)} |
 | Workers that crashed | ${sum(({ crashes }) => crashes.length)} |
 | Time until every size is right | median ${seconds(recoveries[Math.floor(recoveries.length / 2)])}, worst ${seconds(recoveries.at(-1))} |
 

@@ -1,5 +1,6 @@
 // What the parts of one round share.
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Agent } from './agents.ts';
 import type { Workload } from './fleet.ts';
 import type { Journal } from './journal.ts';
 import type { Model } from './model/model.ts';
@@ -11,6 +12,7 @@ export interface Scene {
   stage: Stage;
   /** The workloads that random requests and faults choose from. */
   fleet: Workload[];
+  agents: Agent[];
   witness: Witness;
   model: Model;
   journal: Journal;

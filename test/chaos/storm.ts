@@ -1,4 +1,5 @@
 // Which faults run side by side, and how often.
+import { AGENT_FAULTS } from './faults/agents.ts';
 import { EDIT_FAULTS, LAST_EDIT_FAULTS, SELF_HEAL_FAULTS } from './faults/edits.ts';
 import { requestFaults, WATCH_FAULTS } from './faults/network.ts';
 import { SERVER_FAULTS, WORKER_FAULTS } from './faults/processes.ts';
@@ -12,8 +13,8 @@ import { type Scene, throughStorm } from './scene.ts';
 const SERIES = [
   { area: 'Workers', faults: WORKER_FAULTS, pause: 3000, isGeneral: true },
   { area: 'Servers', faults: SERVER_FAULTS, pause: 6000, isGeneral: true },
-  { area: 'Requests', faults: requestFaults(0), pause: 300 },
-  { area: 'Requests', faults: requestFaults(1), pause: 300 },
+  { area: 'Requests', faults: requestFaults(0), pause: 150 },
+  { area: 'Requests', faults: requestFaults(1), pause: 150 },
   { area: 'Watches', faults: WATCH_FAULTS, pause: 3000, isGeneral: true },
   { area: 'Workflows', faults: WORKFLOW_FAULTS, pause: 1300 },
   { area: 'Workloads', faults: EDIT_FAULTS, pause: 450 },
@@ -23,6 +24,7 @@ const SERIES = [
   { area: 'Workloads', faults: RESTORE_FAULTS, pause: 12_000 },
   { area: 'Scalers', faults: SCALER_FAULTS, pause: 400 },
   { area: 'Scalers', faults: LAST_SCALER_FAULTS, pause: 1500 },
+  { area: 'Agents', faults: AGENT_FAULTS, pause: 2500 },
 ];
 
 /** How many faults of each kind have taken effect, by area. */

@@ -2,6 +2,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { startWorker } from '../support/worker.ts';
+import { Agent } from './agents.ts';
 import { deleteAndWait } from './faults/editing.ts';
 import { sabotage } from './faults/network.ts';
 import { createWorkload, GIT, manifestOf, newFleet, ORDERED_PAIRS, scalerOf, type Workload } from './fleet.ts';
@@ -44,6 +45,7 @@ export class Suite {
   readonly #fleet: Workload[];
   /** The fleet and the ordered pairs. */
   readonly #all: Workload[];
+  readonly #agents: Agent[];
   readonly #witness: Witness;
   /** To be made anew before the next round. */
   #spoilt: Set<Workload>;
@@ -56,6 +58,7 @@ export class Suite {
     this.#fleet = newFleet(workloads, this.#random.fork('fleet'));
     this.#all = [...this.#fleet, ...ORDERED_PAIRS.flatMap(({ first, second }) => [first, second])];
     this.#spoilt = new Set(this.#all);
+    this.#agents = stage.clusters.map((cluster) => new Agent(cluster));
     this.#witness = new Witness(stage.clusters.map(({ admin }) => admin));
   }
 
@@ -82,6 +85,7 @@ export class Suite {
       Math.max(faultsEnd, holdsEnd),
       plan.patience,
     );
+    const ids = await this.#awaitAgents(Math.max(faultsEnd, holdsEnd) + plan.patience);
     for (const { name, process } of this.#stage.workers) journal.logged(name, process.log());
 
     const orders = ORDERED_PAIRS.map(({ first, second }) =>
@@ -95,6 +99,7 @@ export class Suite {
       order: together(orders),
       endedResizes: model.endedResizes(),
       held,
+      ids,
       crashes,
     };
     const wrong = new Set(violationsOf(verdicts).map(({ name }) => name));
@@ -126,6 +131,7 @@ export class Suite {
       for (const name of new Set(this.#all.map(({ namespace }) => keda.serve(namespace))))
         await admin.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
     }
+    if (this.#rounds === 1) await Promise.all(this.#agents.map((agent) => agent.create(this.#stage)));
     // All scalers go first, as one may have been retargeted to another workload.
     const spoilt = [...this.#spoilt];
     const scalersOf = (it: Workload) =>
@@ -166,6 +172,7 @@ export class Suite {
     return {
       stage,
       fleet,
+      agents: this.#agents,
       witness,
       model,
       journal,
@@ -220,6 +227,13 @@ export class Suite {
     return model.heldSizes(now);
   }
 
+  async #awaitAgents(deadline: number) {
+    for (; ; await delay(500)) {
+      const ids = together(await Promise.all(this.#agents.map((agent) => agent.check())));
+      if (ids.wrong.length === 0 || Date.now() >= deadline) return ids;
+    }
+  }
+
   /** `recovery` is the time until every size was right. The pods may take longer. */
   async #awaitRecovery(model: Model, since: number, patience: number) {
     let rightSince: number | undefined;
@@ -239,9 +253,9 @@ export class Suite {
 }
 
 type Verdicts = Record<'stranded' | 'unready' | 'crashes', Violation[]> &
-  Record<'sizes' | 'wakes' | 'order' | 'endedResizes', Check> & { held?: Check };
+  Record<'sizes' | 'wakes' | 'order' | 'endedResizes' | 'ids', Check> & { held?: Check };
 
-export function violationsOf({ stranded, unready, sizes, wakes, order, endedResizes, held, crashes }: Verdicts) {
-  const checks = [sizes, wakes, order, endedResizes, held];
+export function violationsOf({ stranded, unready, sizes, wakes, order, endedResizes, ids, held, crashes }: Verdicts) {
+  const checks = [sizes, wakes, order, endedResizes, ids, held];
   return [...stranded, ...unready, ...checks.flatMap((check) => check?.wrong ?? []), ...crashes];
 }

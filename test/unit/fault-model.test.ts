@@ -1,5 +1,6 @@
 // The fault suite proves little unless each check of its model can fail.
 import { describe, expect, test } from 'vitest';
+import { type Ids, wrongIds } from '../chaos/agents.ts';
 import type { Workload } from '../chaos/fleet.ts';
 import { History } from '../chaos/model/history.ts';
 import { Model } from '../chaos/model/model.ts';
@@ -241,4 +242,16 @@ describe('while holds stand', () => {
     }
     expect(orderOf('db', 'api', history, Infinity).wrong.map(({ name }) => name)).toEqual(names);
   });
+});
+
+test.each([
+  ['in', 1, 0],
+  ['in', 0, 1],
+  ['out', 1, 1],
+  ['unknown', 0, 0],
+  ['unknown', 2, 1],
+] as const)("an agent's id that is %s, with %i pods, makes %i violations", (state, pods, count) => {
+  const ids: Ids = new Map([['a', state]]);
+  const hashes = Array.from({ length: pods }, () => '86f7e437faa5a7fce15d1ddcb9eaeaea377667b8');
+  expect(wrongIds('tenants', ids, hashes)).toHaveLength(count);
 });

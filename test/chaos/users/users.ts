@@ -18,6 +18,7 @@ export function newUsers(scene: Scene, random: Random, round: number) {
     [2, () => changes.amend()],
     [2, () => changes.keep()],
     [1, () => changes.resizeForGood()],
+    [4, () => random.pick(scene.agents).addOrRemove(scene, random)],
   ];
   const next = random.deck(weighted.flatMap(([weight, act]) => Array.from({ length: weight }, () => act)));
   const pending: Array<Promise<unknown>> = [];
@@ -28,7 +29,7 @@ export function newUsers(scene: Scene, random: Random, round: number) {
     /** Sends requests until the storm ends, without waiting for the answers. */
     async run() {
       pending.push(policies.applyOrdered(), ...Array.from({ length: 6 }, () => policies.applyRandom()));
-      await throughStorm(scene, random, 450, async () => pending.push(next()()));
+      await throughStorm(scene, random, 400, async () => pending.push(next()()));
     },
     answered: () => Promise.all(pending),
   };
