@@ -5,7 +5,7 @@ import type {
   AgentRef,
   FabricTarget,
   FollowFabricInput,
-  InstancesInput,
+  InstancesRequest,
   RolloutInput,
 } from '../../domain/agents/input.ts';
 import { agentSummary, agentWorkflowId, fabricWorkflowId, rolloutWorkflowId } from '../../domain/agents/names.ts';
@@ -32,9 +32,7 @@ import type { WaitResult } from '../../domain/agents/wait.ts';
 import type { Attribution } from '../../domain/attribution.ts';
 import { parseDuration } from '../../domain/duration.ts';
 
-export type { InstancesInput };
-
-export interface Waiting {
+export interface InstancesInput extends InstancesRequest {
   /** Also waits, within `timeout`, until the pods of the ids that are wanted are Ready and those of the others are gone. */
   wait?: boolean;
 }
@@ -60,21 +58,21 @@ export class Agents {
   }
 
   /** Replaces the set, and waits until the cluster agrees. */
-  set(request: InstancesInput & Waiting): Promise<InstancesResult> {
+  set(request: InstancesInput): Promise<InstancesResult> {
     return this.#update('set', request);
   }
 
   /** An agent that has no workflow starts from the set that the cluster has recorded. So it does for `remove`. */
-  add(request: InstancesInput & Waiting): Promise<InstancesResult> {
+  add(request: InstancesInput): Promise<InstancesResult> {
     return this.#update('add', request);
   }
 
-  remove(request: InstancesInput & Waiting): Promise<InstancesResult> {
+  remove(request: InstancesInput): Promise<InstancesResult> {
     return this.#update('remove', request);
   }
 
   /** Replaces the set without waiting. Use it for changes that come faster than a cluster can follow. */
-  async signal(request: Omit<InstancesInput, 'timeout'>): Promise<void> {
+  async signal(request: Omit<InstancesInput, 'timeout' | 'wait'>): Promise<void> {
     const { start, message } = await this.#prepare('set', request);
     await this.#workflows.signalWithStart(start, instancesSignals.set, message);
   }
@@ -186,7 +184,7 @@ export class Agents {
     return rolloutWorkflowId(agent.cluster, agent);
   }
 
-  async #update(verb: Verb, { wait = false, ...request }: InstancesInput & Waiting): Promise<InstancesResult> {
+  async #update(verb: Verb, { wait = false, ...request }: InstancesInput): Promise<InstancesResult> {
     const { start, message, agent } = await this.#prepare(verb, request);
     const deadline = Date.now() + parseDuration(message.timeout || DEFAULT_WAIT);
     const result = await this.#workflows.updateWithStart(start, instancesUpdates[verb], message);

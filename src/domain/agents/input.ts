@@ -14,7 +14,7 @@ export interface ReconcileAgentInput extends AgentRef, Attribution {
   instances?: readonly string[];
 }
 
-export interface InstancesInput extends AgentRef, InstancesMessage {}
+export interface InstancesRequest extends AgentRef, InstancesMessage {}
 
 export interface RolloutInput extends AgentRef, Attribution {
   /** How many pods to replace at a time, once one of the new template is Ready. Default: 3. */

@@ -1,5 +1,5 @@
 import { parseChange, type SetChange, type Verb } from '../../domain/agents/change.ts';
-import type { InstancesInput } from '../../domain/agents/input.ts';
+import type { InstancesRequest } from '../../domain/agents/input.ts';
 import type { InstanceStatus } from '../../domain/agents/status.ts';
 import type { AgentPlace } from '../../domain/agents/task.ts';
 import type { WaitResult } from '../../domain/agents/wait.ts';
@@ -30,17 +30,17 @@ interface Request {
 const DEFAULT_TIMEOUT = 10 * MINUTE;
 
 /** Adds ids to an agent's set, and ends when their pods are Ready. If it fails or is cancelled, they stay in the set. */
-export const addInstances = workflow((input: InstancesInput) => changeAndWait('add', input));
+export const addInstances = workflow((input: InstancesRequest) => changeAndWait('add', input));
 
 /** Takes ids out of an agent's set, and ends when their pods are gone. */
-export const removeInstances = workflow((input: InstancesInput) => changeAndWait('remove', input));
+export const removeInstances = workflow((input: InstancesRequest) => changeAndWait('remove', input));
 
 /** For the client, which has made the change itself. */
-export const waitForInstances = workflow(async ({ verb, ...input }: InstancesInput & { verb: Verb }) =>
+export const waitForInstances = workflow(async ({ verb, ...input }: InstancesRequest & { verb: Verb }) =>
   wait(await resolve(verb, input)),
 );
 
-async function changeAndWait(verb: Verb, input: InstancesInput): Promise<ChangedInstances> {
+async function changeAndWait(verb: Verb, input: InstancesRequest): Promise<ChangedInstances> {
   const request = await resolve(verb, input);
   const { place, change, timeout } = request;
   const { ids: instances, by, reason, settings, deleteVolumes } = change;
@@ -58,7 +58,7 @@ async function changeAndWait(verb: Verb, input: InstancesInput): Promise<Changed
   throw new KubetideError('Unavailable', problem);
 }
 
-async function resolve(verb: Verb, input: InstancesInput | undefined): Promise<Request> {
+async function resolve(verb: Verb, input: InstancesRequest | undefined): Promise<Request> {
   const { instances, by, reason, timeout: asked, settings, deleteVolumes, ...target } = input ?? {};
   const change = parseChange(verb, { instances, by, reason, timeout: asked, settings, deleteVolumes });
   const { cluster, namespace, agent } = await locally('Check the input').resolveAgent(target);
