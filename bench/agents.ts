@@ -99,6 +99,6 @@ async function idle(rig: Rig, report: Report) {
 async function writes({ cluster }: Rig) {
   const lines = String(await cluster.admin.request('GET', '/metrics')).split('\n');
   const write =
-    /^apiserver_request_total\{.*resource="(pods|instances|events)".*subresource="",verb="(POST|PUT|PATCH|DELETE)"/;
+    /^apiserver_request_total\{.*resource="(pods|instances|events|configmaps)".*subresource="",verb="(POST|PUT|PATCH|DELETE)"/;
   return lines.filter((line) => write.test(line)).reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
 }

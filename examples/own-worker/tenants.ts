@@ -16,11 +16,18 @@ export interface SignUp {
 }
 
 /** Gives a new tenant a pod, and returns its address. If the pod is not Ready in time, the tenant is taken out again. */
-export async function provisionTenant({ namespace, tenant, plan, timeout = '5m' }: SignUp): Promise<string | undefined> {
+export async function provisionTenant({
+  namespace,
+  tenant,
+  plan,
+  timeout = '5m',
+}: SignUp): Promise<string | undefined> {
   const request = { namespace, agent: 'database', instances: [tenant], by: 'provisionTenant' };
   try {
     const settings = { env: { PLAN: plan }, labels: { plan } };
-    const { instances } = await executeChild(addInstances, { args: [{ ...request, settings, timeout, reason: 'signed up' }] });
+    const { instances } = await executeChild(addInstances, {
+      args: [{ ...request, settings, timeout, reason: 'signed up' }],
+    });
     const address = instances[0]?.address;
     await announce(`${tenant} is ready at ${address}.`);
     return address;

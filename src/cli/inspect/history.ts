@@ -6,10 +6,12 @@ import { allNamespacesOption, durationText, objectRef } from '../support/flags.t
 import { examples, outputOption, wholeNumber } from '../support/options.ts';
 import { print, table } from '../support/output.ts';
 import { localTime } from '../support/time.ts';
+import { nameIds } from '../../domain/agents/audit.ts';
+import type { AgentEntry } from '../../domain/agents/history.ts';
 
 export function define(command: Command): void {
   command
-    .argument('[KIND/NAME]', 'only this object, or what policy/NAME or autoscaler/NAME did', objectRef)
+    .argument('[KIND/NAME]', 'only this object, or what policy/NAME, autoscaler/NAME or agent/NAME did', objectRef)
     .option('--context <name>', 'only this context')
     .option('-n, --namespace <name>', 'only this namespace')
     .addOption(allNamespacesOption())
@@ -38,10 +40,11 @@ export function define(command: Command): void {
     });
 }
 
-function rowOf(entry: HistoryEntry): string[] {
-  const { at, by = '', workflow, action, target, before = {}, after = {} } = entry;
+function rowOf(entry: AgentEntry): string[] {
+  const { at, by = '', workflow, action, target, before = {}, after = {}, instances } = entry;
+  const change = instances ? nameIds(instances.ids, instances.count) : describeMove({ before, after });
   const name = target ? `${target.cluster}/${target.namespace}/${target.kind}/${target.name}` : '';
-  return [localTime(at), by, workflow, action, name, describeMove({ before, after }), whyOf(entry)];
+  return [localTime(at), by, workflow, action, name, change, whyOf(entry)];
 }
 
 function whyOf({ windows, reason }: HistoryEntry): string {

@@ -6,6 +6,9 @@ import {
   type ShownTarget,
 } from '../../domain/inspect/inspection.ts';
 import { addLoad, type Load } from '../../domain/inspect/load.ts';
+import { describeStayingUp, type AgentPods } from '../../domain/agents/notices.ts';
+import type { PolicyWindow } from '../../domain/policies/schema.ts';
+import { replicasFor } from '../../domain/replicas.ts';
 
 /** What a policy selects, in all clusters together, as `plan` and `status` print it. */
 export interface Selection {
@@ -15,6 +18,8 @@ export interface Selection {
   totals: Inspection['totals'];
   /** What holds add now, in pods, cores and bytes; negative where they save. */
   added: Load;
+  /** The agents in the namespaces that it selects as a whole. */
+  agents: AgentPods[];
   problems: Failure[];
 }
 
@@ -35,6 +40,13 @@ export function selectionOf({ clusters, problems }: FleetInspection): Selection 
       wanted: sum('wanted'),
     },
     added,
+    agents: clusters.flatMap(({ agents = [] }) => agents),
     problems: [...problems, ...clusters.flatMap((cluster) => cluster.problems)],
   };
+}
+
+/** What a policy that sleeps leaves up. */
+export function agentLines(agents: readonly AgentPods[], windows: readonly PolicyWindow[]): string[] {
+  const sleeps = windows.some(({ atMost }) => atMost !== undefined && replicasFor(atMost, 1) === 0);
+  return sleeps ? agents.map(describeStayingUp) : [];
 }

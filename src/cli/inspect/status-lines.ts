@@ -4,7 +4,7 @@ import { describeCounts, describeMove, describeSizes } from '../../domain/holds/
 import type { DatedAttribution } from '../../domain/attribution.ts';
 import type { PolicyStatus } from '../../domain/policies/state.ts';
 import { printable } from '../../domain/text.ts';
-import type { Selection } from './selection.ts';
+import { agentLines, type Selection } from './selection.ts';
 import { describeNextEdge } from '../policies/window-lines.ts';
 import { describeOwnSize } from './hold-lines.ts';
 import { table } from '../support/output.ts';
@@ -93,6 +93,7 @@ export function policyLines(view: PolicyView): string[] {
       ...new Set([
         ...troubleOf(view),
         ...remarks(targets, ({ notes, skipped }) => [skipped && `skipped: ${skipped}`, ...notes]),
+        ...agentLines(view.agents, view.policy.spec.windows),
       ]),
     ],
   );

@@ -2,6 +2,7 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import pLimit from 'p-limit';
+import { AGENT_READERS } from '../../domain/agents/history.ts';
 import { AUTOSCALER_READERS } from '../../domain/autoscaler/history.ts';
 import { READ_WORKFLOW_PREFIX } from '../../domain/autoscaler/names.ts';
 import { parseDuration } from '../../domain/duration.ts';
@@ -28,7 +29,12 @@ interface Run {
   endsAt: number;
 }
 
-const READERS = new Map([...ACTIVITY_READERS, ...AUTOSCALER_READERS, ['followSchedules', entriesOfAdjustments]]);
+const READERS = new Map([
+  ...ACTIVITY_READERS,
+  ...AGENT_READERS,
+  ...AUTOSCALER_READERS,
+  ['followSchedules', entriesOfAdjustments],
+]);
 const RUNS_AT_ONCE = 8;
 const TYPES = [
   'scalingPolicy',
@@ -40,6 +46,8 @@ const TYPES = [
   'autoscaler',
   'autoscalerStore',
   'scalingSchedules',
+  'reconcileAgent',
+  'rollOutAgent',
 ];
 
 /** Oldest first. */

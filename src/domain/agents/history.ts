@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { HistoryEntry } from '../inspect/history.ts';
 
 type Origin = Pick<HistoryEntry, 'at' | 'workflow'>;
-type AgentEntry = HistoryEntry & { instances: { ids: string[]; count: number } };
+export type AgentEntry = HistoryEntry & { instances?: { ids: string[]; count: number } };
 
 const who = { by: z.string().optional(), reason: z.string().optional() };
 const place = { context: z.string(), namespace: z.string(), agent: z.string() };
@@ -17,8 +17,14 @@ const changeSchema = z.object({
 const recordSchema = z.object({ ...place, changes: z.array(changeSchema) });
 const batchSchema = z.object({ ...place, ...who, batch: z.array(z.object({ id: z.string() })) });
 
-/** Of the activity `recordAgent`. */
-export function entriesOfRecord(origin: Origin, input: unknown): AgentEntry[] {
+/** By the name of the activity that they read. */
+export const AGENT_READERS: ReadonlyMap<string, (origin: Origin, input: unknown, result: unknown) => AgentEntry[]> =
+  new Map([
+    ['recordAgent', entriesOfRecord],
+    ['replaceAgentPods', entriesOfRollout],
+  ]);
+
+function entriesOfRecord(origin: Origin, input: unknown): AgentEntry[] {
   const { changes, ...agent } = recordSchema.parse(input);
   return changes.map(({ ids, count, ...change }) => ({
     ...origin,
@@ -28,8 +34,7 @@ export function entriesOfRecord(origin: Origin, input: unknown): AgentEntry[] {
   }));
 }
 
-/** Of the activity `replaceAgentPods`. */
-export function entriesOfRollout(origin: Origin, input: unknown): AgentEntry[] {
+function entriesOfRollout(origin: Origin, input: unknown): AgentEntry[] {
   const { batch, by, reason, ...agent } = batchSchema.parse(input);
   const instances = { ids: batch.map(({ id }) => id), count: batch.length };
   return [{ ...origin, action: 'roll-out', by, reason, target: targetOf(agent), instances }];

@@ -17,6 +17,8 @@ export interface Examination {
   overdue: string[];
   /** What could not be read. */
   problems: Failure[];
+  /** What is wrong around agents. A worker of the first release leaves it out. */
+  agents?: Check[];
 }
 
 type Examiner = 'the worker' | 'this machine';
@@ -30,6 +32,7 @@ export function clusterChecks(found: Examination, examiner: Examiner): Check[] {
     ...permissionChecks(found.missing, examiner),
     ...(found.skew === undefined ? [] : [clockCheck('the API server', examiner, found.skew)]),
     ...holdChecks(found),
+    ...(found.agents ?? []),
   ];
 }
 

@@ -56,22 +56,34 @@ const AUTOSCALER: Need[] = [
   },
 ];
 
+const AGENTS: Need[] = [
+  { resource: 'pods', verbs: [...WATCH, 'delete'], purpose: 'agents' },
+  {
+    resource: 'configmaps',
+    verbs: [...HOLD, 'create'],
+    purpose: "keeping agents' sets when Temporal is lost",
+    isOptional: true,
+  },
+  {
+    resource: 'poddisruptionbudgets.policy',
+    verbs: WATCH,
+    purpose: "warning of budgets that block the eviction of agents' pods",
+    isOptional: true,
+  },
+];
+
 /** What a worker needs in one cluster, given the ids of the workflows that are running. */
 export function needsOf(context: string, running: readonly string[], isConfined: boolean): Need[] {
-  const prefix = `agent/${context}/`;
-  const withAgents = new Set(
-    running.flatMap((id) => (id.startsWith(prefix) ? id.slice(prefix.length).split('/', 1) : [])),
-  );
   return [
     ...ALWAYS,
     ...(isConfined ? [] : CLUSTER_WIDE),
     ...(running.includes(`schedules/${context}`) ? SCHEDULES : []),
     ...(running.includes(`autoscaler/${context}`) ? AUTOSCALER : []),
-    ...[...withAgents].map((namespace) => ({
-      resource: 'pods',
-      verbs: [...WATCH, 'delete'],
-      purpose: 'agents',
-      namespace,
-    })),
+    ...namespacesWithAgents(context, running).flatMap((namespace) => AGENTS.map((need) => ({ ...need, namespace }))),
   ];
+}
+
+export function namespacesWithAgents(context: string, running: readonly string[]): string[] {
+  const prefix = `agent/${context}/`;
+  return [...new Set(running.flatMap((id) => (id.startsWith(prefix) ? id.slice(prefix.length).split('/', 1) : [])))];
 }

@@ -15,6 +15,7 @@ import { isRecovering } from '../holds/recovery.ts';
 import { planNothing } from '../holds/task.ts';
 import type { GroupPlan } from '../holds/group-plan.ts';
 import type { LiveTarget } from './forecast.ts';
+import type { AgentPods } from '../agents/notices.ts';
 
 /** A hold, for people and programs. */
 export interface HoldInfo {
@@ -70,6 +71,8 @@ export interface Inspection {
   /** What holds add now; negative where they save. */
   added: Load;
   profiles: Profile[];
+  /** In the namespaces that are selected as a whole. */
+  agents?: AgentPods[];
   problems: Failure[];
 }
 

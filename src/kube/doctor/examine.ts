@@ -4,7 +4,7 @@ import { storageNamespace } from '../../domain/autoscaler/record.ts';
 import { countHolds } from '../../domain/doctor/hold-counts.ts';
 import { skewOf } from '../../domain/doctor/check.ts';
 import type { Examination } from '../../domain/doctor/cluster-checks.ts';
-import { needsOf, type Need } from '../../domain/doctor/needs.ts';
+import { namespacesWithAgents, needsOf, type Need } from '../../domain/doctor/needs.ts';
 import { SECOND } from '../../domain/duration.ts';
 import { toFailure } from '../../domain/errors.ts';
 import { nameOf } from '../../domain/holds/scalable.ts';
@@ -14,6 +14,7 @@ import { parseJson, Unreachable } from '../client/errors.ts';
 import { findHeld, type Held } from '../holds/held.ts';
 import { liveSource } from '../holds/source.ts';
 import { qualifiedName, type Resource } from '../client/resource.ts';
+import { checkAgents, extraNeeds } from '../agents/checks.ts';
 
 const ACCESS_REVIEWS: Resource = {
   apiVersion: 'authorization.k8s.io/v1',
@@ -27,8 +28,9 @@ const MOST_NAMED = 5;
 /** Looks a cluster over for `kubetide doctor`, and stores nothing. `running` are the ids of the running workflows. */
 export async function examine(cluster: Cluster, running: readonly string[], call: Call): Promise<Examination> {
   const server = await readVersion(cluster, call);
-  const [missing, { groups, problems }] = await Promise.all([
+  const [missing, agents, { groups, problems }] = await Promise.all([
     missingRights(cluster, running, call),
+    checkAgents(cluster, namespacesWithAgents(cluster.context, running), call),
     findHeld(cluster, liveSource(cluster, call), { kinds: 'all' }).catch((error: unknown): Held => ({
       groups: [],
       problems: [toFailure(error)],
@@ -40,7 +42,14 @@ export async function examine(cluster: Cluster, running: readonly string[], call
     .flatMap(({ workload, scaler }) => workload ?? scaler ?? [])
     .slice(0, MOST_NAMED)
     .map((object) => `${object.namespace}/${nameOf(object)}`);
-  return { ...server, missing, census: countHolds(groups, now), overdue, problems: problems.slice(0, MOST_NAMED) };
+  return {
+    ...server,
+    missing,
+    agents,
+    census: countHolds(groups, now),
+    overdue,
+    problems: problems.slice(0, MOST_NAMED),
+  };
 }
 
 async function readVersion({ api, context }: Cluster, call: Call): Promise<Pick<Examination, 'version' | 'skew'>> {
@@ -62,7 +71,8 @@ async function missingRights(
 ): Promise<Examination['missing']> {
   // A cluster without discovery is reported for its version.
   const served = new Set((await cluster.discovery.all().catch(() => [])).map(qualifiedName));
-  const needs = needsOf(cluster.context, running, cluster.namespaces !== undefined).filter(
+  const ofAgents = await extraNeeds(cluster, namespacesWithAgents(cluster.context, running), call);
+  const needs = [...needsOf(cluster.context, running, cluster.namespaces !== undefined), ...ofAgents].filter(
     ({ resource, isOptional }) => !isOptional || served.has(resource),
   );
   const missing = await Promise.all(needs.map((need) => refusedPartOf(cluster, need, call)));

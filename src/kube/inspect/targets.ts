@@ -6,12 +6,14 @@ import { inspectGroup, summarise, type Inspection, type TargetInfo } from '../..
 import { planPass } from '../../domain/holds/pass.ts';
 import { fitting } from '../../domain/payload.ts';
 import type { Scalable } from '../../domain/holds/scalable.ts';
-import { select, type Selected } from '../../domain/holds/select.ts';
+import { select, type Snapshot, type Selected } from '../../domain/holds/select.ts';
 import { limitsOf, type Limits } from '../../domain/limits.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { gather } from '../holds/gather.ts';
 import { cachedSource, liveSource, type Source } from '../holds/source.ts';
 import { now } from '../clock.ts';
+import { matchesSelector, parseSelector } from '../../domain/selector.ts';
+import { agentsIn } from '../agents/checks.ts';
 
 export interface InspectRequest {
   targets: TargetRule[];
@@ -38,8 +40,10 @@ export function inspect(
 ): Promise<Inspection> {
   const isFew = request.targets.length <= 10 && request.targets.every(({ name, namespace }) => name && namespace);
   if (isFew && !request.cached)
-    return inspectIn(cluster, liveSource(cluster, { signal, priority: 'urgent' }), request, limits);
-  return cluster.observe(signal, (observer) => inspectIn(cluster, cachedSource(cluster, observer), request, limits));
+    return inspectIn(cluster, liveSource(cluster, { signal, priority: 'urgent' }), request, limits, signal);
+  return cluster.observe(signal, (observer) =>
+    inspectIn(cluster, cachedSource(cluster, observer), request, limits, signal),
+  );
 }
 
 async function inspectIn(
@@ -47,6 +51,7 @@ async function inspectIn(
   source: Source,
   request: InspectRequest,
   limits: Limits,
+  signal: AbortSignal,
 ): Promise<Inspection> {
   const { targets, holds = [], policies, holder, bytes } = request;
   const at = now();
@@ -96,6 +101,7 @@ async function inspectIn(
     ...summarise(rows, holder),
     targets: shown,
     truncated: shown.length < rows.length,
+    agents: bytes === 0 ? [] : await agentsIn(cluster, wholeNamespaces(targets, snapshot), signal),
     problems: problems.slice(0, 20),
   };
 }
@@ -123,6 +129,17 @@ function withoutLayout({ scaler, workload }: Group): Group {
   const plain = (object?: Scalable): Scalable | undefined =>
     object && Object.assign({ ...object }, { layout: undefined });
   return { scaler: plain(scaler), workload: plain(workload) };
+}
+
+/** Those in which a rule selects by no name and no label. */
+function wholeNamespaces(rules: readonly TargetRule[], { namespaces }: Snapshot): string[] {
+  const named = rules.flatMap(({ name, selector, namespace, namespaceSelector }) => {
+    if (name !== undefined || selector !== undefined) return [];
+    if (namespaceSelector === undefined) return namespace ?? [];
+    const wanted = parseSelector(namespaceSelector);
+    return [...namespaces].filter(([, { labels }]) => matchesSelector(wanted, labels)).map(([one]) => one);
+  });
+  return [...new Set(named)];
 }
 
 function troubledFirst(a: TargetInfo, b: TargetInfo): number {

@@ -5,6 +5,8 @@ import { AGENT, agentId, handleOf, hashesOf, podHashes, podsOf, podTemplate, sha
 import { recordHistory } from '../../support/histories.ts';
 import { newInstall, useInstall } from '../../support/install.ts';
 import { admin, newNamespace, sandbox, uniqueName } from '../../support/sandbox.ts';
+import { open, policy } from '../../support/holds.ts';
+import { runCli } from '../../support/worker.ts';
 
 const settings = { KUBETIDE_INSTALL_ID: uniqueName('tenants') };
 const install = useInstall(settings);
@@ -80,13 +82,22 @@ describe.concurrent('the set', () => {
     expect(await hashes()).toEqual(hashesOf('old'));
   });
 
-  test('is recorded again if its record is deleted, and its changes are Events', async ({ expect }) => {
-    const { add, remove, record, events } = await newAgent();
+  test('is recorded again if its record is deleted, and its changes are Events and history', async ({ expect }) => {
+    const { namespace, add, remove, record, events } = await newAgent();
     await add(['acme', 'globex'], { by: 'ana', reason: 'signed up' });
     await remove(['globex'], { by: 'billing' });
     await expect
       .poll(async () => (await events('InstancesChanged')).map(({ message }) => message as string).toSorted())
       .toEqual(['ana added "acme", "globex": signed up', 'billing removed "globex"']);
+    await expect
+      .poll(() => install.client.history({ namespace, kind: 'agent', name: agent }))
+      .toMatchObject([
+        { action: 'add', by: 'ana', reason: 'signed up', instances: { ids: ['acme', 'globex'] } },
+        { action: 'remove', by: 'billing', instances: { ids: ['globex'] } },
+      ]);
+    expect((await install.cli('history', '-n', namespace)).stdout).toMatch(
+      /ana .* add .*Agent\/tenant +"acme", "globex" +signed up/,
+    );
     await admin.delete(record);
     await expect.poll(() => admin.tryGet(record)).toMatchObject({ data: { instances: '["acme"]' } });
   });
@@ -135,11 +146,30 @@ describe.concurrent('an instance', () => {
     await expect.poll(status).toMatchObject({ state: 'agreed', notices: [advice] });
     await expect.poll(() => events('EvictionsBlocked')).toMatchObject([{ message: advice }]);
 
+    const { checks } = JSON.parse((await install.cli('doctor', '-o', 'json')).stdout);
+    expect(checks).toContainEqual(
+      expect.objectContaining({ check: 'agents', status: 'warn', message: expect.stringContaining(namespace) }),
+    );
+
     await admin.patch(budget, { spec: { maxUnavailable: null, minAvailable: 1 } });
     await expect.poll(async () => (await status()).notices).toBeUndefined();
     await expect.poll(() => admin.get(budget)).toMatchObject({ status: { disruptionsAllowed: 1 } });
     const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: `${agent}-${sha1('a')}` } };
     expect(await admin.request('POST', `${podOf('a')}/eviction`, eviction)).toMatchObject({ status: 'Success' });
+  });
+
+  test('stays up under a policy that sleeps its namespace, as plan and status say', async ({ expect }) => {
+    const { namespace, add, hashes } = await newAgent();
+    await add(['a', 'b']);
+    const nights = policy(namespace, [{ namespace }], [open('night', { atMost: 0 })]);
+    const note = `Agent ${namespace}/tenant keeps its 2 pods up`;
+    await install.client.policies.apply(nights);
+    const [plan, status] = await Promise.all([
+      runCli(install.env, ['plan', '-f', '-'], JSON.stringify(nights)),
+      install.cli('status', namespace),
+    ]);
+    expect([plan.stdout, status.stdout]).toEqual([expect.stringContaining(note), expect.stringContaining(note)]);
+    expect(await hashes()).toEqual(hashesOf('a', 'b'));
   });
 
   test('has its own address, variables and labels, which outlive a new start', async ({ expect }) => {

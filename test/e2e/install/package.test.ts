@@ -11,7 +11,7 @@ import { reapOnExit } from '../../../src/sandbox/process/reaper.ts';
 import { eventually } from '../../support/autoscaler-cluster.ts';
 import { newInstall } from '../../support/install.ts';
 import { deployment, hpa } from '../../support/manifests.ts';
-import { admin, helm, newFolder, newNamespace } from '../../support/sandbox.ts';
+import { admin, helm, kubectl, newFolder, newNamespace } from '../../support/sandbox.ts';
 
 const project = newFolder();
 const installed = join(project, 'node_modules/kubetide');
@@ -121,6 +121,19 @@ describe.concurrent('the package', () => {
     await eventually(() => client.workflows.isRunning(`sweep/sandbox`), true);
     await sale.cancel();
     await eventually(() => admin.get(scaler), { spec: { minReplicas: 2, maxReplicas: 5 } });
+
+    await kubectl('apply', '-n', namespace, '-f', 'examples/agents/stateful-tenant.yaml');
+    const provision = (tenant: string, timeout?: string) =>
+      client.workflows.temporal.workflow.execute('provisionTenant', {
+        workflowId: tenant,
+        taskQueue: 'shop',
+        args: [{ namespace, tenant, plan: 'gold', timeout }],
+      });
+    expect(await provision('acme')).toBe(`acme.databases.${namespace}.svc`);
+    const neverReady = { template: { metadata: { annotations: { 'sandbox.kubetide.dev/ready': 'never' } } } };
+    await admin.patch(`/api/v1/namespaces/${namespace}/podtemplates/database`, neverReady);
+    await expect(provision('globex', '1s')).rejects.toThrow();
+    expect((await client.agents.status({ namespace, agent: 'database' })).instances).toMatchObject([{ id: 'acme' }]);
     worker.kill('SIGTERM');
     expect(await exited, output).toEqual([0, null]);
   });

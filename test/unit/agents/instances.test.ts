@@ -90,7 +90,10 @@ test('every id has a host name of its own', () => {
     expect(dnsLabelFor(a).length).toBeLessThanOrEqual(63);
     expect(dnsLabelFor(a) === dnsLabelFor(b)).toBe(a === b);
   };
-  const id = fc.oneof(fc.string({ unit: 'grapheme', maxLength: 200, size: 'max' }), fc.stringMatching(/^[aA. -]{1,3}$/));
+  const id = fc.oneof(
+    fc.string({ unit: 'grapheme', maxLength: 200, size: 'max' }),
+    fc.stringMatching(/^[aA. -]{1,3}$/),
+  );
   fc.assert(fc.property(id, id, hasItsOwn), { seed: 1, numRuns: 300 });
 });
 
@@ -107,7 +110,8 @@ describe("a template's", () => {
   });
 
   test('revision follows what its pods get, and nothing else', () => {
-    const revisionOf = (own, containers) => templateOptions(own, { ...contents, spec: { ...spec, containers } }).revision;
+    const revisionOf = (own, containers) =>
+      templateOptions(own, { ...contents, spec: { ...spec, containers } }).revision;
     expect(revisionOf({ note: 'x' }, [{ image: 'b', name: 'a' }])).toBe(revisionOf({}, spec.containers));
     expect(revisionOf({}, [{ name: 'a', image: 'c' }])).not.toBe(revisionOf({}, spec.containers));
   });

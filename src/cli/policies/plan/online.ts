@@ -15,7 +15,7 @@ import type { SetFlags } from '../set-flags.ts';
 import { planSync, type CheckedPolicy } from '../sync.ts';
 import type { Series } from './chart.ts';
 import { describeLoad, remarks, targetTable } from '../../holds/result-lines.ts';
-import { selectionOf } from '../../inspect/selection.ts';
+import { agentLines, selectionOf } from '../../inspect/selection.ts';
 import type { Plan } from './plan.ts';
 import type { PolicyPlan } from './policy-plan.ts';
 
@@ -50,7 +50,7 @@ function withTargets(loaded: PlannedFile & CheckedPolicy): Plan {
     weeksEnd === to ? changes : transitions(spec, from, weeksEnd),
     weeksEnd,
   );
-  const { totals, truncated, problems } = selectionOf(inspection);
+  const { totals, truncated, agents, problems } = selectionOf(inspection);
   const total = totals.targets + totals.skipped;
   const found = inspection.clusters.flatMap((cluster) => cluster.targets);
   const targets = found.map((target) => inWindows(target, spec.windows));
@@ -68,6 +68,7 @@ function withTargets(loaded: PlannedFile & CheckedPolicy): Plan {
       action,
       targets,
       truncated,
+      agents,
       addedPerWeek: { podHours: added.pods, coreHours: added.cpu, gibHours: added.memory / 2 ** 30 },
       problems,
       failedNow: failures.failedNow,
@@ -82,6 +83,7 @@ function withTargets(loaded: PlannedFile & CheckedPolicy): Plan {
       '',
       ...(total === 0 ? ['It selects nothing now.'] : targetTable(targets, ['NOW', ...names], cells, total)),
       ...remarks(targets, ({ notes, skipped }) => [skipped && `skipped: ${skipped}`, ...notes]),
+      ...agentLines(agents, spec.windows),
       ...forecastLines(failures, problems),
       '',
       `Each week it ${describeLoad(added, '-hours') ?? 'neither saves nor adds pods'}. Applying it would ${WOULD[action]}.`,
