@@ -11,9 +11,6 @@ const DEFAULT_ORDER_TIMEOUT = '5m';
 const DEFAULT_MAX_WAKE = '8h';
 const LONGEST_HEAD_START = 10 * SECOND;
 
-/** The former name of `DatedAttribution`, for the features that still import it from here. */
-export type Act = DatedAttribution;
-
 /** What people have asked of a policy's workflow. */
 export interface PolicyState {
   policy: Policy;
