@@ -1,6 +1,6 @@
 // One API server under three contexts: at its own address, behind a proxy, and as a user with rights in one namespace.
 import { setTimeout as delay } from 'node:timers/promises';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, test } from 'vitest';
 import { writePrivate } from '../../../src/sandbox/certificates.ts';
 import { kubeconfigFor } from '../../../src/sandbox/kubernetes/kubeconfig.ts';
 import { waitUntil } from '../../../src/sandbox/process/wait.ts';
