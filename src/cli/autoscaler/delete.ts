@@ -23,7 +23,7 @@ export function defineDelete(parent: Command): void {
       withWorker(async ({ autoscalers }) => {
         const named = { namespace: namespaceFrom(flags), name };
         const query = { ...whereFrom(flags), ...named };
-        const removed = flags.dryRun ? undefined : await autoscalers.delete({ ...query, ...attributionFrom(flags) });
+        const removed = flags.dryRun ? undefined : await autoscalers.delete(query, attributionFrom(flags));
         const { deleted: found = await autoscalers.exists(query), restored } = removed ?? {};
         if (!found) throw new KubetideError('NotFound', `autoscaler ${keyOf(named)} does not exist`);
         print({ ...named, deleted: !flags.dryRun, restored }, flags.output, () => [

@@ -109,8 +109,8 @@ export class Autoscalers {
   }
 
   /** The target keeps its size, unless the autoscaler has taken it to zero: it then gets `minInstance`. */
-  delete(query: AutoscalerRef & Attribution): Promise<Removed> {
-    return this.#run('deleteAutoscaler', query);
+  delete(query: AutoscalerRef, who: Attribution = {}): Promise<Removed> {
+    return this.#run('deleteAutoscaler', { ...query, ...who });
   }
 
   fetchDeployment(query: AutoscalerRef): Promise<BcsDeployment> {

@@ -119,7 +119,8 @@ export function noteReport(state: LoopState, { orders, changes, windows, problem
     const { stamp } = order.seen;
     const earlier = state.rests[key];
     state.rests[key] = { stamp, failures: earlier?.stamp === stamp ? earlier.failures : 0 };
-    delete state.blocks[key];
+    // A failure stands until a later try has gone through.
+    if (state.blocks[key]?.code !== 'ScaleFailed') delete state.blocks[key];
   }
 }
 
@@ -139,6 +140,7 @@ export function noteOutcome(
   const rest = state.rests[autoscaler];
   if (rest?.stamp !== order.seen.stamp) return;
   if (result.outcome === 'scaled') {
+    if (state.blocks[autoscaler]?.code === 'ScaleFailed') delete state.blocks[autoscaler];
     // The rest only covers the moment until every cache has the new stamp.
     state.rests[autoscaler] = { ...rest, until: now + MINUTE, failures: 0 };
     return;

@@ -112,6 +112,15 @@ test('a failing scale is tried ever less often, and at once after an edit', () =
   expect(pass(SCALE, 1_000_000, recordOf('web', { maxInstance: 9 })).orders).toHaveLength(1);
 });
 
+test('a failed scale shows while it is tried again, until that goes through', () => {
+  const { state, pass } = newLoop();
+  noteOutcome(state, pass(SCALE).orders[0]!, { outcome: 'failed', cause: 'refused' }, 10_000, 0);
+  const [retry] = pass(SCALE, 10_000).orders;
+  expect(statusIn(state).blocked).toMatchObject([{ code: 'ScaleFailed' }]);
+  noteOutcome(state, retry!, { outcome: 'scaled' }, 10_000, 10_000);
+  expect(statusIn(state).blocked).toEqual([]);
+});
+
 test('5,000 blocked autoscalers are all reported, and the state fits in a payload', () => {
   const { state, passOver } = newLoop();
   const record = recordOf();
