@@ -95,6 +95,30 @@ export interface PassMemory {
   waits: Record<string, number>;
   /** The newest write to each kind, which a cache must have seen before it is believed. */
   written: Array<{ apiVersion: string; kind: string; namespace: string; version: string }>;
+  /** For the watch, so that it plans as the pass did. The next pass does not trust it. */
+  mandate?: Mandate;
+}
+
+/** What the owner of a claim may do. The worker finds that out before each pass: it is never a workflow's word. */
+export interface Mandate {
+  tenant?: Tenant;
+  /** Its ceilings do not yield to tenants. */
+  enforce?: true;
+  /** Why it may place nothing new and widen nothing. What it holds stays until its time, and can be taken off. */
+  refusal?: Failure;
+  /** Globs of the namespaces in which it may make no change that needs an approval. */
+  unapprovedIn?: string[];
+  /** The API server has checked the claim's `by`. */
+  verified?: true;
+  /** Always a name that the API server has checked. */
+  approvedBy?: string;
+}
+
+/** An owner that is confined to one namespace. */
+export interface Tenant {
+  namespace: string;
+  /** The kinds of workload that it may change, itself or through their scalers, as `Kind.group`. */
+  kinds: string[] | 'all';
 }
 
 /**

@@ -1,5 +1,6 @@
 // When to stop putting a size back against another controller.
 import { MINUTE } from '../duration.ts';
+import { isEnforced } from './enforce.ts';
 import type { Ledger } from './ledger.ts';
 import { SCALER_MANAGERS, UNNAMED } from './outside-change.ts';
 import { changedFields, isAsleep, type Shape, type Values } from './scalable.ts';
@@ -39,6 +40,11 @@ export function yieldOrInsist(shape: Shape, ledger: Ledger, wanted: Values, cont
   const earlier = (ledger.reasserted ?? []).filter((at) => at > since);
   if (earlier.length >= MOST_REASSERTIONS) return { ...ledger, contested: rival };
   return { ...insisted, reasserted: [...earlier, now] };
+}
+
+/** An enforced ceiling gives a contest up only for a while. */
+export function retriesAt({ contested, reasserted = [], holds }: Ledger): number {
+  return contested !== undefined && holds.some(isEnforced) ? Math.max(0, ...reasserted) + PERIOD : Infinity;
 }
 
 /** Whether the contest was given up before this time. */

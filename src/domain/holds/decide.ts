@@ -1,11 +1,21 @@
 // What a claim means for one group: which of its holds belong there now.
 import { KubetideError } from '../errors.ts';
 import { checkHoldLength, type Limits } from '../limits.ts';
-import type { Claim, PassMemory, PolicyClaim, ResizeClaim } from './claim.ts';
+import type { Claim, Mandate, PassMemory, PolicyClaim, ResizeClaim } from './claim.ts';
 import { joinContexts, leaveContexts } from './contexts.ts';
 import type { Edit } from './edit.ts';
 import { isKedaHpa, ledgersOf, membersOf, type Group } from './group.ts';
-import { asksForZero, isCeiling, isOverridden, isOwnedBy, type Hold, type HoldRequest, type Owner } from './hold.ts';
+import {
+  asksForZero,
+  covers,
+  isCeiling,
+  isOverridden,
+  isOwnedBy,
+  type Hold,
+  type HoldRequest,
+  type Owner,
+} from './hold.ts';
+import { checkMandate } from './mandate.ts';
 import { isRecovering } from './recovery.ts';
 import { describeSizes, toSizes } from './results.ts';
 import { boundsOf, type Values } from './scalable.ts';
@@ -16,6 +26,7 @@ export interface ClaimOnGroup {
   claim: Claim;
   owner: Owner;
   limits: Limits;
+  mandate?: Mandate;
   /** The kubeconfig context through which the group was read. */
   context: string;
   /** Set if the claim's targets select the group, and do not skip it. */
@@ -52,17 +63,28 @@ export function annotatedOf(group: Group, { namespace }: Pick<ClaimOnGroup, 'nam
 
 /** The edit that makes the group, as it is now, agree with the claim. Throws if the claim is refused there. */
 export function decide(group: Group, claimed: ClaimOnGroup, now: number, written: Progress): Edit {
-  const { claim, owner, context, selected } = claimed;
+  const { claim, owner, context, selected, mandate = {} } = claimed;
   const edit = editOf(group, claimed, now, written);
+  if (mandate.refusal ?? mandate.unapprovedIn) checkMandate(mandate, group, edit, holdsOf(group, owner));
   if (claim.type !== 'policy') return edit;
   return (selected ? joinContexts : leaveContexts)(edit, holdsOf(group, owner), { context, ...claim.policy }, now);
 }
 
 /** What is left to do where a claim is refused, or cannot be sure: holds that have ended come off, and the rest stay. */
-export function releaseOnly(group: Group, { claim, owner }: ClaimOnGroup, now: number): Edit {
+export function releaseOnly(group: Group, { claim, owner, mandate }: ClaimOnGroup, now: number): Edit {
   const mine = holdsOf(group, owner);
+  // An owner that may not widen a hold keeps it as it is, and only until its own time.
+  const unwidened = (request: HoldRequest): HoldRequest[] =>
+    mine.some((hold) => covers(hold, request))
+      ? [request]
+      : mine.filter(({ id, until }) => id === request.id && until > now).slice(0, 1);
+  const held = stillHeld(claim, mine, now);
   const wake = mine.filter(({ id, until }) => id === WAKE_HOLD_ID && until > now).slice(0, 1);
-  return { owner, holds: [...stillHeld(claim, mine, now), ...wake], maintains: true };
+  return {
+    owner,
+    holds: [...((mandate?.refusal ?? mandate?.unapprovedIn) ? held.flatMap(unwidened) : held), ...wake],
+    maintains: true,
+  };
 }
 
 function editOf(group: Group, claimed: ClaimOnGroup, now: number, written: Progress): Edit {
@@ -115,7 +137,7 @@ function place(
   return {
     owner,
     holds: withAnnotatedWake(windowHolds(group, requests, selected, claim), group, claimed, now),
-    adopt: true,
+    adopt: claimed.mandate?.refusal === undefined,
     downtimeReplicas: claimed.namespace?.downtimeReplicas,
     appliedAt: claim.policy.appliedAt,
   };

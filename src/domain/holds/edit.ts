@@ -2,7 +2,7 @@ import { KubetideError } from '../errors.ts';
 import type { Limits } from '../limits.ts';
 import { replicasFor } from '../replicas.ts';
 import { rebase } from './absorb.ts';
-import { BOUNDS, isOwnedBy, needsHpa, resizeOf, withEnded } from './hold.ts';
+import { BOUNDS, isOwnedBy, isSameAsk, needsHpa, resizeOf, withEnded } from './hold.ts';
 import type { Bounds, Hold, HoldRequest, Owner } from './hold.ts';
 import type { Ledger, OrderWait } from './ledger.ts';
 import { oldestFirst, resolve } from './resolve.ts';
@@ -96,19 +96,16 @@ export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, context: Edi
 
 /** Who asked, and why, is no reason to write. */
 function asksTheSame(hold: Hold, request: HoldRequest): boolean {
-  const { ask: a, order } = hold;
-  const { ask: b } = request;
+  const { order } = hold;
   return (
     hold.until === request.until &&
     String(hold.via ?? request.via) === String(request.via ?? hold.via) &&
     hold.duringRollout === request.duringRollout &&
     order?.rank === request.order?.rank &&
     order?.timeout === request.order?.timeout &&
-    (['atLeast', 'atMost', 'min', 'max', 'raiseMax', 'awake'] as const).every((key) => a[key] === b[key]) &&
-    a.ramp?.step === b.ramp?.step &&
-    a.ramp?.of === b.ramp?.of &&
-    a.resize?.min === b.resize?.min &&
-    a.resize?.max === b.resize?.max
+    hold.tenant === request.tenant &&
+    hold.enforced?.maxWake === request.enforced?.maxWake &&
+    isSameAsk(hold.ask, request.ask)
   );
 }
 

@@ -1,5 +1,5 @@
 import { contestedNote } from './advice.ts';
-import type { Claim } from './claim.ts';
+import type { Claim, Mandate } from './claim.ts';
 import type { Hold } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
 import type { Ledger } from './ledger.ts';
@@ -31,10 +31,11 @@ export function eventFor(object: Scalable, ledger: Ledger, passCause: string): L
   return { type: 'Normal', reason: earlier === undefined ? 'Resized' : 'Restored', message: move };
 }
 
-/** `policy/shop (alice)`, `resize/web/1a2b (alice: incident 7)` */
-export function causeOf({ owner, by, reason }: Pick<Claim, 'owner' | 'by' | 'reason'>): string {
-  const why = [by, reason].filter(Boolean).join(': ');
-  return why === '' ? owner : `${owner} (${why})`;
+/** `resize/web/1a2b (alice: incident 7)`. What is verified stands before the caller's own text, which cannot fake it. */
+export function causeOf({ owner, by, reason }: Pick<Claim, 'owner' | 'by' | 'reason'>, mandate?: Mandate): string {
+  const checked = [mandate?.verified && 'verified', mandate?.approvedBy && `approved by ${mandate.approvedBy}`];
+  const [mark, why] = [checked.filter(Boolean).join(', '), [by, reason].filter(Boolean).join(': ')];
+  return [owner, mark && `[${mark}]`, why && `(${why})`].filter(Boolean).join(' ');
 }
 
 function describeHold({ id, owner, until }: Hold): string {

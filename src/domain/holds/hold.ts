@@ -47,6 +47,10 @@ export interface HoldRequest {
   lowers?: true;
   /** It takes a workload to zero although an older revision still serves. */
   duringRollout?: true;
+  /** Its owner is confined to the namespace. An enforced ceiling does not yield to it. */
+  tenant?: true;
+  /** A ceiling that yields to no tenant, and to wakes only for this many milliseconds in all. */
+  enforced?: { maxWake: number };
 }
 
 /** A request on one object, with what was fixed when it was placed and what others have done to it since. */
@@ -59,6 +63,8 @@ interface PlacedRequest extends HoldRequest {
   overridden?: Bound[];
   /** A wake that someone has ended for this object, by scaling it to zero. */
   dismissed?: true;
+  /** For how long wakes have lifted an enforced ceiling, and since when one that goes on has. */
+  woken?: { total: number; since?: number };
 }
 
 /** The hold of a policy, a resize or a wake. Its workflow takes it off. */
@@ -90,6 +96,21 @@ export function resizeOf({ ask: { resize }, overridden = [] }: Hold): Partial<Bo
 
 export function isOverridden(hold: Hold): boolean {
   return hold.ask.resize !== undefined && resizeOf(hold) === undefined;
+}
+
+export function isSameAsk(a: Ask, b: Ask): boolean {
+  return (
+    (['atLeast', 'atMost', 'min', 'max', 'raiseMax', 'awake'] as const).every((key) => a[key] === b[key]) &&
+    a.ramp?.step === b.ramp?.step &&
+    a.ramp?.of === b.ramp?.of &&
+    a.resize?.min === b.resize?.min &&
+    a.resize?.max === b.resize?.max
+  );
+}
+
+/** Whether the request asks for nothing that the hold does not have already. */
+export function covers(hold: Hold, request: HoldRequest): boolean {
+  return hold.id === request.id && request.until <= hold.until && isSameAsk(hold.ask, request.ask);
 }
 
 export function isCeiling({ ask }: HoldRequest): boolean {

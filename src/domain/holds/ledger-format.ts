@@ -44,6 +44,9 @@ const holdSchema = z.looseObject({
   cap: countSchema.optional(),
   lowers: z.literal(true).optional(),
   duringRollout: z.literal(true).optional(),
+  tenant: z.literal(true).optional(),
+  enforced: z.looseObject({ maxWake: instant }).optional(),
+  woken: z.looseObject({ total: instant, since: instant.optional() }).optional(),
   dismissed: z.literal(true).optional(),
   overridden: z.array(z.enum(['min', 'max'])).optional(),
 });
@@ -103,7 +106,7 @@ export function formatLedger(
 
 /** The oldest format whose readers would give the object the same size. Older workers refuse to write to a newer one. */
 function versionOf({ underKeda, holds }: Ledger): number {
-  return underKeda || holds.some(({ dismissed }) => dismissed) ? 2 : 1;
+  return underKeda || holds.some(({ dismissed, enforced }) => dismissed ?? enforced) ? 2 : 1;
 }
 
 const NOT_HELD: ParsedLedger = {};

@@ -1,11 +1,12 @@
 // Plans a pass: every step that one cluster needs in order to agree with a claim, as plain data.
 import type { Failure } from '../errors.ts';
 import type { Limits } from '../limits.ts';
-import type { Claim, PassMemory } from './claim.ts';
+import type { Claim, Mandate, PassMemory } from './claim.ts';
 import { areLeftToOthers } from './contexts.ts';
 import { annotatedOf, holdsOf, isInvolved, type Progress } from './decide.ts';
 import { groupsOf, ledgersOf, type Group } from './group.ts';
 import { isSleep, type Owner } from './hold.ts';
+import { underMandate } from './mandate.ts';
 import { planGates, type Gate, type Ordered } from './order.ts';
 import { describeRule } from './results.ts';
 import type { Scalable, Values } from './scalable.ts';
@@ -40,13 +41,15 @@ export interface PassContext {
   now: number;
   waits: PassMemory['waits'];
   written?: Progress;
+  mandate?: Mandate;
 }
 
-export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext): PassPlan {
-  const { limits, now, written = 'no' } = context;
+export function planPass(snapshot: Snapshot, sent: Claim, context: PassContext): PassPlan {
+  const { limits, now, written = 'no', mandate = {} } = context;
+  const claim = underMandate(sent, mandate);
   const owner = ownerOf(claim, context.install);
   const groups = groupsOf(snapshot.objects);
-  const selection = select(snapshot, groups, limits);
+  const selection = select(snapshot, groups, limits, mandate.tenant);
   const refusal = claim.mode === 'place' ? refuseSelection(claim, [...selection.values()]) : undefined;
   const unreadable = snapshot.gaps.filter(
     ({ failure }) => failure.type === 'Unavailable' || failure.type === 'Forbidden',
@@ -54,7 +57,15 @@ export function planPass(snapshot: Snapshot, claim: Claim, context: PassContext)
   const isUnreadable = ({ namespace }: Scalable): boolean =>
     unreadable.some(({ scope }) => (scope.namespace ?? namespace) === namespace);
   const through = claim.type === 'policy' ? { context: snapshot.context, ...claim.policy } : undefined;
-  const common = { type: 'claim', claim, owner, limits, context: snapshot.context, waits: context.waits } as const;
+  const common = {
+    type: 'claim',
+    claim,
+    owner,
+    limits,
+    mandate,
+    context: snapshot.context,
+    waits: context.waits,
+  } as const;
 
   const tasks: PlannedTask[] = [];
   for (const group of new Set(groups.values())) {
@@ -115,7 +126,8 @@ function refuseSelection({ targets: [rule], type }: Claim, selection: readonly S
       message: `the targets select ${selection.length} objects; the most is ${MAX_SELECTION}`,
     };
   }
-  if (type === 'policy' || rule?.name === undefined || selection.length <= 1) return undefined;
+  if (type === 'policy' || rule?.name === undefined || rule.namespace !== undefined || selection.length <= 1)
+    return undefined;
   const namespaces = selection.slice(0, 20).map(({ subject }) => subject.namespace);
   return {
     type: 'Ambiguous',

@@ -1,4 +1,5 @@
 import { replicasFor, type Size } from '../replicas.ts';
+import { holdsAbove, isEnforced, isSpent } from './enforce.ts';
 import { isWake, resizeOf, type Bound, type Bounds, type Hold } from './hold.ts';
 
 export interface Resolution extends Bounds {
@@ -12,6 +13,26 @@ export interface Resolution extends Bounds {
  * zero, so holds that ask for zero are left to the workload.
  */
 export function resolve(baseline: Bounds, holds: readonly Hold[], as: 'plain' | 'bounds'): Resolution {
+  const enforce = (size: Resolution, ceiling: Hold): Resolution => {
+    const above = holdsAbove(ceiling, holds);
+    const [allowed] = ceilingOf(ceiling, baseline);
+    if (allowed === undefined || liftsCeilings(above) || (as === 'bounds' && allowed.max === 0)) return size;
+    // Floors that are no tenant's still win.
+    const alone = combine(baseline, [...above, ceiling], as);
+    const within = (bound: Bound): number => Math.min(size[bound], Math.max(allowed.max, alone[bound]));
+    const [min, max] = [within('min'), within('max')];
+    if (min === size.min && (max === size.max || as === 'plain')) return { ...size, max };
+    const why = isSpent(ceiling) ? 'is enforced, and its maxWake is used up' : 'is enforced';
+    return { min, max, notes: [...size.notes, `held at ${min}, since the window ${ceiling.id} ${why}`] };
+  };
+  return holds.filter(isEnforced).reduce(enforce, combine(baseline, holds, as));
+}
+
+function liftsCeilings(holds: readonly Hold[]): boolean {
+  return holds.some((hold) => isWake(hold) || resizeOf(hold) !== undefined);
+}
+
+function combine(baseline: Bounds, holds: readonly Hold[], as: 'plain' | 'bounds'): Resolution {
   const resizes = holds.filter((hold) => resizeOf(hold) !== undefined).toSorted(oldestFirst);
   const counts = (max: number | undefined): boolean => as === 'plain' || max !== 0;
 
@@ -25,8 +46,7 @@ export function resolve(baseline: Bounds, holds: readonly Hold[], as: 'plain' | 
   const floor = Math.max(0, ...floors.map(({ min }) => min));
   const max = Math.max(size.max, ...floors.map((raised) => raised.max));
 
-  const areCeilingsLifted = resizes.length > 0 || holds.some(isWake);
-  const ceilings = areCeilingsLifted
+  const ceilings = liftsCeilings(holds)
     ? []
     : holds.flatMap((hold) => ceilingOf(hold, baseline)).filter((one) => counts(one.max));
   const lowest = (bound: Bound): number => Math.min(...ceilings.map((ceiling) => ceiling[bound]));

@@ -3,8 +3,9 @@ import { matchesGlob } from '../glob.ts';
 import { namespaceRefusal, type Limits } from '../limits.ts';
 import type { OptIn } from '../opt-ins.ts';
 import { matchesSelector, parseSelector } from '../selector.ts';
-import type { Scope, TargetRule } from './claim.ts';
+import type { Scope, TargetRule, Tenant } from './claim.ts';
 import { ledgersOf, type Group } from './group.ts';
+import { tenantRefusal } from './mandate.ts';
 import type { Scalable, WakeAnnotation } from './scalable.ts';
 
 export interface NamespaceInfo {
@@ -42,7 +43,12 @@ export interface Selected {
 const SYSTEM_NAMESPACES = ['kube-system', 'kube-public', 'kube-node-lease', 'kubetide', 'temporal'];
 
 /** The groups that the rules select. One that several select takes the first order, and is skipped only if all skip it. */
-export function select(snapshot: Snapshot, groups: ReadonlyMap<string, Group>, limits: Limits): Map<Group, Selected> {
+export function select(
+  snapshot: Snapshot,
+  groups: ReadonlyMap<string, Group>,
+  limits: Limits,
+  tenant?: Tenant,
+): Map<Group, Selected> {
   const selection = new Map<Group, Selected>();
   for (const { rule, objects } of snapshot.candidates) {
     const matches = matcherOf(rule, snapshot.namespaces);
@@ -50,9 +56,13 @@ export function select(snapshot: Snapshot, groups: ReadonlyMap<string, Group>, l
       const group = groups.get(object.uid);
       const subject = rule.throughHpa ? group?.workload : object;
       if (group === undefined || subject === undefined || !matches(object)) continue;
+      if (tenant !== undefined && object.namespace !== tenant.namespace) continue;
       // A wake has nothing to lift from what another controller owns, unless a policy opted in to it.
       if (rule.kinds === 'all' && object.controller !== undefined && ledgersOf(group).length === 0) continue;
-      const skipped = namespaceRefusal(limits, object.namespace) ?? hazardOf(rule, object, group, limits);
+      const skipped =
+        namespaceRefusal(limits, object.namespace) ??
+        (tenant && tenantRefusal(tenant, group)) ??
+        hazardOf(rule, object, group, limits, tenant);
       const earlier = selection.get(group);
       if (earlier === undefined || earlier.skipped !== undefined)
         selection.set(group, {
@@ -78,16 +88,28 @@ export function matcherOf(rule: TargetRule, namespaces: Snapshot['namespaces']):
   };
 }
 
-/** Naming an object is its own opt-in, and so is `allow`. */
-function hazardOf(rule: TargetRule, object: Scalable, group: Group, limits: Limits): string | undefined {
+export function isSystemNamespace({ systemNamespaces }: Limits, namespace: string): boolean {
+  return SYSTEM_NAMESPACES.includes(namespace) || systemNamespaces.some((glob) => matchesGlob(glob, namespace));
+}
+
+/** Naming an object is its own opt-in, and so is `allow`. A tenant has neither, unless it only wakes. */
+function hazardOf(
+  rule: TargetRule,
+  object: Scalable,
+  group: Group,
+  limits: Limits,
+  tenant?: Tenant,
+): string | undefined {
   const { scaler, workload } = group;
-  const unless = (optIn: OptIn, hazard: string): string | undefined =>
-    rule.allow?.includes(optIn) ? undefined : `${hazard}; name it, or allow: [${optIn}]`;
-  if (rule.name !== undefined && rule.namespace !== undefined) return undefined;
+  const mayOptIn = tenant === undefined || tenant.kinds === 'all';
+  const unless = (optIn: OptIn, hazard: string): string | undefined => {
+    if (!mayOptIn) return hazard;
+    return rule.allow?.includes(optIn) ? undefined : `${hazard}; name it, or allow: [${optIn}]`;
+  };
+  if (mayOptIn && rule.name !== undefined && rule.namespace !== undefined) return undefined;
 
   const { namespace } = object;
-  const isSystem =
-    SYSTEM_NAMESPACES.includes(namespace) || limits.systemNamespaces.some((glob) => matchesGlob(glob, namespace));
+  const isSystem = isSystemNamespace(limits, namespace);
   const controller = (object.scales === undefined ? object : scaler)?.controller;
   return (
     (isSystem ? unless('system-namespaces', `${namespace} is a system namespace`) : undefined) ??

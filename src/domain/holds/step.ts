@@ -3,8 +3,9 @@ import { SECOND } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
 import { absorb, type Absorbed } from './absorb.ts';
 import { sizeBeforeDownscaler } from './adopt.ts';
-import { wasContestedBefore, yieldOrInsist, type Contest } from './contest.ts';
+import { retriesAt, wasContestedBefore, yieldOrInsist, type Contest } from './contest.ts';
 import { applyEdit, asksForSize, setsBaseline, type Edit, type EditContext } from './edit.ts';
+import { isSpent, meterWakes, spentAt } from './enforce.ts';
 import { isCeiling, isManualWake, isOwnedBy, needsHpa } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
 import { FIELD_MANAGER, isLingering, type Ledger } from './ledger.ts';
@@ -51,7 +52,7 @@ export function planStep(object: Scalable, requested: Edit, context: StepContext
 
   const { ledger, edit, frozenUntil, lowersFrom, lostSleepEnds } = recover(object, opened, requested, now);
   const absorbed = absorb(ledger, object, { now, scaler, lostSleepEnds });
-  const edited = expire(applyEdit(shape, withScaler(absorbed.ledger, scaler), edit, context), now);
+  const edited = meterWakes(expire(applyEdit(shape, withScaler(absorbed.ledger, scaler), edit, context), now), now);
   if (frozenUntil !== undefined) return { ledger: edited, values: live, notes: [], recheckAt: frozenUntil };
 
   // A permanent size is written even under a scaler, which then takes over from there.
@@ -111,15 +112,16 @@ function expire(edited: Ledger, now: number): Ledger {
   return { ...ledger, holds: ledger.holds.filter((hold) => !isManualWake(hold) || (maySleep && hold.until > now)) };
 }
 
-function rivalOf({ change }: Absorbed): string | undefined {
-  return change.type === 'scalerChose' || change.type === 'wokenByHand' || !('by' in change) ? undefined : change.by;
+function rivalOf({ change, ledger }: Absorbed): string | undefined {
+  const isAllowed = change.type === 'scalerChose' || (change.type === 'wokenByHand' && !ledger.holds.some(isSpent));
+  return isAllowed || !('by' in change) ? undefined : change.by;
 }
 
 function changeOfHolds(before: Ledger, after: Ledger, { owner, appliedAt }: Edit, now: number): Contest['holds'] {
   const goesOn = (id: string): boolean =>
     before.holds.some((old) => old.id === id && isOwnedBy(old, owner) && old.until > now);
   const isNew = after.holds.some((hold) => !before.holds.includes(hold) && !hold.ask.awake && !goesOn(hold.id));
-  if (isNew || wasContestedBefore(after, appliedAt)) return 'afresh';
+  if (isNew || wasContestedBefore(after, appliedAt) || now >= retriesAt(after)) return 'afresh';
   return sameHolds(before, after) ? 'same' : 'changed';
 }
 
@@ -169,9 +171,12 @@ function managersToRepay({ managers }: Scalable, ledger: Ledger, moved: readonly
   return owed.length === 0 ? undefined : owed;
 }
 
-function nextTimedChange({ holds, recovery, guardedUntil = 0 }: Ledger, now: number): number | undefined {
+function nextTimedChange(ledger: Ledger, now: number): number | undefined {
+  const { holds, recovery, guardedUntil = 0 } = ledger;
   const ends = holds.filter(isManualWake).map(({ until }) => until);
-  const times = [...ends, recovery?.settles ?? 0, guardedUntil].filter((at) => at > now);
+  const times = [...ends, ...holds.map(spentAt), retriesAt(ledger), recovery?.settles ?? 0, guardedUntil].filter(
+    (at) => at > now && at < Infinity,
+  );
   return times.length === 0 ? undefined : Math.min(...times);
 }
 

@@ -56,6 +56,7 @@ export async function readAndPlan(
     limits,
     now: Math.max(now(), claim.edge ?? 0),
     waits: memory.waits,
+    mandate: memory.mandate,
     written: isRepeat ? ('maybe' as const) : undefined,
   };
   const plan = planPass(snapshot, claim, context);

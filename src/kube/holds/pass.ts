@@ -55,7 +55,7 @@ async function carryOut(clusterClaim: ClusterClaim, source: Source, options: Pas
   if (!dryRun) warnOfTimedOutOrders(cluster, due);
 
   const writer = new Writer(cluster, {
-    cause: causeOf(claim),
+    cause: causeOf(claim, memory.mandate),
     // Only a few objects may jump the queue.
     call: { dryRun, notBefore, beforeSending, priority: due.length > 32 ? 'normal' : priority },
     shouldStop: () => signal.aborted || now() >= (claim.validUntil ?? Infinity),
