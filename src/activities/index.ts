@@ -10,6 +10,7 @@ import { createHoldActivities, type HoldActivities } from './holds/index.ts';
 import { createHpaActivities, type HpaActivities } from './changes/hpas.ts';
 import { createInspectionActivities, type InspectionActivities } from './inspect/index.ts';
 import { createPolicyActivities, type PolicyActivities } from './policies/index.ts';
+import { unlessOnlyResources, withGuards } from './resources/guards.ts';
 import { createSweepActivities, type SweepActivities } from './holds/sweep.ts';
 import { createWatchActivities, type ClusterJob, type WatchActivities } from './watch/index.ts';
 
@@ -30,12 +31,14 @@ export interface Activities
     WatchActivities {}
 
 export function createAllActivities(dependencies: Dependencies, jobs: readonly ClusterJob[]): Activities {
-  return {
-    ...createAutoscalerActivities(dependencies),
+  const activities = {
+    ...unlessOnlyResources(dependencies, {
+      ...createAutoscalerActivities(dependencies),
+      ...createAgentActivities(dependencies),
+      ...createFabricActivities(dependencies),
+    }),
     ...createClusterActivities(dependencies),
-    ...createAgentActivities(dependencies),
     ...createDoctorActivities(dependencies),
-    ...createFabricActivities(dependencies),
     ...createScheduleActivities(dependencies),
     ...createChangeActivities(dependencies),
     ...createHoldActivities(dependencies),
@@ -45,4 +48,5 @@ export function createAllActivities(dependencies: Dependencies, jobs: readonly C
     ...createSweepActivities(dependencies),
     ...createWatchActivities(dependencies, jobs),
   };
+  return withGuards(activities, dependencies);
 }

@@ -11,7 +11,9 @@ export function define(command: Command): void {
   for (const [key, schema] of Object.entries(settingsSchema.shape)) {
     const fallback: unknown = schema.safeParse(undefined).data;
     const shown = typeof fallback === 'string' || typeof fallback === 'number' ? ` (default: ${fallback})` : '';
-    command.addOption(new Option(`${flagOf(key)} <value>`, `${schema.description}${shown}`).env(variableOf(key)));
+    // A switch may have a value too, so that its variable can say false.
+    const value = typeof fallback === 'boolean' ? '[value]' : '<value>';
+    command.addOption(new Option(`${flagOf(key)} ${value}`, `${schema.description}${shown}`).env(variableOf(key)));
   }
   command
     .addOption(

@@ -44,3 +44,10 @@ export function checkNamespace(limits: Limits, namespace: string): void {
   const refusal = namespaceRefusal(limits, namespace);
   if (refusal !== undefined) throw new KubetideError('Forbidden', refusal);
 }
+
+export function needsApprovalIn(
+  { approvalNamespaces }: Pick<Settings, 'approvalNamespaces'>,
+  namespace: string,
+): boolean {
+  return approvalNamespaces.some((glob) => matchesGlob(glob, namespace));
+}

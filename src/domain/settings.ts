@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { MAX_INSTANCES } from './agents/ids.ts';
 import { positiveDurationSchema } from './duration-schema.ts';
-import { clusterGlobSchema } from './names.ts';
+import { clusterGlobSchema, kindSchema } from './names.ts';
 import { countSchema } from './size.ts';
 import { fields } from './validate.ts';
 
@@ -13,10 +13,9 @@ const count = z.preprocess(
   countSchema,
 );
 const port = count.pipe(z.number().min(1).max(65_535));
-const list = z.preprocess(
-  (value) => (typeof value === 'string' ? value.split(',').filter((item) => item.trim() !== '') : value),
-  z.array(clusterGlobSchema),
-);
+const splitText = (value: unknown): unknown =>
+  typeof value === 'string' ? value.split(',').filter((item) => item.trim() !== '') : value;
+const list = z.preprocess(splitText, z.array(clusterGlobSchema));
 const text = z.string().trim().min(1).max(4096);
 const httpUrl = z
   .string()
@@ -40,6 +39,19 @@ export const settingsSchema = fields({
   allowedNamespaces: list.default([]).describe('names or globs; no other namespace is changed (default: all)'),
   protectedNamespaces: list.default([]).describe('names or globs of namespaces that are never changed'),
   systemNamespaces: list.default([]).describe('more namespaces that selectors skip without an opt-in'),
+
+  hub: clusterGlobSchema.optional().describe('the context whose ScalingPolicies may name other clusters'),
+  tenantKinds: z
+    .preprocess(splitText, z.array(kindSchema))
+    .default(['Deployment', 'StatefulSet', 'CronJob'])
+    .describe('the kinds that namespaced resources may change (default: Deployment,StatefulSet,CronJob)'),
+  approvalNamespaces: list.default([]).describe('names or globs of namespaces where large resizes need an approval'),
+  approvalTimeout: positiveDurationSchema.default('1h').describe('how long a resize waits for its approval'),
+  keepFinished: positiveDurationSchema.default('7d').describe('how long a finished one-off Resize or Wake is kept'),
+  onlyResources: z
+    .union([z.boolean(), z.stringbool()], 'must be true or false')
+    .default(false)
+    .describe('change only what a Kubernetes resource asks for'),
 
   contexts: list.default([]).describe('names or globs of the kubeconfig contexts to use (default: all)'),
   requestsPerSecond: count.default(0).describe('the most requests a second to each cluster; 0 is no limit'),

@@ -1,5 +1,6 @@
 import { keepAgentsRunning } from '../activities/agents/restart.ts';
 import type { ClusterJob } from '../activities/watch/index.ts';
+import { followResources } from './resources/controller.ts';
 
 /** What one worker does for each cluster, whether or not any workflow has work there. */
-export const CLUSTER_JOBS: readonly ClusterJob[] = [keepAgentsRunning];
+export const CLUSTER_JOBS: readonly ClusterJob[] = [keepAgentsRunning, followResources];

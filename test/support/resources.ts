@@ -13,13 +13,14 @@ import { findPrograms } from '../../src/sandbox/programs/find.ts';
 import { readersOf } from './holds.ts';
 import { deployment } from './manifests.ts';
 import { newFolder, uniqueName } from './sandbox.ts';
+import type { useWorker } from './worker.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 
 const resource = (kind: string, namespace: string | undefined, name: string, spec: object) => ({
   apiVersion: 'kubetide.dev/v1',
   kind,
-  metadata: { namespace, name },
+  metadata: namespace === undefined ? { name } : { namespace, name },
   spec,
 });
 
@@ -135,3 +136,4 @@ export async function startResourceCluster(options: ControlPlaneOptions = {}) {
 }
 
 export type ResourceCluster = Awaited<ReturnType<typeof startResourceCluster>>;
+export type Install = ReturnType<typeof useWorker>;

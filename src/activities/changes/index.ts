@@ -16,8 +16,8 @@ export interface ChangeActivities {
   }) => Promise<{ change: Change; location: Location }>;
   /** The new end of a hold that now ends at `until`. */
   admitExtension: (input: { message: unknown; until: number; now: number }) => Promise<Attribution & { until: number }>;
-  /** Checks a message that says only who and why. */
-  admitMessage: (message: unknown) => Promise<Attribution>;
+  /** Checks a message that says only who and why. `keeping` is given if it would make a resize permanent. */
+  admitMessage: (message: unknown, keeping?: { namespace?: string }) => Promise<Attribution>;
 }
 
 export function createChangeActivities({ clusters, settings }: Dependencies): ChangeActivities {

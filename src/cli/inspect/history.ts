@@ -33,11 +33,21 @@ export function define(command: Command): void {
         kubetide.history({ ...subject, cluster, namespace, since, limit }),
       );
       print({ entries }, output, () =>
-        entries.length === 0
-          ? [`Nothing was changed in the last ${since}.`]
-          : table(['WHEN', 'WHO', 'WORKFLOW', 'ACTION', 'TARGET', 'SIZE', 'WHY'], entries.map(rowOf)),
+        entries.length === 0 ? [`Nothing was changed in the last ${since}.`] : tableOf(entries),
       );
     });
+}
+
+/** What is verified has a column of its own, so that no name can pass for it. */
+function tableOf(entries: readonly AgentEntry[]): string[] {
+  const hasChecked = entries.some(({ verified, approvedBy }) => verified ?? approvedBy);
+  const withChecked = (row: string[], cell: string): string[] => (hasChecked ? row.toSpliced(2, 0, cell) : row);
+  const checkedOf = ({ verified, approvedBy }: AgentEntry): string =>
+    [verified && 'yes', approvedBy && `approved by ${approvedBy}`].filter(Boolean).join(', ');
+  return table(
+    withChecked(['WHEN', 'WHO', 'WORKFLOW', 'ACTION', 'TARGET', 'SIZE', 'WHY'], 'VERIFIED'),
+    entries.map((entry) => withChecked(rowOf(entry), checkedOf(entry))),
+  );
 }
 
 function rowOf(entry: AgentEntry): string[] {

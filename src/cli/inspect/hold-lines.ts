@@ -18,9 +18,15 @@ export function holdLines(holds: readonly HoldInfo[]): string[] {
 }
 
 function linesOf(hold: HoldInfo): string[] {
-  const { until, by, reason } = hold;
+  const { until, by, reason, verified, approvedBy } = hold;
+  // On a line that has none of the caller's text, so that no name or reason can pass for it.
+  const checked = [verified && 'name verified', approvedBy && `approved by ${approvedBy}`].filter(Boolean);
   const why = [by && `asked by ${by}`, hold.id !== WAKE_HOLD_ID && reason].filter(Boolean).join(': ');
-  return [`${nameOf(hold)}: ${askOf(hold)}`, `  until ${when(until)}`, ...(why ? [`  ${why}`] : [])];
+  return [
+    `${nameOf(hold)}: ${askOf(hold)}`,
+    `  ${[`until ${when(until)}`, ...checked].join(', ')}`,
+    ...(why ? [`  ${why}`] : []),
+  ];
 }
 
 function nameOf({ id, owner }: HoldInfo): string {

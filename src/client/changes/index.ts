@@ -54,6 +54,11 @@ export class Changes {
     return this.#start('wake', input, `Wake ${subjectOf(input)}`, options);
   }
 
+  /** @internal Starts the workflow of a Resize or a Wake resource. */
+  startAs(id: string, type: ChangeType, input: WakeInput, summary: string): Promise<ChangeResult> {
+    return this.#start(type, input, summary, { id });
+  }
+
   extend(holdId: string, extension: Extension): Promise<ChangeResult> {
     return this.#workflows.update(holdId, extendUpdate, extension);
   }

@@ -6,7 +6,7 @@ import { isFailure, toFailure, type Failure } from '../../domain/errors.ts';
 import { requestDetails } from '../../domain/markdown.ts';
 import { firstBatch, type PolicyInspection, type PolicyRequest } from '../../domain/policies/inspection.ts';
 import { statusInMemo } from '../../domain/policies/memo.ts';
-import { parsePolicy, type PolicyManifest } from '../../domain/policies/schema.ts';
+import { parsePolicy, type PolicyManifest, type ScalingPolicyInput } from '../../domain/policies/schema.ts';
 import { policyId, type PolicyStatus } from '../../domain/policies/state.ts';
 import { markdownText } from '../../domain/text.ts';
 import type { Workflows } from '../support/workflows.ts';
@@ -46,14 +46,17 @@ export class Policies {
   ): Promise<PolicyStatus> {
     const policy = parsePolicy(manifest);
     checkCalendar(policy);
-    const { name } = policy.metadata;
-    const input = { policy, ...who, ...(keepSet && { keepSet }) };
+    return this.applyAs(policy.metadata.name, { policy, ...who, ...(keepSet && { keepSet }) });
+  }
+
+  /** @internal A resource's policy runs under a longer name than its own. */
+  applyAs(name: string, input: ScalingPolicyInput): Promise<PolicyStatus> {
     const start = {
       type: 'scalingPolicy',
       id: policyId(name),
       input,
       summary: `Scaling policy ${markdownText(name)}`,
-      details: requestDetails(who),
+      details: requestDetails(input),
     };
     return this.#changing(name, this.#workflows.updateWithStart(start, setPolicyUpdate, input));
   }

@@ -10,10 +10,17 @@ import { plural } from '../text.ts';
 import { validate } from '../validate.ts';
 import { whereOf, type Where } from '../where.ts';
 import type { Change, ChangeType } from './change.ts';
-import { resizeHpaSchema, scaleTargetSchema, wakeSchema, type ChangeOptions, type Extension } from './input.ts';
+import {
+  resizeHpaSchema,
+  scaleTargetSchema,
+  wakeSchema,
+  type ChangeOptions,
+  type ChangeTarget,
+  type Extension,
+} from './input.ts';
 
 type Request = Pick<Change, 'asks' | 'rule' | 'baseline' | 'expect'> & {
-  input: ChangeOptions & Where;
+  input: ChangeOptions & Where & { namespace: string; targets?: ChangeTarget[] };
   ask: NonNullable<Change['hold']>['ask'];
 };
 
@@ -31,9 +38,13 @@ export function admitChange(
   const until = endOf(input, now, limits, now);
   const { by, reason, wait, dryRun } = input;
   const effect = until === undefined ? { baseline } : { hold: { ask, until } };
+  const [rule = request.rule, ...more] =
+    input.targets?.map((one) => ruleOfTarget(input.namespace, one, type === 'wake')) ?? [];
   const change = {
     type,
     ...request,
+    rule,
+    moreRules: more.length === 0 ? undefined : more,
     ...effect,
     by,
     reason,
@@ -105,17 +116,20 @@ function scaleTarget(raw: unknown, limits: Limits): Request {
 
 function wake(raw: unknown): Request {
   const input = validate(wakeSchema, raw);
-  const { kind, apiVersion, name, selector } = input;
-  const rule: TargetRule = {
+  return { input, asks: 'awake', rule: ruleOfTarget(input.namespace, input, true), ask: { awake: true } };
+}
+
+export function ruleOfTarget(namespace: string, target: ChangeTarget, isWake: boolean): TargetRule {
+  const { kind, apiVersion, name, selector } = target;
+  return {
     kinds: kind === undefined ? 'all' : [kind],
     apiVersion,
     name,
     selector,
-    ...inNamespace(input),
+    ...inNamespace({ namespace }),
     // A wake only lifts ceilings, which is safe wherever they are.
-    allow: [...OPT_INS],
+    allow: isWake ? [...OPT_INS] : undefined,
   };
-  return { input, asks: 'awake', rule, ask: { awake: true } };
 }
 
 function inNamespace({ namespace }: { namespace: string }): Pick<TargetRule, 'namespace'> {

@@ -13,6 +13,8 @@ export interface Change extends Attribution {
   /** `min 8, max 20`, `3 replicas`, `awake` */
   asks: string;
   rule: TargetRule;
+  /** A resource's other targets, in the same namespace. */
+  moreRules?: TargetRule[];
   /** One of these two. */
   hold?: { ask: Ask; until: number };
   baseline?: Values;
@@ -49,16 +51,21 @@ export interface ChangeStatus extends ChangeResult, Attribution {
 /** What one or more passes did to their targets. */
 export type TargetResults = Pick<ChangeResult, 'targets' | 'counts' | 'truncated'>;
 
+export function rulesOfChange({ rule, moreRules = [] }: Change): TargetRule[] {
+  return [rule, ...moreRules];
+}
+
 /** `placed`: the first pass is done. A wake goes on covering what appears; a resize keeps to what it found. */
 export function changeClaim(owner: string, change: Change, since: number, placed: boolean, ending?: Ending): Claim {
-  const { rule, hold, baseline, expect, by, reason } = change;
+  const { hold, baseline, expect, by, reason } = change;
+  const targets = rulesOfChange(change);
   const type = change.type === 'wake' ? 'wake' : 'resize';
   if (ending !== undefined) {
     const why = ending.how === 'expired' ? { by, reason: 'its time was up' } : { by: ending.by, reason: ending.reason };
-    return { type, owner, mode: ending.how === 'kept' ? 'keep' : 'release', targets: [rule], holds: [], ...why };
+    return { type, owner, mode: ending.how === 'kept' ? 'keep' : 'release', targets, holds: [], ...why };
   }
   const holds = hold === undefined ? [] : [{ id: owner, ...hold, by, reason, since }];
-  const claim = { owner, targets: [rule], holds, validUntil: hold?.until, by, reason };
+  const claim = { owner, targets, holds, validUntil: hold?.until, by, reason };
   if (type === 'wake') return { ...claim, type, mode: 'place' };
   return placed ? { ...claim, type, mode: 'maintain' } : { ...claim, type, mode: 'place', baseline, expect };
 }
@@ -66,7 +73,7 @@ export function changeClaim(owner: string, change: Change, since: number, placed
 /** A failure that belongs to no one object is listed as a target that failed. */
 export function resultsOfPass(
   cluster: string,
-  { rule }: Change,
+  { rule, moreRules }: Change,
   report: Pick<PassReport, keyof TargetResults | 'problems'>,
 ): TargetResults {
   const failed = report.problems.map((error): TargetResult => {
@@ -74,7 +81,7 @@ export function resultsOfPass(
       cluster,
       namespace: rule.namespace ?? '',
       kind: rule.kinds === 'all' ? '' : String(rule.kinds),
-      name: rule.name ?? '',
+      name: (moreRules === undefined && rule.name) || '',
     };
     return { ...target, outcome: 'failed', before: {}, after: {}, error };
   });

@@ -1,11 +1,11 @@
 import { byline, detailsPage, fewOf, markdownList, MOST_ROWS } from '../markdown.ts';
 import { attentionList, resultsList } from '../holds/details.ts';
-import { shortTime } from '../instant.ts';
+import { shortTime, toIso } from '../instant.ts';
 import { describeCounts, describeRule } from '../holds/results.ts';
-import type { DatedAttribution } from '../attribution.ts';
 import { markdownText, truncate } from '../text.ts';
-import type { Change, ChangeStatus, Ending } from './change.ts';
+import { rulesOfChange, type ChangeStatus, type Ending } from './change.ts';
 import type { HpaDescription } from './hpa.ts';
+import type { ChangeState } from './state.ts';
 
 const ENDINGS: Readonly<Record<Ending['how'], string>> = {
   expired: 'Reverted on time',
@@ -15,12 +15,8 @@ const ENDINGS: Readonly<Record<Ending['how'], string>> = {
 };
 
 /** The workflow's current details in the Temporal UI. */
-export function changeDetails(
-  change: Change,
-  status: ChangeStatus,
-  asked: DatedAttribution,
-  extensions: readonly DatedAttribution[],
-): string {
+export function changeDetails({ change, since, extensions, names }: ChangeState, status: ChangeStatus): string {
+  const asked = { by: change.by, reason: change.reason, at: toIso(since) };
   const { state, until, ended, targets, counts, clusters } = status;
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
   const hasFailed = total > 0 && counts.failed === total;
@@ -32,8 +28,10 @@ export function changeDetails(
   return detailsPage([
     markdownList([
       `**Asked:** ${change.asks} ${period}${change.dryRun ? ', as a dry run' : ''}`,
-      `**Of** ${markdownText(truncate(describeRule(change.rule), 200))}, on ${where}`,
+      `**Of** ${markdownText(truncate(rulesOfChange(change).map(describeRule).join(', '), 200))}, on ${where}`,
       `**Requested** ${byline(asked)}`,
+      names?.verified && 'That name was **verified** by the Kubernetes API server',
+      names?.approvedBy && `**Approved** by ${markdownText(names.approvedBy)}, verified likewise`,
       ...extensions.slice(-3).map((extension) => `**Extended** ${byline(extension)}`),
       ended && !hasFailed && `**${ENDINGS[ended.how]}** ${byline(ended)}`,
       `**Next:** ${hasFailed ? 'nothing, as no target could be changed' : describeNext(status)}`,

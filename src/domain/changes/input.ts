@@ -57,6 +57,13 @@ export interface WakeInput extends InNamespace, ChangeOptions {
   selector?: string;
 }
 
+export interface ChangeTarget {
+  kind?: string;
+  apiVersion?: string;
+  name?: string;
+  selector?: string;
+}
+
 export interface HpaRef extends InNamespace {
   name: string;
 }
@@ -84,11 +91,19 @@ const dryRun = z.boolean().optional();
 const change = { ...inNamespace, ...attributionFields, ...period, wait: positiveDurationSchema.optional(), dryRun };
 const named = { name: objectNameSchema.optional(), selector: selectorSchema.optional() };
 const ofKind = { kind: kindSchema.optional(), apiVersion: apiVersionSchema.optional() };
+/** How a Resize or a Wake resource names several targets, in place of one. */
+const several = (kind: z.ZodType<string | undefined>): z.ZodOptional<z.ZodType<ChangeTarget[]>> =>
+  z
+    .array(fields({ ...ofKind, ...named, kind }))
+    .min(1)
+    .max(100)
+    .optional();
 const allow = z.array(z.enum(OPT_INS)).optional();
 
 export const resizeHpaSchema = fields({
   ...change,
   ...named,
+  targets: several(kindSchema),
   allow,
   min: countSchema.min(1, 'must be at least 1: an HPA cannot go to 0, but its workload can').optional(),
   max: countSchema.optional(),
@@ -97,7 +112,11 @@ export const resizeHpaSchema = fields({
   obeying((input) => {
     const has = givenIn(input);
     return [
-      [has('name') === has('selector'), undefined, 'needs either name or selector'],
+      [
+        [has('name'), has('selector'), has('targets')].filter(Boolean).length !== 1,
+        undefined,
+        'needs either name or selector',
+      ],
       [input.max === 0 && !has('min'), 'max', 'must be at least 1'],
       [(has('for') || has('until')) && !has('min') && !has('max'), undefined, 'needs min or max to hold'],
     ];
@@ -108,6 +127,7 @@ export const scaleTargetSchema = fields({
   ...change,
   ...named,
   ...ofKind,
+  targets: several(kindSchema),
   allow,
   targetOfHpa: objectNameSchema.optional(),
   replicas: countSchema,
@@ -117,22 +137,27 @@ export const scaleTargetSchema = fields({
     const has = givenIn(input);
     return [
       [
-        [has('name'), has('selector'), has('targetOfHpa')].filter(Boolean).length !== 1,
+        [has('name'), has('selector'), has('targetOfHpa'), has('targets')].filter(Boolean).length !== 1,
         undefined,
         'needs one of name, selector and targetOfHpa',
       ],
-      [has('kind') === has('targetOfHpa'), 'kind', has('kind') ? 'cannot go with targetOfHpa' : 'is required'],
+      [
+        !has('targets') && has('kind') === has('targetOfHpa'),
+        'kind',
+        has('kind') ? 'cannot go with targetOfHpa' : 'is required',
+      ],
     ];
   }),
 );
 
-export const wakeSchema = fields({ ...change, ...named, ...ofKind }).superRefine(
+export const wakeSchema = fields({ ...change, ...named, ...ofKind, targets: several(ofKind.kind) }).superRefine(
   obeying((input) => {
     const has = givenIn(input);
     return [
       [!has('for') && !has('until'), undefined, 'needs for or until: a wake always ends'],
       [has('name') && has('selector'), 'selector', 'cannot go with name'],
       [has('name') && !has('kind'), 'name', 'needs kind'],
+      [has('targets') && (has('kind') || has('selector')), 'targets', 'cannot go with kind or selector'],
     ];
   }),
 );

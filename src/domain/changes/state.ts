@@ -1,7 +1,7 @@
 // What a resize or a wake has done so far, and the answers that follow from it.
 import type { Attribution, DatedAttribution } from '../attribution.ts';
 import { KubetideError, type Failure } from '../errors.ts';
-import type { Claim, PassReport } from '../holds/claim.ts';
+import type { Claim, Mandate, PassReport } from '../holds/claim.ts';
 import { blindReport, NO_MEMORY } from '../holds/results.ts';
 import { toIso } from '../instant.ts';
 import {
@@ -25,6 +25,8 @@ export interface ChangeState {
   tallies: FirstPass[];
   extensions: DatedAttribution[];
   ending?: Ending;
+  /** What the first pass found out about the names. */
+  names?: Pick<Mandate, 'verified' | 'approvedBy'>;
 }
 
 export interface FirstPass {

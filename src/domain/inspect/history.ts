@@ -18,6 +18,9 @@ export interface HistoryEntry extends Attribution {
   target?: { cluster: string; namespace: string; kind: string; name: string; partner?: string };
   before?: Sizes;
   after?: Sizes;
+  /** The API server has checked `by`. */
+  verified?: true;
+  approvedBy?: string;
 }
 
 type Origin = Pick<HistoryEntry, 'at' | 'workflow'>;
@@ -68,6 +71,10 @@ const resultsSchema = z.object({
     }),
   ),
 });
+/** In a pass's result, which the worker writes. Its input is a workflow's word. */
+const namesSchema = z.object({
+  memory: z.object({ mandate: z.object({ verified: z.literal(true).optional(), approvedBy: z.string().optional() }) }),
+});
 const passSchema = z.object({
   dryRun: z.boolean().optional(),
   claim: z.object({
@@ -90,6 +97,7 @@ function entriesOfPass(origin: Origin, input: unknown, result: unknown): History
   const windows = followsWindows ? claim.holds.map(({ id }) => id) : undefined;
   // What a policy does follows from its windows, not from why it was applied.
   const reason = followsWindows ? undefined : claim?.reason;
+  const names = namesSchema.safeParse(result).data?.memory.mandate;
   const targets = resultsSchema.safeParse(result).data?.targets ?? [];
   return targets
     .filter(({ outcome }) => ['changed', 'contested', 'overridden'].includes(outcome))
@@ -98,7 +106,7 @@ function entriesOfPass(origin: Origin, input: unknown, result: unknown): History
       const wake = outcome === 'changed' ? WAKE_REASONS.get(cause ?? '') : undefined;
       if (wake !== undefined) return { ...origin, action: 'wake', reason: wake, target, before, after };
       const action = outcome === 'changed' ? actionOf(claim) : outcome;
-      return { ...origin, action, by: claim?.by, reason, windows, target, before, after };
+      return { ...origin, action, by: claim?.by, ...names, reason, windows, target, before, after };
     });
 }
 

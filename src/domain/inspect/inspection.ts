@@ -27,6 +27,9 @@ export interface HoldInfo {
   until: string;
   by?: string;
   reason?: string;
+  /** The API server has checked `by`. */
+  verified?: true;
+  approvedBy?: string;
 }
 
 /** One target as it is now. */

@@ -8,7 +8,7 @@ import type { Placement } from './placement.ts';
 import type { Policy } from './schema.ts';
 
 const DEFAULT_ORDER_TIMEOUT = '5m';
-const DEFAULT_MAX_WAKE = '8h';
+export const DEFAULT_MAX_WAKE = '8h';
 const LONGEST_HEAD_START = 10 * SECOND;
 
 /** What people have asked of a policy's workflow. */

@@ -134,7 +134,8 @@ export class ChangeRun {
 
   /** A change that is still being applied, or waits for its pods, can be ended too. */
   async end(how: 'reverted' | 'kept', message: unknown): Promise<ChangeResult> {
-    const who = await locally('Check the message').admitMessage(message);
+    const keeping = how === 'kept' ? { namespace: this.#state?.change.rule.namespace } : undefined;
+    const who = await locally('Check the message').admitMessage(message, keeping);
     const state = await this.#admitted();
     if (state.ending?.how !== how) checkHolding(state);
     this.#end({ how, ...who });
@@ -159,6 +160,7 @@ export class ChangeRun {
     const report = await firstPass(cluster, change, changeClaim(this.#id, change, since, false, ending));
     entry.tally = resultsOfPass(cluster.context, change, report);
     const { memory } = report;
+    state.names = memory.mandate && { verified: memory.mandate.verified, approvedBy: memory.mandate.approvedBy };
     const claim = laterClaim(this.#id, state);
     // An extension or an ending that came meanwhile needs a pass of its own.
     const isCurrent = state.change === change && !this.#isEnding;
@@ -203,9 +205,6 @@ export class ChangeRun {
   }
 
   #show(): void {
-    if (this.#state === undefined) return;
-    const { change, since, extensions } = this.#state;
-    const asked = { by: change.by, reason: change.reason, at: toIso(since) };
-    setCurrentDetails(changeDetails(change, this.status(), asked, extensions));
+    if (this.#state !== undefined) setCurrentDetails(changeDetails(this.#state, this.status()));
   }
 }
