@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { Kubetide } from '../../../src/client/kubetide.ts';
 import { AGENT, agentId, handleOf, hashesOf, podHashes, podsOf, podTemplate, sha1 } from '../../support/agents.ts';
-import { recordHistory } from '../../support/histories.ts';
+import { recordHistory, recordLatest } from '../../support/histories.ts';
 import { newInstall, useInstall } from '../../support/install.ts';
 import { admin, newNamespace, sandbox, uniqueName } from '../../support/sandbox.ts';
 import { open, policy } from '../../support/holds.ts';
@@ -100,6 +100,18 @@ describe.concurrent('the set', () => {
     );
     await admin.delete(record);
     await expect.poll(() => admin.tryGet(record)).toMatchObject({ data: { instances: '["acme"]' } });
+  });
+
+  test('has its workflow again after a termination, but not after a stop that went unrecorded', async ({ expect }) => {
+    const [terminated, stopped] = await Promise.all([newAgent(), newAgent()]);
+    await Promise.all([terminated.add(['a']), stopped.add(['a'])]);
+    await handleOf(install.client, agentId(terminated.namespace, agent)).terminate();
+    await install.client.agents.stop(stopped.target);
+    const marked = (isStopped: string) => ({ metadata: { annotations: { 'kubetide.dev/stopped': isStopped } } });
+    await Promise.all([admin.delete(terminated.podOf('a')), admin.patch(stopped.record, marked('false'))]);
+    await expect.poll(terminated.hashes).toEqual(hashesOf('a'));
+    await expect.poll(() => admin.get(stopped.record)).toMatchObject(marked('true'));
+    expect(await install.client.workflows.isRunning(agentId(stopped.namespace, agent))).toBe(false);
   });
 
   test('is not guessed from a garbled record, and a whole set mends that', async ({ expect }) => {
@@ -242,6 +254,7 @@ describe.concurrent('an instance', () => {
     expect(await Promise.all(ids.map((id) => run('addInstances', [id])))).toMatchObject(
       ids.map((id) => ({ instances: [{ id, state: 'running' }] })),
     );
+    await recordLatest(install.client, 'addInstances');
     await install.client.agents.stop(target);
     expect(await run('removeInstances', [...ids.slice(1), 'nobody'])).toMatchObject({
       count: 1,
