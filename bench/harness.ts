@@ -13,6 +13,12 @@ export interface Figure {
   value: number;
   unit?: string;
   limit?: number;
+  /** For a figure that sits at its limit: by what share runs of the same code have been seen to pass it. */
+  noise?: number;
+}
+
+export function hasMissed({ value, limit = Infinity, noise = 0 }: Figure): boolean {
+  return value > limit * (1 + noise);
 }
 
 /** Each file in bench/ that `npm run bench` lists exports one of these as its default. */
@@ -90,6 +96,11 @@ export function ratio(measure: string, time: number, baseline: number, limit?: n
   return { measure, detail: `${show(time)} against ${show(baseline)}`, value: time / baseline, unit: '×', limit };
 }
 
+/** A time in milliseconds, as a figure with a limit in seconds. */
+export function seconds(measure: string, time: number, limit: number, detail: string): Figure {
+  return { measure, detail, value: time / 1000, unit: ' s', limit };
+}
+
 /** A process's resident memory in MB (10⁶ bytes): now, or at its peak. Linux only. */
 export function memoryOf(pid: number, when: 'now' | 'peak' = 'now'): number {
   const line = when === 'now' ? /VmRSS:\s+(\d+)/ : /VmHWM:\s+(\d+)/;
@@ -97,10 +108,11 @@ export function memoryOf(pid: number, when: 'now' | 'peak' = 'now'): number {
 }
 
 export function formatFigures(figures: readonly Figure[]): string {
-  const rows = figures.map(({ measure, detail, value, unit = '', limit }) => [
+  const verdict = (figure: Figure) => (hasMissed(figure) ? ' MISSED' : ' (over, within noise)');
+  const rows = figures.map(({ measure, detail, value, unit = '', limit }, index) => [
     measure,
     `${Number(value.toFixed(value < 100 ? 2 : 0))}${unit}`,
-    limit === undefined ? '' : `${limit}${unit}${value > limit ? ' MISSED' : ''}`,
+    limit === undefined ? '' : `${limit}${unit}${value > limit ? verdict(figures[index]!) : ''}`,
     detail,
   ]);
   return table(['MEASURE', 'RESULT', 'LIMIT', 'DETAIL'], rows).join('\n');

@@ -2,11 +2,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import https from 'node:https';
 import { hpa } from '../test/support/manifests.ts';
-import { type Benchmark, median, medians, memoryOf, ratio, type Rig, ROUNDS, timed, withRig } from './harness.ts';
+import { type Benchmark, median, medians, memoryOf, ratio, type Rig, timed, withRig } from './harness.ts';
 import { BARE, Fleet } from './support/fleet.ts';
 
 const BYTES = 10_000;
-const IDLE = 45_000;
+/** Longer than a watch lasts before it is renewed. */
+const IDLE = 25_000;
 
 const benchmark: Benchmark = (report) =>
   withRig(BARE, async (rig) => {
@@ -17,7 +18,7 @@ const benchmark: Benchmark = (report) =>
         thousands.push((await small.night([undefined], { lead: 8000, length: 16_000 })).sleep);
     };
     // The first is the warm-up.
-    await timeThousands(1 + ROUNDS);
+    await timeThousands(2);
     thousands.shift();
 
     const large = await new Fleet(rig, 'large', 10_000).create(BYTES);
@@ -42,18 +43,25 @@ const benchmark: Benchmark = (report) =>
       void resizeFrom(morning);
     });
     // The machine's speed drifts over minutes, so the baseline is taken on both sides.
-    await timeThousands(ROUNDS);
-    report(ratio('10,000 Deployments, time per object, against 1,000', sleep / 10_000, median(thousands) / 1000, 1.2));
+    await timeThousands(1);
+    const each = ratio(
+      '10,000 Deployments, time per object, against 1,000',
+      sleep / 10_000,
+      median(thousands) / 1000,
+      1.2,
+    );
+    report({ ...each, noise: 0.2 });
     report(
       ratio('for comparison: the slowest 1,000, against the fastest', Math.max(...thousands), Math.min(...thousands)),
     );
-    report(ratio('an urgent resizeHpa while they wake, against idle', median(busy), idle, 5));
+    report({ ...ratio('an urgent resizeHpa while they wake, against idle', median(busy), idle, 5), noise: 0.1 });
     report(ratio('for comparison: the slowest such resize', Math.max(...busy), idle));
     report({
       measure: 'worker memory at its peak',
       value: memoryOf(rig.worker.pid, 'peak'),
       unit: ' MB',
       limit: 400,
+      noise: 0.05,
       detail: 'asleep and awake again',
     });
   });

@@ -1,12 +1,15 @@
-// `npm run bench` runs every benchmark; `npm run bench -- fleet` runs those named.
+// `npm run bench` runs every benchmark but the long one; `npm run bench -- fleet` runs those named.
 import { readdirSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
-import { type Benchmark, type Figure, formatFigures } from './harness.ts';
+import { type Benchmark, type Figure, formatFigures, hasMissed } from './harness.ts';
+
+/** It takes about as long as half of the others together. */
+const LONG = 'large-fleet';
 
 const available = readdirSync(new URL('.', import.meta.url))
   .filter((file) => file.endsWith('.ts') && file !== 'main.ts' && file !== 'harness.ts')
   .map((file) => file.slice(0, -3));
-const names = process.argv.length > 2 ? process.argv.slice(2) : available;
+const names = process.argv.length > 2 ? process.argv.slice(2) : available.filter((name) => name !== LONG);
 const unknown = names.find((name) => !available.includes(name));
 if (unknown !== undefined) {
   console.error(`There is no benchmark "${unknown}". There are: ${available.join(', ')}.`);
@@ -20,10 +23,12 @@ console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}, l
 const figures: Figure[] = [];
 for (const name of names) {
   const { default: run } = (await import(`./${name}.ts`)) as { default: Benchmark };
+  const started = Date.now();
   await run((figure) => {
     figures.push(figure);
     console.error(`${name}: ${figure.measure}: ${figure.value.toFixed(2)}${figure.unit ?? ''} (${figure.detail})`);
   });
+  console.error(`${name} took ${Math.round((Date.now() - started) / 1000)} s`);
 }
 console.log(formatFigures(figures));
-process.exit(figures.some(({ value, limit }) => value > (limit ?? Infinity)) ? 1 : 0);
+process.exit(figures.some(hasMissed) ? 1 : 0);

@@ -60,7 +60,7 @@ export class Fleet {
     });
   }
 
-  /** The baseline: kept-alive patches of `/scale`, 32 at a time, down and up again. */
+  /** The cheapest way to resize: kept-alive patches of `/scale`, 32 at a time, down and up again. */
   async baseline(): Promise<number> {
     return ((await this.raw(0)) + (await this.raw(SIZE))) / 2;
   }
@@ -71,8 +71,8 @@ export class Fleet {
     );
   }
 
-  /** The same with the patch that a hold needs, to tell the API server's share of the cost from the worker's. */
-  async rawGuarded(): Promise<number> {
+  /** The same with the patches that a hold needs. As in kubetide, the ledger comes off only after the sizes are back. */
+  async rawGuarded(): Promise<{ rawSleep: number; rawWake: number }> {
     const ledger = JSON.stringify({ baseline: { replicas: SIZE }, written: { replicas: 0 }, note: 'x'.repeat(330) });
     const sleep = [
       { op: 'test', path: '/spec/replicas', value: SIZE },
@@ -81,15 +81,23 @@ export class Fleet {
       { op: 'add', path: '/metadata/annotations', value: { 'stand-in-ledger': ledger } },
       { op: 'add', path: '/spec/replicas', value: 0 },
     ];
-    const undo = [
-      { op: 'remove', path: '/metadata/labels/stand-in-label' },
-      { op: 'remove', path: '/metadata/annotations' },
+    const wake = [
+      { op: 'test', path: '/spec/replicas', value: 0 },
+      { op: 'test', path: '/metadata/annotations/stand-in-ledger', value: ledger },
+      { op: 'add', path: '/metadata/labels/stand-in-label', value: `1_${SIZE}_${SIZE}_1799130600_k81zq4` },
+      { op: 'add', path: '/metadata/annotations/stand-in-ledger', value: ledger.replace(/x+/, 'x'.repeat(100)) },
       { op: 'add', path: '/spec/replicas', value: SIZE },
     ];
+    const tidy = [
+      { op: 'remove', path: '/metadata/labels/stand-in-label' },
+      { op: 'remove', path: '/metadata/annotations' },
+    ];
     const send = (patch: object[]) => () => pLimit(32).map(this.names, (name) => this.#scale('PATCH', name, patch));
-    const time = await this.#withoutWorker(0, send(sleep));
-    await this.#withoutWorker(SIZE, send(undo));
-    return time;
+    const rawSleep = await this.#withoutWorker(0, send(sleep));
+    const rawWake = await this.#withoutWorker(SIZE, send(wake));
+    await send(tidy)();
+    await this.quiet();
+    return { rawSleep, rawWake };
   }
 
   serial(size: number): Promise<number> {

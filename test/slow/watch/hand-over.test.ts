@@ -42,12 +42,12 @@ async function setUp({ expect, onTestFinished }, settings: Env = {}) {
     isHeld,
     drift: (size = 2) => scale(web, size),
     hold: () => client.policies.apply(policy(namespace, [{ namespace }], [open('rush', { atLeast: 3 })])).then(isHeld),
-    async worker(more: Env = {}) {
+    worker: async (more: Env = {}) => {
       const worker = await startWorker({ ...env, ...more });
       onTestFinished(() => worker.kill());
       return worker;
     },
-    ownWorker() {
+    ownWorker: () => {
       const options = { env: { ...process.env, ...env }, stdio: 'ignore', detached: true } as const;
       const child = spawn(process.execPath, [support('own-worker.mjs')], options);
       const exited = once(child, 'exit').finally(reapOnExit(child.pid!));

@@ -1,0 +1,132 @@
+// What Temporal Cloud would bill, by the server's own `action` metric. The counts do not depend on the machine's load.
+import { setTimeout as delay } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { Kubetide } from '../src/client/kubetide.ts';
+import { AGENT_LABEL } from '../src/domain/agents/names.ts';
+import { type Sandbox, startSandbox } from '../src/sandbox/sandbox.ts';
+import { open, policy } from '../test/support/holds.ts';
+import { deployment } from '../test/support/manifests.ts';
+import { startWorker } from '../test/support/worker.ts';
+import type { Benchmark } from './harness.ts';
+import { BARE } from './support/fleet.ts';
+
+const MONTH = 30 * 24 * 3600_000;
+/** One action in this time stands for just under 50,000 a month. */
+const AT_REST = 55_000;
+/** A worker asks each new owner once whether it still wants its watch, in rounds three seconds apart. */
+const CALM = 7000;
+
+const INSTALLATIONS = [
+  { policies: 10, resizes: 2, agents: 0, limit: 200_000 },
+  { policies: 10, resizes: 2, agents: 10, limit: 400_000 },
+  { policies: 200, resizes: 50, agents: 0, limit: 200_000 },
+  { policies: 200, resizes: 50, agents: 200, limit: 400_000 },
+];
+/** So many policies share the edges whose cost is measured. */
+const AT_AN_EDGE = 10;
+
+const benchmark: Benchmark = async (report) => {
+  const sandbox = await startSandbox(BARE);
+  const installs = await Promise.all(
+    [...INSTALLATIONS.keys(), 'edges'].map((name) => Installation.start(sandbox, `cost-${name}`)),
+  );
+  const atRest = INSTALLATIONS.map(async ({ limit, ...size }, index) => {
+    const install = installs[index]!;
+    await install.fill(size);
+    const actions = await install.actionsIn(() => delay(AT_REST));
+    const measure = `actions a month at rest: ${size.policies} policies, ${size.resizes} resizes, ${size.agents} agents`;
+    return { measure, value: (actions * MONTH) / AT_REST, limit, detail: `${actions} in ${AT_REST / 1000} s` };
+  });
+  try {
+    const [rest, work] = await Promise.all([Promise.all(atRest), costOfWork(installs.at(-1)!)]);
+    [...rest, ...work].forEach(report);
+  } finally {
+    await Promise.all(installs.map((install) => install.stop()));
+    await sandbox.stop();
+  }
+};
+export default benchmark;
+
+async function costOfWork(install: Installation) {
+  const edge = Date.now() + 60_000;
+  const night = { name: 'night', from: new Date(edge).toISOString(), until: '2100-01-01T00:00:00Z', atMost: 0 };
+  await install.fill({ policies: AT_AN_EDGE, resizes: 0, agents: 0 }, night);
+  const atEdge = await install.actionsIn(async () => {
+    if (Date.now() > edge - 10_000) throw new Error('the policies were not ready in time: the machine is too busy');
+    await delay(edge - Date.now());
+    await install.calm();
+  });
+  const repair = await install.actionsIn(() => install.addWorkload('late', 'policy-0').then(() => install.calm()));
+  return [
+    { measure: "actions for one policy's edge", value: atEdge / AT_AN_EDGE, detail: `${atEdge} for ${AT_AN_EDGE}` },
+    { measure: 'actions to hold a new workload', value: repair, detail: 'or to repair drift' },
+  ];
+}
+
+/** A worker with a Temporal namespace and a Kubernetes namespace of its own, both called `name`. */
+class Installation {
+  readonly #sandbox: Sandbox;
+  readonly #name: string;
+  readonly #client: Kubetide;
+  readonly stop: () => Promise<unknown>;
+
+  static async start(sandbox: Sandbox, name: string): Promise<Installation> {
+    await sandbox.temporal.createNamespace(name);
+    await sandbox.cluster.admin.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+    const env = { ...sandbox.env, TEMPORAL_NAMESPACE: name };
+    const [worker, client] = await Promise.all([startWorker(env), Kubetide.connect({ env })]);
+    return new Installation(sandbox, name, client, () => Promise.all([worker.kill(), client.close()]));
+  }
+
+  constructor(sandbox: Sandbox, name: string, client: Kubetide, stop: () => Promise<unknown>) {
+    [this.#sandbox, this.#name, this.#client, this.stop] = [sandbox, name, client, stop];
+  }
+
+  /** Each policy and resize holds one Deployment, and each agent has one pod. */
+  async fill(size: Record<'policies' | 'resizes' | 'agents', number>, window: object = open('rush', { atLeast: 3 })) {
+    const namespace = this.#name;
+    const each = (count: number, prefix: string, work: (name: string) => Promise<unknown>) =>
+      pLimit(8).map(Array.from({ length: count }), (_, index) => work(`${prefix}-${index}`));
+    await each(size.policies, 'policy', async (name) => {
+      await this.addWorkload(name);
+      await this.#client.policies.apply(policy(name, [{ namespace, selector: `team=${name}` }], [window]));
+    });
+    await each(size.resizes, 'resize', async (name) => {
+      await this.addWorkload(name);
+      await this.#client.changes.scaleTarget({ namespace, kind: 'Deployment', name, replicas: 3, for: '1h' });
+    });
+    await each(size.agents, 'agent', async (agent) => {
+      const metadata = { namespace, name: agent, labels: { [AGENT_LABEL]: agent } };
+      const template = { spec: { containers: [{ name: 'agent', image: 'example/agent:1' }] } };
+      await this.#sandbox.cluster.admin.create({ apiVersion: 'v1', kind: 'PodTemplate', metadata, template });
+      await this.#client.agents.set({ namespace, agent, instances: ['one'] });
+    });
+    await this.calm();
+  }
+
+  addWorkload(name: string, team = name) {
+    return this.#sandbox.cluster.admin.create(
+      deployment({ namespace: this.#name, name, replicas: 1, labels: { team } }),
+    );
+  }
+
+  /** Waits until the actions stop, or for two minutes if they never do. */
+  async calm() {
+    const deadline = Date.now() + 120_000;
+    while ((await this.actionsIn(() => delay(CALM))) > 0 && Date.now() < deadline);
+  }
+
+  async actionsIn(work: () => Promise<unknown>): Promise<number> {
+    const before = await this.#actions();
+    await work();
+    return (await this.#actions()) - before;
+  }
+
+  async #actions(): Promise<number> {
+    const lines = (await (await fetch(this.#sandbox.temporal.metricsUrl)).text()).split('\n');
+    const label = `namespace="${this.#name.replaceAll('-', '_')}"`;
+    const own = lines.filter((line) => line.startsWith('action{') && line.includes(label));
+    if (own.length === 0) throw new Error(`Temporal has counted no action for ${this.#name}`);
+    return own.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+  }
+}
