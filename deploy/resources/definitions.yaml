@@ -342,6 +342,45 @@ spec:
                   description: "The longest wake of this policy's targets: 8h."
                   type: string
                   maxLength: 64
+                wakeOnConnect:
+                  description: A connection to a sleeping target's Service wakes its namespace. It needs kubetide waker.
+                  type: object
+                  required:
+                    - for
+                  properties:
+                    for:
+                      description: "How long the namespace stays awake: 30m."
+                      type: string
+                      maxLength: 64
+                    ignore:
+                      description: HTTP requests that are answered without waking anything.
+                      type: object
+                      properties:
+                        paths:
+                          description: Paths or globs, such as /status/*.
+                          type: array
+                          maxItems: 20
+                          items:
+                            type: string
+                            pattern: ^\/
+                            minLength: 1
+                            maxLength: 100
+                        userAgents:
+                          description: Parts of a User-Agent header, in any letter case.
+                          type: array
+                          maxItems: 20
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 100
+                        defaults:
+                          description: False leaves out the built-in health checkers, scrapers and crawlers.
+                          type: boolean
+                    busy:
+                      description: PromQL, in which $namespace is the namespace. The wake is extended while it gives more than 0.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
                 suspend:
                   description: Places nothing new, and lets each hold run to the end of its window.
                   type: boolean
@@ -714,6 +753,40 @@ spec:
                   description: "The longest wake of this policy's targets: 8h."
                   type: string
                   maxLength: 64
+                wakeOnConnect:
+                  description: A connection to a sleeping target's Service wakes its namespace. It needs kubetide waker.
+                  type: object
+                  required:
+                    - for
+                  properties:
+                    for:
+                      description: "How long the namespace stays awake: 30m."
+                      type: string
+                      maxLength: 64
+                    ignore:
+                      description: HTTP requests that are answered without waking anything.
+                      type: object
+                      properties:
+                        paths:
+                          description: Paths or globs, such as /status/*.
+                          type: array
+                          maxItems: 20
+                          items:
+                            type: string
+                            pattern: ^\/
+                            minLength: 1
+                            maxLength: 100
+                        userAgents:
+                          description: Parts of a User-Agent header, in any letter case.
+                          type: array
+                          maxItems: 20
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 100
+                        defaults:
+                          description: False leaves out the built-in health checkers, scrapers and crawlers.
+                          type: boolean
                 suspend:
                   description: Places nothing new, and lets each hold run to the end of its window.
                   type: boolean

@@ -5,7 +5,7 @@ import { blindReport } from '../../domain/holds/results.ts';
 import { now } from '../../kube/clock.ts';
 import { awaitDrift } from '../../kube/holds/drift.ts';
 import type { ClusterClaim } from '../../kube/holds/observe.ts';
-import { runPass } from '../../kube/holds/pass.ts';
+import { runPass, type BeforeWriting } from '../../kube/holds/pass.ts';
 import { awaitReady } from '../../kube/holds/readiness.ts';
 import { activity } from '../support/attempt.ts';
 import { countdownTo } from './countdown.ts';
@@ -35,7 +35,7 @@ export interface HoldActivities {
 /** A pass that could read nothing is tried this often before it says so. */
 const BLIND_ATTEMPTS = 3;
 
-export function createHoldActivities(dependencies: Dependencies): HoldActivities {
+export function createHoldActivities(dependencies: Dependencies, beforeWriting?: BeforeWriting): HoldActivities {
   const { clusters, settings, observed, watches } = dependencies;
   const clusterClaimOf = ({ context, claim, memory }: ClaimInput): ClusterClaim => ({
     cluster: clusters.get(context),
@@ -60,6 +60,7 @@ export function createHoldActivities(dependencies: Dependencies): HoldActivities
           ...countdownTo(input.claim.edge, attempt.signal),
           live,
           dryRun,
+          beforeWriting,
           isRepeat: attempts > 1,
           priority: live ? ('urgent' as const) : undefined,
         };

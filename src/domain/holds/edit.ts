@@ -2,7 +2,7 @@ import { KubetideError } from '../errors.ts';
 import type { Limits } from '../limits.ts';
 import { replicasFor } from '../replicas.ts';
 import { rebase } from './absorb.ts';
-import { BOUNDS, isOwnedBy, isSameAsk, needsHpa, resizeOf, withEnded } from './hold.ts';
+import { BOUNDS, hasSameAttachments, isOwnedBy, isSameAsk, needsHpa, resizeOf, withEnded } from './hold.ts';
 import type { Bounds, Hold, HoldRequest, Owner } from './hold.ts';
 import type { Ledger, OrderWait } from './ledger.ts';
 import { oldestFirst, resolve } from './resolve.ts';
@@ -105,6 +105,7 @@ function asksTheSame(hold: Hold, request: HoldRequest): boolean {
     order?.timeout === request.order?.timeout &&
     hold.tenant === request.tenant &&
     hold.enforced?.maxWake === request.enforced?.maxWake &&
+    hasSameAttachments(hold, request) &&
     isSameAsk(hold.ask, request.ask)
   );
 }
@@ -142,9 +143,9 @@ function holdOf(request: HoldRequest, owner: Owner, fixed: Fixed, baseline: Boun
       size !== undefined && size !== true && replicasFor(size, (basis ?? baseline)[bound]) > limits.maxReplicas,
   );
   const cap = passesCap ? limits.maxReplicas : undefined;
-  const { by, reason, since, order, duringRollout } = request;
+  const { by, reason, since, order, duringRollout, attachments } = request;
   // A hold that goes on also keeps the keys that a later release has given it.
-  return { ...fixed, ...request, by, reason, since, order, duringRollout, owner, basis, cap };
+  return { ...fixed, ...request, by, reason, since, order, duringRollout, attachments, owner, basis, cap };
 }
 
 /** The fields that make a resize permanent. */

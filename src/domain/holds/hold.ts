@@ -51,6 +51,8 @@ export interface HoldRequest {
   tenant?: true;
   /** A ceiling that yields to no tenant, and to wakes only for this many milliseconds in all. */
   enforced?: { maxWake: number };
+  /** Plain data that other features want to find on the object, by feature. It has no bearing on the size. */
+  attachments?: Record<string, unknown>;
 }
 
 /** A request on one object, with what was fixed when it was placed and what others have done to it since. */
@@ -108,9 +110,18 @@ export function isSameAsk(a: Ask, b: Ask): boolean {
   );
 }
 
+export function hasSameAttachments(a: HoldRequest, b: HoldRequest): boolean {
+  return JSON.stringify(a.attachments) === JSON.stringify(b.attachments);
+}
+
 /** Whether the request asks for nothing that the hold does not have already. */
 export function covers(hold: Hold, request: HoldRequest): boolean {
-  return hold.id === request.id && request.until <= hold.until && isSameAsk(hold.ask, request.ask);
+  return (
+    hold.id === request.id &&
+    request.until <= hold.until &&
+    isSameAsk(hold.ask, request.ask) &&
+    (request.attachments === undefined || hasSameAttachments(hold, request))
+  );
 }
 
 export function isCeiling({ ask }: HoldRequest): boolean {

@@ -47,6 +47,7 @@ const holdSchema = z.looseObject({
   tenant: z.literal(true).optional(),
   enforced: z.looseObject({ maxWake: instant }).optional(),
   woken: z.looseObject({ total: instant, since: instant.optional() }).optional(),
+  attachments: z.record(z.string(), z.unknown()).optional(),
   dismissed: z.literal(true).optional(),
   overridden: z.array(z.enum(['min', 'max'])).optional(),
 });

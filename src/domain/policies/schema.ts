@@ -3,6 +3,7 @@ import type { Attribution } from '../attribution.ts';
 import { positiveDurationSchema } from '../duration-schema.ts';
 import { objectNameSchema } from '../names.ts';
 import { fields, InvalidFields, validate } from '../validate.ts';
+import { wakeOnConnectSchema } from '../waker/schema.ts';
 import { exceptSchema } from './except.ts';
 import { POLICY_LIMITS } from './limits.ts';
 import { targetSchema } from './target.ts';
@@ -42,6 +43,7 @@ export const policySchema = fields({
     except: exceptSchema.optional().describe('Dates on which no recurring span starts.'),
     orderTimeout: positiveDurationSchema.optional().describe('How long one order may keep the next waiting: 5m.'),
     maxWake: positiveDurationSchema.optional().describe("The longest wake of this policy's targets: 8h."),
+    wakeOnConnect: wakeOnConnectSchema.optional(),
   }).describe('What to scale, and when.'),
 });
 

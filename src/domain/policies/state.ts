@@ -3,6 +3,7 @@ import { parseDuration, SECOND } from '../duration.ts';
 import type { Failure } from '../errors.ts';
 import type { OpenWindow, WindowAsk } from '../calendar/ask.ts';
 import type { Claim, Counts, PolicyClaim, TargetResult, TargetRule } from '../holds/claim.ts';
+import { withWakeRule } from '../waker/attach.ts';
 import type { ClusterRef } from '../where.ts';
 import type { Placement } from './placement.ts';
 import type { Policy } from './schema.ts';
@@ -116,7 +117,10 @@ export function policyClaim(
   if (removing !== undefined || targets.length === 0)
     return { type: 'policy', owner, mode: 'release', targets, holds: [], policy, by, reason };
 
-  const holds = windowsInForce(state, evaluation, now).map(({ name, ask, until }) => ({ id: name, ask, until, by }));
+  const { wakeOnConnect } = (paused ?? state).policy.spec;
+  const holds = windowsInForce(state, evaluation, now).map(({ name, ask, until }) =>
+    withWakeRule({ id: name, ask, until, by }, wakeOnConnect, policy.maxWake),
+  );
   const mode = paused === undefined ? 'place' : 'maintain';
   return {
     type: 'policy',

@@ -3,10 +3,11 @@ import { calendarAt } from '../calendar/calendar.ts';
 import { rulesOfChange, type Change } from '../changes/change.ts';
 import type { HoldInfo, TargetInfo } from '../inspect/inspection.ts';
 import type { Claim, Mandate, ResizeClaim, TargetRule } from '../holds/claim.ts';
-import { isSameAsk } from '../holds/hold.ts';
+import { hasSameAttachments, isSameAsk } from '../holds/hold.ts';
 import { parseDuration } from '../duration.ts';
 import { placeTargets } from '../policies/placement.ts';
 import { DEFAULT_MAX_WAKE } from '../policies/state.ts';
+import { withWakeRule } from '../waker/attach.ts';
 import type { Directory } from '../where.ts';
 import { holdAskOf, rulesOf } from './change.ts';
 import { changeWorkflowId } from './names.ts';
@@ -46,6 +47,14 @@ function policyBacking(resource: PolicyResource, claim: Claim, facts: BackingFac
   const isBacked =
     areAmong(claim.targets, rules) &&
     claim.policy.maxWake === parseDuration(spec.maxWake ?? DEFAULT_MAX_WAKE) &&
+    claim.holds.every(
+      (hold) =>
+        hold.attachments === undefined ||
+        hasSameAttachments(
+          hold,
+          withWakeRule({ ...hold, attachments: undefined }, spec.wakeOnConnect, claim.policy.maxWake),
+        ),
+    ) &&
     claim.holds.every((hold) =>
       open.some(({ name, ask, until }) => name === hold.id && hold.until <= until && isSameAsk(ask, hold.ask)),
     );

@@ -10,6 +10,7 @@ import { targetSchema } from '../policies/target.ts';
 import { windowSchema, type PolicyWindow } from '../policies/window.ts';
 import { countSchema } from '../size.ts';
 import { fields, textAcceptedBy } from '../validate.ts';
+import { tenantWakeOnConnectSchema } from '../waker/schema.ts';
 import { RESOURCE_LIMITS } from './limits.ts';
 import { wellKnownKind } from './target-kinds.ts';
 
@@ -72,6 +73,7 @@ const tenantAllow = z
 
 export const namespacedScalingPolicySpec = fields({
   ...policyFields(fields(configMap)),
+  wakeOnConnect: tenantWakeOnConnectSchema.optional(),
   targets: z
     .array(fields({ kind, kinds, apiVersion, name, selector, order, allow: tenantAllow }))
     .min(1)

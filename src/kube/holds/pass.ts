@@ -14,6 +14,9 @@ import { liveSource, type Source } from './source.ts';
 import { Writer } from './writer.ts';
 import { now } from '../clock.ts';
 
+/** Lets another feature prepare for the writes of a batch, which wait for it. It must return soon, and never throw. */
+export type BeforeWriting = (cluster: Cluster, batch: readonly TaskProgress[], signal: AbortSignal) => Promise<void>;
+
 export interface PassOptions extends Call {
   signal: AbortSignal;
   /** Reads from the API server, and does everything in one go. Otherwise it reads the caches, and does a batch. */
@@ -23,6 +26,7 @@ export interface PassOptions extends Call {
   planAfter?: Promise<unknown>;
   /** In a dry run: which of the due writes the API server is asked about. */
   only?: (write: { namespace: string; kind: string; after: Values }) => boolean;
+  beforeWriting?: BeforeWriting;
   report?: (progress: { done: number; total: number }) => void;
 }
 
@@ -63,7 +67,10 @@ async function carryOut(clusterClaim: ClusterClaim, source: Source, options: Pas
   });
   const progress = { done: 0, total: due.length };
   options.report?.(progress);
-  const write = (batch: readonly TaskProgress[]): Promise<TaskProgress[]> => writer.write(batch, () => progress.done++);
+  const write = async (batch: readonly TaskProgress[]): Promise<TaskProgress[]> => {
+    if (!dryRun) await options.beforeWriting?.(cluster, batch, signal);
+    return writer.write(batch, () => progress.done++);
+  };
   const bytesOf = (task: TaskProgress): number => bytesInReport(task, cluster.context, claim, owner);
   const done = await (live ? write(due) : writeBatch(due, write, batchBytes(claim), bytesOf));
   await notBefore;
