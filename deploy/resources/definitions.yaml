@@ -1121,8 +1121,146 @@ spec:
                     changedBy:
                       description: Who last moved its end, or kept it.
                       type: string
+                    changedBecause:
+                      description: The new reason that came with that edit.
+                      type: string
                     approvedBy:
                       type: string
+                lastAction:
+                  description: What the worker last did, and what that did to each target.
+                  type: object
+                  required:
+                    - action
+                    - generation
+                    - targets
+                    - counts
+                  properties:
+                    action:
+                      type: string
+                      enum:
+                        - start
+                        - extend
+                        - keep
+                        - revert
+                    generation:
+                      type: integer
+                    targets:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - kind
+                          - name
+                          - outcome
+                          - before
+                          - after
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          partner:
+                            description: Its autoscaler, or the workload that it scales.
+                            type: string
+                          outcome:
+                            type: string
+                            enum:
+                              - changed
+                              - unchanged
+                              - waiting
+                              - skipped
+                              - contested
+                              - overridden
+                              - notReady
+                              - failed
+                          before:
+                            type: object
+                            properties:
+                              replicas:
+                                type: integer
+                              min:
+                                type: integer
+                              max:
+                                type: integer
+                              pausedReplicas:
+                                type: integer
+                              suspended:
+                                type: boolean
+                          after:
+                            type: object
+                            properties:
+                              replicas:
+                                type: integer
+                              min:
+                                type: integer
+                              max:
+                                type: integer
+                              pausedReplicas:
+                                type: integer
+                              suspended:
+                                type: boolean
+                          planned:
+                            description: The size that it gets when its turn comes.
+                            type: object
+                            properties:
+                              replicas:
+                                type: integer
+                              min:
+                                type: integer
+                              max:
+                                type: integer
+                              pausedReplicas:
+                                type: integer
+                              suspended:
+                                type: boolean
+                          note:
+                            type: string
+                          error:
+                            type: object
+                            required:
+                              - type
+                              - message
+                            properties:
+                              type:
+                                type: string
+                                enum:
+                                  - InvalidInput
+                                  - NotFound
+                                  - Ambiguous
+                                  - Forbidden
+                                  - LimitExceeded
+                                  - Conflict
+                                  - Unavailable
+                              message:
+                                type: string
+                    counts:
+                      type: object
+                      required:
+                        - changed
+                        - unchanged
+                        - waiting
+                        - skipped
+                        - contested
+                        - overridden
+                        - notReady
+                        - failed
+                      properties:
+                        changed:
+                          type: integer
+                        unchanged:
+                          type: integer
+                        waiting:
+                          type: integer
+                        skipped:
+                          type: integer
+                        contested:
+                          type: integer
+                        overridden:
+                          type: integer
+                        notReady:
+                          type: integer
+                        failed:
+                          type: integer
                 finished:
                   description: Once this is set, it does not run again.
                   type: object
@@ -1384,8 +1522,146 @@ spec:
                     changedBy:
                       description: Who last moved its end, or kept it.
                       type: string
+                    changedBecause:
+                      description: The new reason that came with that edit.
+                      type: string
                     approvedBy:
                       type: string
+                lastAction:
+                  description: What the worker last did, and what that did to each target.
+                  type: object
+                  required:
+                    - action
+                    - generation
+                    - targets
+                    - counts
+                  properties:
+                    action:
+                      type: string
+                      enum:
+                        - start
+                        - extend
+                        - keep
+                        - revert
+                    generation:
+                      type: integer
+                    targets:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - kind
+                          - name
+                          - outcome
+                          - before
+                          - after
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          partner:
+                            description: Its autoscaler, or the workload that it scales.
+                            type: string
+                          outcome:
+                            type: string
+                            enum:
+                              - changed
+                              - unchanged
+                              - waiting
+                              - skipped
+                              - contested
+                              - overridden
+                              - notReady
+                              - failed
+                          before:
+                            type: object
+                            properties:
+                              replicas:
+                                type: integer
+                              min:
+                                type: integer
+                              max:
+                                type: integer
+                              pausedReplicas:
+                                type: integer
+                              suspended:
+                                type: boolean
+                          after:
+                            type: object
+                            properties:
+                              replicas:
+                                type: integer
+                              min:
+                                type: integer
+                              max:
+                                type: integer
+                              pausedReplicas:
+                                type: integer
+                              suspended:
+                                type: boolean
+                          planned:
+                            description: The size that it gets when its turn comes.
+                            type: object
+                            properties:
+                              replicas:
+                                type: integer
+                              min:
+                                type: integer
+                              max:
+                                type: integer
+                              pausedReplicas:
+                                type: integer
+                              suspended:
+                                type: boolean
+                          note:
+                            type: string
+                          error:
+                            type: object
+                            required:
+                              - type
+                              - message
+                            properties:
+                              type:
+                                type: string
+                                enum:
+                                  - InvalidInput
+                                  - NotFound
+                                  - Ambiguous
+                                  - Forbidden
+                                  - LimitExceeded
+                                  - Conflict
+                                  - Unavailable
+                              message:
+                                type: string
+                    counts:
+                      type: object
+                      required:
+                        - changed
+                        - unchanged
+                        - waiting
+                        - skipped
+                        - contested
+                        - overridden
+                        - notReady
+                        - failed
+                      properties:
+                        changed:
+                          type: integer
+                        unchanged:
+                          type: integer
+                        waiting:
+                          type: integer
+                        skipped:
+                          type: integer
+                        contested:
+                          type: integer
+                        overridden:
+                          type: integer
+                        notReady:
+                          type: integer
+                        failed:
+                          type: integer
                 finished:
                   description: Once this is set, it does not run again.
                   type: object

@@ -76,6 +76,12 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./changes/keep.ts'),
   },
   {
+    name: 'approve',
+    group: 'Resizes and wakes',
+    summary: "Approve someone else's Resize",
+    load: () => import('./resources/approve.ts'),
+  },
+  {
     name: 'status',
     group: 'Inspect and repair',
     summary: 'Show the policies and holds that are running',

@@ -8,11 +8,21 @@ export interface TemporalSettings {
 
 /** From the standard `TEMPORAL_*` variables and profiles, with the `temporal` command's defaults. */
 export function temporalSettings(env: NodeJS.ProcessEnv): TemporalSettings {
+  const { namespace, connectionOptions } = configOf(env);
+  const address = connectionOptions.address ?? 'localhost:7233';
+  return { namespace: namespace ?? 'default', connection: { ...connectionOptions, address } };
+}
+
+/** Whether a variable or a profile says anything about where Temporal is. */
+export function isTemporalConfigured(env: NodeJS.ProcessEnv): boolean {
+  const { namespace, connectionOptions } = configOf(env);
+  return (namespace ?? connectionOptions.address ?? connectionOptions.apiKey) !== undefined;
+}
+
+function configOf(env: NodeJS.ProcessEnv): ClientConnectConfig {
   const set = Object.entries(env).flatMap(([name, value]) => (value ? [[name, value] as const] : []));
   try {
-    const { namespace, connectionOptions } = load(Object.fromEntries(set));
-    const address = connectionOptions.address ?? 'localhost:7233';
-    return { namespace: namespace ?? 'default', connection: { ...connectionOptions, address } };
+    return load(Object.fromEntries(set));
   } catch (error) {
     throw new KubetideError('InvalidInput', `the Temporal settings cannot be read: ${messageOf(error)}`);
   }

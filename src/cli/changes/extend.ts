@@ -3,6 +3,7 @@ import { KubetideError } from '../../domain/errors.ts';
 import { afterExtend } from './closing-lines.ts';
 import { findHoldId, withHoldArgument } from './hold.ts';
 import { report } from './report.ts';
+import { isViaKubernetes } from '../resources/via.ts';
 import { withWorker } from '../support/connect.ts';
 import { attributionFrom, durationText, instantText } from '../support/flags.ts';
 import { examples } from '../support/options.ts';
@@ -18,6 +19,7 @@ export function define(command: Command): void {
     .action(async (hold, flags) => {
       if ((flags.for ?? flags.until) === undefined)
         throw new KubetideError('InvalidInput', 'say how long to extend it, with --for or --until');
+      if (await isViaKubernetes(flags)) return (await import('../resources/messages.ts')).extend(hold, flags);
       await withWorker(async (kubetide) => {
         const extension = { for: flags.for, until: flags.until, ...attributionFrom(flags) };
         const result = await kubetide.changes.extend(await findHoldId(kubetide, hold, flags), extension);

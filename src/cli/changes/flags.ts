@@ -8,6 +8,7 @@ import {
   reasonOption,
   selectorOption,
 } from '../support/flags.ts';
+import { viaOption, type Via } from '../resources/via.ts';
 import { outputOption, type OutputFormat } from '../support/options.ts';
 import { contextOption, namespaceOption } from '../support/where.ts';
 
@@ -22,6 +23,7 @@ export type ChangeFlags = {
   wait?: string | true;
   dryRun?: true;
   yes?: true;
+  via?: Via;
   by?: string;
   reason?: string;
   output?: OutputFormat;
@@ -45,6 +47,7 @@ export function withChangeFlags(command: Command, canBePermanent: boolean): Comm
   return timed
     .option('--wait [duration]', `wait for Ready pods (default: up to ${DEFAULT_WAIT})`, durationText)
     .option('--dry-run', 'have the API server check the change, and store nothing')
+    .addOption(viaOption())
     .addOption(byOption())
     .addOption(reasonOption())
     .addOption(outputOption());

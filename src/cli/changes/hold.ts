@@ -7,6 +7,7 @@ import { WAKE_HOLD_ID } from '../../domain/holds/wake-until.ts';
 import type { TargetInfo } from '../../domain/inspect/inspection.ts';
 import { when } from '../support/time.ts';
 import { foundIn } from '../../domain/inspect/explanation.ts';
+import { viaOption, type Via } from '../resources/via.ts';
 import { byOption, reasonOption } from '../support/flags.ts';
 import { outputOption, type OutputFormat } from '../support/options.ts';
 import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../support/where.ts';
@@ -14,6 +15,7 @@ import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../sup
 type HoldFlags = {
   context?: string;
   namespace?: string;
+  via?: Via;
   by?: string;
   reason?: string;
   output?: OutputFormat;
@@ -24,6 +26,7 @@ export function withHoldArgument(command: Command): Command<[string], HoldFlags>
     .argument('<hold>', "a hold's id, or the KIND/NAME of an object that has one resize or wake")
     .addOption(contextOption())
     .addOption(namespaceOption())
+    .addOption(viaOption())
     .addOption(byOption())
     .addOption(reasonOption())
     .addOption(outputOption());

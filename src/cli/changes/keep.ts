@@ -8,6 +8,7 @@ import { plural } from '../../domain/text.ts';
 import { afterKeep } from './closing-lines.ts';
 import { findHoldId, withHoldArgument } from './hold.ts';
 import { report } from './report.ts';
+import { isViaKubernetes } from '../resources/via.ts';
 import { withWorker } from '../support/connect.ts';
 import { attributionFrom } from '../support/flags.ts';
 import { examples } from '../support/options.ts';
@@ -17,15 +18,16 @@ const MOST_SHOWN = 10;
 export function define(command: Command): void {
   withHoldArgument(command)
     .addHelpText('after', examples('kubetide keep hpa/search -n shop --reason "the new normal"'))
-    .action((hold, flags) =>
-      withWorker(async (kubetide) => {
+    .action(async (hold, flags) => {
+      if (await isViaKubernetes(flags)) return (await import('../resources/messages.ts')).keep(hold, flags);
+      await withWorker(async (kubetide) => {
         const id = await findHoldId(kubetide, hold, flags);
         if ((await kubetide.changes.status(id)).type === 'wake')
           throw new KubetideError('InvalidInput', 'A wake cannot be made permanent. Edit the policy instead.');
         const result = await kubetide.changes.keep(id, attributionFrom(flags));
         report(result, flags, [afterKeep(result), ...(await editsInGit(kubetide, result))]);
-      }),
-    );
+      });
+    });
 }
 
 /** What belongs in Git is the baseline, which other holds may still cover. */

@@ -27,8 +27,9 @@ export function define(command: Command): void {
           'name what to scale in one way: KIND/NAME, KIND with -l, or --target-of-hpa',
         );
       }
-      await startChange('scaleTarget', name ?? targetOfHpa, flags, ({ changes }, input, options) =>
-        changes.scaleTarget({ ...input, kind, name, targetOfHpa, replicas, expect, allow }, options),
-      );
+      await startChange(flags, (common) => ({
+        type: 'scaleTarget',
+        input: { ...common, kind, name, targetOfHpa, replicas, expect, allow },
+      }));
     });
 }

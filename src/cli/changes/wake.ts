@@ -11,9 +11,5 @@ export function define(command: Command): void {
       'after',
       examples('kubetide wake -n shop --for 2h', 'kubetide wake deploy/checkout -n shop --for 30m --wait'),
     )
-    .action((target, flags) =>
-      startChange('wake', target?.name, flags, ({ changes }, input, options) =>
-        changes.wake({ ...input, ...target }, options),
-      ),
-    );
+    .action((target, flags) => startChange(flags, (common) => ({ type: 'wake', input: { ...common, ...target } })));
 }

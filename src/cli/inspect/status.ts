@@ -5,6 +5,7 @@ import { isFailure, KubetideError, toFailure } from '../../domain/errors.ts';
 import type { PolicyRequest } from '../../domain/policies/inspection.ts';
 import { policyId, type PolicyStatus } from '../../domain/policies/state.ts';
 import { placedTargets } from '../../domain/policies/status.ts';
+import { isViaKubernetes, viaOption } from '../resources/via.ts';
 import { withWorker } from '../support/connect.ts';
 import { EXIT } from '../support/exit.ts';
 import { policyName } from '../support/flags.ts';
@@ -16,10 +17,17 @@ import { selectionOf } from './selection.ts';
 export function define(command: Command): void {
   command
     .argument('[policy]', 'show this policy with each of its targets', policyName)
+    .addOption(viaOption())
+    .option('--context <name>', 'through Kubernetes: a context, or globs with commas (default: the current one)')
+    .option('-n, --namespace <name>', 'through Kubernetes: the namespace (default: all that you may list)')
     .addOption(outputOption())
     .addHelpText('after', examples('kubetide status', 'kubetide status shop'))
-    .action((name, { output }) =>
-      withWorker(async (kubetide) => {
+    .action(async (name, flags) => {
+      if (await isViaKubernetes(flags)) return (await import('../resources/status.ts')).status(name, flags);
+      const { output, context, namespace } = flags;
+      if ((context ?? namespace) !== undefined)
+        throw new KubetideError('InvalidInput', '--context and -n need --via kubernetes');
+      await withWorker(async (kubetide) => {
         if (name !== undefined) {
           const views = await viewsOf(kubetide, [{ ...(await kubetide.policies.status(name)), name }], 'targets');
           return print(views[0], output, () => views.flatMap(policyLines));
@@ -27,8 +35,8 @@ export function define(command: Command): void {
         const overview = await overviewOf(kubetide, output === undefined ? 'totals' : 'targets');
         print(overview, output, () => overviewLines(overview));
         if (overview.failing.length > 0) process.exitCode = EXIT.partlyDone;
-      }),
-    );
+      });
+    });
 }
 
 async function viewsOf(

@@ -57,6 +57,12 @@ export interface WakeInput extends InNamespace, ChangeOptions {
   selector?: string;
 }
 
+/** A resize or a wake, with the workflow that runs it. */
+export type ChangeRequest =
+  | { type: 'resizeHpa'; input: ResizeHpaInput }
+  | { type: 'scaleTarget'; input: ScaleTargetInput }
+  | { type: 'wake'; input: WakeInput };
+
 export interface ChangeTarget {
   kind?: string;
   apiVersion?: string;

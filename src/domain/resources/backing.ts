@@ -76,7 +76,7 @@ function changeBacking(resource: ChangeResource, claim: Claim, facts: BackingFac
 
   // The resource names nobody for an early end, so whoever sent that chose the name.
   const isEarlyEnd = claim.mode === 'release' && !(facts.now >= Date.parse(accepted.until ?? ''));
-  const name = claim.mode === 'keep' ? (accepted.changedBy ?? accepted.requestedBy) : accepted.requestedBy;
+  const name = claim.mode === 'keep' ? accepted.changedBy : accepted.requestedBy;
   const isVerified = facts.isVerified && !isEarlyEnd && name !== undefined && claim.by === name;
   return { verified: isVerified || undefined, approvedBy: facts.isVerified ? accepted.approvedBy : undefined };
 }

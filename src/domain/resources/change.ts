@@ -77,10 +77,13 @@ export function acceptChange(resource: ChangeResource, spec: ChangeSpec, facts: 
   const until = endOfChange(spec, since, limits, now);
   const keep = spec.keep === true && until !== undefined ? true : earlier?.keep;
 
-  const accepted: AcceptedChange =
-    earlier === undefined
-      ? { revision: generation, ask, since: toIso(since), until, keep, requestedBy, reason, approvedBy }
-      : { ...earlier, until, keep, changedBy: requestedBy, approvedBy: approvedBy ?? earlier.approvedBy };
+  const first = earlier ?? { revision: generation, ask, since: toIso(since), requestedBy, reason };
+  // An edit without a name is nobody's: it must not pass for the first requester's.
+  const edit = (earlier ?? keep) && {
+    changedBy: requestedBy,
+    changedBecause: reason === first.reason ? undefined : reason,
+  };
+  const accepted: AcceptedChange = { ...first, until, keep, ...edit, approvedBy: approvedBy ?? earlier?.approvedBy };
   if (earlier !== undefined && earlier.until === until && earlier.keep === keep) return { accepted: earlier };
 
   const widens = earlier === undefined || keep !== earlier.keep || (until ?? '') > (earlier.until ?? '');

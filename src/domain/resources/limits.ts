@@ -4,4 +4,6 @@ export const RESOURCE_LIMITS = {
   changesPerNamespace: 50,
   /** Admission asks the authorizer twice for each, and may ask 28 times in all. */
   targetsPerChange: 10,
+  /** Those that a Resize's or a Wake's status lists. The rest are counted. */
+  targetsInStatus: 100,
 } as const;

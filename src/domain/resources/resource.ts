@@ -27,7 +27,9 @@ interface ResourceFields extends ResourceRef {
   paused?: string;
   /** Another controller's finalizer keeps it for a while. kubetide has none. */
   isDeleted: boolean;
-  /** The API server made its name up and nobody applies it, so it will not come back once it is deleted. */
+  /** kubectl, Argo CD, Flux or Helm applies it from a file. */
+  isApplied: boolean;
+  /** It has a `generateName` and nobody applies it, so it will not come back once it is deleted. */
   isOneOff: boolean;
 }
 
@@ -88,6 +90,7 @@ export function parseResource(object: unknown): OwnResource {
     spec,
     paused: annotations[PAUSED_ANNOTATION],
     isDeleted: metadata.deletionTimestamp !== undefined,
+    isApplied,
     isOneOff: metadata.generateName !== undefined && !isApplied,
   };
   return kind === 'Resize' || kind === 'Wake'

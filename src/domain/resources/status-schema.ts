@@ -1,5 +1,6 @@
 // What the worker writes to a resource. The status is also its memory, which outlasts Temporal.
 import * as z from 'zod';
+import { FAILURE_TYPES } from '../errors.ts';
 import { policySchema } from '../policies/schema.ts';
 
 const time = z.iso.datetime();
@@ -57,6 +58,7 @@ const acceptedChangeSchema = z.object({
   requestedBy: text,
   reason: text,
   changedBy: text.describe('Who last moved its end, or kept it.'),
+  changedBecause: text.describe('The new reason that came with that edit.'),
   approvedBy: text,
 });
 
@@ -71,6 +73,42 @@ const finishedSchema = z.object({
 
 export type Finished = z.output<typeof finishedSchema>;
 
+const count = z.int();
+const sizesSchema = z
+  .object({ replicas: count, min: count, max: count, pausedReplicas: count, suspended: z.boolean() })
+  .partial();
+const countsSchema = z.object({
+  changed: count,
+  unchanged: count,
+  waiting: count,
+  skipped: count,
+  contested: count,
+  overridden: count,
+  notReady: count,
+  failed: count,
+});
+
+const lastActionSchema = z.object({
+  action: z.enum(['start', 'extend', 'keep', 'revert']),
+  generation: z.int(),
+  targets: z.array(
+    z.object({
+      kind: z.string(),
+      name: z.string(),
+      partner: text.describe('Its autoscaler, or the workload that it scales.'),
+      outcome: countsSchema.keyof(),
+      before: sizesSchema,
+      after: sizesSchema,
+      planned: sizesSchema.optional().describe('The size that it gets when its turn comes.'),
+      note: text,
+      error: z.object({ type: z.enum(FAILURE_TYPES), message: z.string() }).optional(),
+    }),
+  ),
+  counts: countsSchema,
+});
+
+export type LastAction = z.output<typeof lastActionSchema>;
+
 export const changeStatusSchema = z
   .object({
     ...common,
@@ -80,6 +118,7 @@ export const changeStatusSchema = z
       .optional()
       .describe('Set while this generation needs an approval.'),
     accepted: acceptedChangeSchema.optional().describe('The last good request, which is the one that runs.'),
+    lastAction: lastActionSchema.optional().describe('What the worker last did, and what that did to each target.'),
     finished: finishedSchema.optional().describe('Once this is set, it does not run again.'),
   })
   .describe('Written by the worker.');

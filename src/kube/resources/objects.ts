@@ -32,6 +32,11 @@ export function addressOf({ kind, namespace, name }: ResourceRef): Address & { n
   return { resource: VIEWS[kind].resource, namespace, name };
 }
 
+/** No namespace: all of them. */
+export function collectionOf(kind: ResourceKind, namespace: string | undefined): Address {
+  return { resource: VIEWS[kind].resource, namespace: kind === 'ScalingPolicy' ? undefined : namespace };
+}
+
 /** Every resource of a kind, or undefined if the cluster lacks its definition. Throws if either is not known. */
 export async function listResources(observer: Observer, kind: ResourceKind): Promise<OwnResource[] | undefined> {
   const view = VIEWS[kind];

@@ -1,6 +1,8 @@
+import type { ChangeResult } from '../../domain/changes/change.ts';
 import { parseDuration } from '../../domain/duration.ts';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
 import { needsApprovalIn } from '../../domain/limits.ts';
+import { lastActionOf } from '../../domain/resources/answer.ts';
 import {
   acceptChange,
   askedBy,
@@ -18,7 +20,7 @@ import {
 import { changeWorkflowId, describeResource, PAUSED_ANNOTATION } from '../../domain/resources/names.ts';
 import { quotaRefusal } from '../../domain/resources/quota.ts';
 import type { ChangeResource } from '../../domain/resources/resource.ts';
-import type { AcceptedChange, Finished } from '../../domain/resources/status-schema.ts';
+import type { AcceptedChange, Finished, LastAction } from '../../domain/resources/status-schema.ts';
 import { changeProgress, PROGRESSING, progressOfFailure, type TargetCount } from '../../domain/resources/status.ts';
 import { markdownText, truncate } from '../../domain/text.ts';
 import { now } from '../../kube/clock.ts';
@@ -41,16 +43,18 @@ export async function reconcileChange(
   if (record.finished !== undefined && refusal === undefined) return afterwards(seen, record, round);
   const { accepted, approval, finished } = record;
   const workflowId = accepted && changeWorkflowId(seen, accepted.revision, cluster.context);
-  const fields = { workflowId, verified: isVerified, accepted, approval, finished };
+  const fields = { workflowId, verified: isVerified, accepted, approval, finished, lastAction: seen.status.lastAction };
 
   // Passes read what is accepted from the status, so that comes first.
   const resource = accepted === seen.status.accepted ? seen : await report(round, seen, fields);
-  const run = accepted && !finished ? await drive(resource, accepted, round, last).catch(caught) : undefined;
+  const onAction = (action: LastAction): unknown => (fields.lastAction = action);
+  const run = accepted && !finished ? await drive(resource, accepted, round, last, onAction).catch(caught) : undefined;
   if (run instanceof KubetideError) {
     await report(round, resource, fields, progressOfFailure(refusal ?? run));
     return { isProgressing: false, recheckAt: 0, error: run };
   }
-  if (run !== undefined && 'how' in run) return afterwards(resource, { accepted, finished: run }, round);
+  if (run !== undefined && 'how' in run)
+    return afterwards(resource, { accepted, finished: run }, round, fields.lastAction);
 
   const running = run?.state === 'running' ? run.status : undefined;
   const targets = run && accepted && (await targetsOf(resource, accepted.ask, round).catch(unlessExpected));
@@ -72,6 +76,7 @@ async function afterwards(
   resource: ChangeResource,
   { accepted, finished }: ChangeRecord,
   round: Round,
+  lastAction: LastAction | undefined = resource.status.lastAction,
 ): Promise<RoundResult> {
   const { cluster, settings, isVerified, signal } = round;
   // A lasting size has pods to wait for. What becomes of them after that is not this resource's concern.
@@ -89,6 +94,7 @@ async function afterwards(
     verified: isVerified,
     accepted,
     finished,
+    lastAction,
     ...(targets && { targets: targets.selected }),
   };
   const progress = changeProgress(resource, { accepted, finished }, undefined, { now: now(), isVerified });
@@ -129,6 +135,7 @@ async function drive(
   accepted: AcceptedChange,
   round: Round,
   last: LastAnswer<ChangeRun>,
+  onAction: (action: LastAction) => unknown,
 ): Promise<ChangeRun | Finished> {
   const { client, cluster, settings } = round;
   const id = changeWorkflowId(resource, accepted.revision, cluster.context);
@@ -140,7 +147,8 @@ async function drive(
     if (action === undefined || sent.has(action)) return run;
     sent.add(action);
     last.forget();
-    await send(action, id, resource, accepted, round);
+    const result = await send(action, id, resource, accepted, round);
+    if (result !== undefined) onAction(lastActionOf(action, resource, result));
   }
 }
 
@@ -150,9 +158,9 @@ async function send(
   resource: ChangeResource,
   accepted: AcceptedChange,
   { client: { changes }, cluster }: Round,
-): Promise<unknown> {
+): Promise<ChangeResult | undefined> {
   const { kind, paused } = resource;
-  const who = { by: accepted.changedBy ?? accepted.requestedBy, reason: `its ${kind} was edited` };
+  const who = { by: accepted.changedBy, reason: accepted.changedBecause ?? `its ${kind} was edited` };
   switch (action) {
     case 'extend':
       return changes.extend(id, { until: accepted.until, ...who });
@@ -165,9 +173,11 @@ async function send(
     case 'start': {
       const { type, input } = workflowOf(resource, accepted, cluster.context);
       // Any other failure is the workflow's result, and is read as such.
-      return changes.startAs(id, type, input, markdownText(describeResource(resource))).catch((error: unknown) => {
-        if (!(error instanceof KubetideError) || isFailure(error, 'Unavailable')) throw error;
-      });
+      return changes
+        .startAs(id, type, input, markdownText(describeResource(resource)))
+        .catch((error: unknown): undefined => {
+          if (!(error instanceof KubetideError) || isFailure(error, 'Unavailable')) throw error;
+        });
     }
   }
 }

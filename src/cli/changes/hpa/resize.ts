@@ -25,8 +25,9 @@ export function defineResize(command: Command): void {
       if ((name === undefined) === (flags.selector === undefined))
         throw new KubetideError('InvalidInput', 'give either a name or -l');
       const expect = (currentMin ?? currentMax) === undefined ? undefined : { min: currentMin, max: currentMax };
-      await startChange('resizeHpa', name, flags, ({ changes }, input, options) =>
-        changes.resizeHpa({ ...input, name, min, max, expect, allow }, options),
-      );
+      await startChange(flags, (common) => ({
+        type: 'resizeHpa',
+        input: { ...common, name, min, max, expect, allow },
+      }));
     });
 }
