@@ -26,7 +26,7 @@ export async function restore(
   dryRun?: boolean,
 ): Promise<Restored> {
   const { groups, problems } = await findHeld(cluster, liveSource(cluster, {}), rule);
-  const owners = dryRun ? [] : await stopOwners(groups, who);
+  const owners = dryRun ? [] : await stopOwners(cluster, groups, who);
   // What the owners have let go of meanwhile fails its guard, is read again, and needs nothing more.
   const results = await editGroups(cluster, groups, EVERY_HOLD, who, { dryRun });
   return { targets: countedFrom(groups, results), problems, owners };

@@ -4,6 +4,8 @@ import type { Attribution } from '../../domain/attribution.ts';
 import { isFailure, messageOf } from '../../domain/errors.ts';
 import { ledgersOf, type Group } from '../../domain/holds/group.ts';
 import type { Owner } from '../../domain/holds/hold.ts';
+import type { Cluster } from '../../kube/client/cluster.ts';
+import { stopResourceOf } from '../resources/stop.ts';
 import { withWorker } from '../support/connect.ts';
 import { warn } from '../support/output.ts';
 import { pauseUpdate, policyStatusQuery } from '../../workflows/policies/messages.ts';
@@ -16,8 +18,14 @@ interface Holder extends Owner {
 const OWNERS_TIME = 20_000;
 
 /** Pauses the policies and reverts the changes that hold these groups, so that they do not hold them again. It never fails. */
-export async function stopOwners(groups: readonly Group[], who: Attribution): Promise<string[]> {
+export async function stopOwners(cluster: Cluster, groups: readonly Group[], who: Attribution): Promise<string[]> {
   const owners = ownersOf(groups);
+  const stopped = await Promise.all(owners.map(({ workflow }) => stopResourceOf(cluster, workflow, who)));
+  const others = owners.filter((_, index) => stopped[index] === undefined);
+  return [...stopped.flatMap((line) => line ?? []), ...(await stopInTemporal(others, who))];
+}
+
+async function stopInTemporal(owners: readonly Holder[], who: Attribution): Promise<string[]> {
   const done: string[] = [];
   const stop = async (kubetide: Kubetide, { workflow: id, isChange }: Holder): Promise<void> => {
     try {

@@ -1,4 +1,5 @@
 import type { Command } from '@commander-js/extra-typings';
+import { blameNamesake, refuseResourcePolicy } from '../resources/policies.ts';
 import { withClient, withWorker } from '../support/connect.ts';
 import { attributionFrom, byOption, policyName, reasonOption } from '../support/flags.ts';
 import { examples, outputOption } from '../support/options.ts';
@@ -27,8 +28,11 @@ export function define(command: Command): void {
           `policy/${name} terminated. The sweeper puts each size back when its hold ends; "kubetide restore" does so now.`,
         ]);
       }
-      const status = await withWorker(({ policies }) =>
-        withProgress(policies.delete(name, who), () => policies.status(name).then(describeProgress)),
+      refuseResourcePolicy('delete', name);
+      const status = await withWorker((kubetide) =>
+        withProgress(kubetide.policies.delete(name, who), () =>
+          kubetide.policies.status(name).then(describeProgress),
+        ).catch((error: unknown) => blameNamesake(kubetide, 'delete', name, error)),
       );
       const lines = outcomeLines(status, 'deleted');
       print(status, flags.output, () => lines);

@@ -4,6 +4,7 @@ import { checkCalendar } from '../../domain/calendar/check.ts';
 import { findZone, formatInstant, parseInstant } from '../../domain/calendar/zone.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { parsePolicy, type Policy } from '../../domain/policies/schema.ts';
+import { RESOURCE_KINDS } from '../../domain/resources/names.ts';
 import { didYouMean } from '../../domain/suggest.ts';
 import type { FieldPath, Problem } from '../../domain/validate.ts';
 import { describeAt, readDocuments, refusal, type SourceDocument } from '../files/documents.ts';
@@ -22,6 +23,7 @@ export interface LoadedPolicy {
 const KIND = 'ScalingPolicy';
 
 const namesCalendar = z.object({ except: z.looseObject({ calendar: z.unknown().nonoptional() }) });
+const namesConfigMap = z.object({ except: z.object({ configMap: z.unknown().nonoptional() }) });
 const outline = z.object({ spec: z.looseObject({ windows: z.array(z.unknown()).catch([]) }) });
 
 /** At least one policy unless the flags allow none, or `InvalidInput`. Recurring holidays are expanded around `now`. */
@@ -76,9 +78,22 @@ async function loadPolicy(document: SourceDocument, now: number, holidaysAround:
 function checkKind(document: SourceDocument): void {
   const { kind, value } = document;
   if (typeof value !== 'object') throw refusal(document, [{ path: [], message: `is plain text, not a ${KIND}` }]);
+  const isResource = RESOURCE_KINDS.some((one) => one === kind && one !== KIND);
+  const path = isResource ? ['kind'] : resourceFieldIn(value);
+  if (path !== undefined)
+    throw refusal(document, [{ path, message: `is for a Kubernetes resource: kubectl apply -f ${document.file}` }]);
   if (kind === undefined || kind === KIND) return;
   const message = `${JSON.stringify(kind)} is not ${KIND}.${didYouMean(kind, [KIND])}`;
   throw refusal(document, [{ path: ['kind'], message }]);
+}
+
+/** A field that only a resource can have. */
+function resourceFieldIn(value: unknown): FieldPath | undefined {
+  const spec = outline.safeParse(value).data?.spec;
+  const field = ['suspend', 'enforce'].find((name) => spec?.[name] !== undefined);
+  if (field !== undefined) return ['spec', field];
+  const index = [spec, ...(spec?.windows ?? [])].findIndex((owner) => namesConfigMap.safeParse(owner).success);
+  return index < 0 ? undefined : ['spec', ...(index === 0 ? [] : ['windows', index - 1]), 'except', 'configMap'];
 }
 
 function zoneOf(document: SourceDocument, { spec }: Policy): string {

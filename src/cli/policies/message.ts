@@ -1,4 +1,5 @@
 import type { Command } from '@commander-js/extra-typings';
+import { blameNamesake, checkResumable, refuseResourcePolicy } from '../resources/policies.ts';
 import { withWorker } from '../support/connect.ts';
 import { attributionFrom, byOption, policyName, reasonOption } from '../support/flags.ts';
 import { outputOption } from '../support/options.ts';
@@ -12,9 +13,12 @@ export function defineMessage(command: Command, message: 'pause' | 'resume'): vo
     .addOption(reasonOption())
     .addOption(outputOption())
     .action(async (name, flags) => {
-      const status = await withWorker(async (kubetide) =>
-        settled(kubetide, await kubetide.policies[message](name, attributionFrom(flags))),
-      );
+      if (message === 'pause') refuseResourcePolicy(message, name);
+      const status = await withWorker(async (kubetide) => {
+        if (message === 'resume') await checkResumable(kubetide, name);
+        const sent = kubetide.policies[message](name, attributionFrom(flags));
+        return settled(kubetide, await sent.catch((error: unknown) => blameNamesake(kubetide, message, name, error)));
+      });
       const lines = outcomeLines(status, `${message}d`);
       if (message === 'pause' && status.open.length > 0)
         lines.push('  Its holds stay until their windows close. "kubetide restore" ends them now.');

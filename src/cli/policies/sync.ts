@@ -6,8 +6,10 @@ import { KubetideError, unlessNotFound } from '../../domain/errors.ts';
 import type { FleetInspection } from '../../domain/inspect/inspection.ts';
 import type { DryRunResult, PolicyRequest } from '../../domain/policies/inspection.ts';
 import { inSet, refuseTakeOver, setOf } from '../../domain/policies/sets.ts';
-import type { PolicyStatus } from '../../domain/policies/state.ts';
+import { policyId, type PolicyStatus } from '../../domain/policies/state.ts';
 import { countContested } from '../../domain/policies/status.ts';
+import { resourceOfWorkflow } from '../../domain/resources/names.ts';
+import { warnOfNamesakes } from '../resources/policies.ts';
 import { warn } from '../support/output.ts';
 import type { LoadedPolicy } from './files.ts';
 import type { SetFlags } from './set-flags.ts';
@@ -50,8 +52,14 @@ export async function planSync<File extends LoadedPolicy>(
     return { ...file, ...compare({ ...file, policy: inSet(file.policy, flags.set) }, running, flags) };
   });
 
+  await warnOfNamesakes(
+    kubetide,
+    compared.flatMap(({ action, policy }) => (action === 'create' ? policy.metadata.name : [])),
+  );
+
   const names = new Set(files.map(({ policy }) => policy.metadata.name));
-  const others = flags.prune ? listed.filter(({ name }) => !names.has(name)) : [];
+  const isPrunable = (name: string): boolean => !names.has(name) && resourceOfWorkflow(policyId(name)) === undefined;
+  const others = flags.prune ? listed.filter(({ name }) => isPrunable(name)) : [];
   const pruned = others.flatMap(({ name, status, error }) => {
     if (error) throw new KubetideError(error.type, `cannot tell whether to prune policy/${name}: ${error.message}`);
     return setOf(status.policy) === flags.set ? name : [];

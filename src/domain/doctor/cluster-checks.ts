@@ -19,6 +19,8 @@ export interface Examination {
   problems: Failure[];
   /** What is wrong around agents. A worker of the first release leaves it out. */
   agents?: Check[];
+  /** The same for kubetide's own resources, and whether their names are verified. */
+  resources?: Check[];
 }
 
 type Examiner = 'the worker' | 'this machine';
@@ -32,6 +34,7 @@ export function clusterChecks(found: Examination, examiner: Examiner): Check[] {
     ...permissionChecks(found.missing, examiner),
     ...(found.skew === undefined ? [] : [clockCheck('the API server', examiner, found.skew)]),
     ...holdChecks(found),
+    ...(found.resources ?? []),
     ...(found.agents ?? []),
   ];
 }

@@ -152,6 +152,10 @@ export function pauseReason({ spec, paused }: PolicyResource): string | undefine
   return spec['suspend'] === true ? `${PAUSED_BY_RESOURCE}suspend: true` : undefined;
 }
 
+export function isPausedByResource({ reason = '' }: { reason?: string }): boolean {
+  return reason.startsWith(PAUSED_BY_RESOURCE);
+}
+
 export type PolicyAction = 'apply' | 'pause' | 'resume';
 
 /** The next message that brings the workflow in line. `running` is its status, if it runs. */
@@ -167,7 +171,7 @@ export function nextPolicyAction(
   if (pause !== undefined && running.paused === undefined) return 'pause';
   if (policy !== undefined && !isSamePolicy(policy, running.policy)) return 'apply';
   if (pause !== undefined || running.paused === undefined) return undefined;
-  return onlyResources || running.paused.reason?.startsWith(PAUSED_BY_RESOURCE) ? 'resume' : undefined;
+  return onlyResources || isPausedByResource(running.paused) ? 'resume' : undefined;
 }
 
 /** Of two parsed policies, whose keys are in the schema's order. */

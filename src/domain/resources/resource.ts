@@ -109,6 +109,12 @@ export function workflowIdOf(resource: OwnResource, context: string): string | u
   return accepted && changeWorkflowId(resource, accepted.revision, context);
 }
 
+/** The id under which it may have holds. A change that has finished has none, except what it could not keep. */
+export function holderOf(resource: OwnResource, context: string): string | undefined {
+  const how = isChange(resource) ? resource.status.finished?.how : undefined;
+  return how === undefined || how === 'Kept' ? workflowIdOf(resource, context) : undefined;
+}
+
 /** Two contexts may lead to one cluster. The first to write a resource's status keeps it, unless the other is the hub. */
 export function isFollowedFrom(context: string, resource: OwnResource, { clusters }: Directory, hub?: string): boolean {
   const first = resourceOfWorkflow(resource.status.workflowId ?? '')?.context ?? context;

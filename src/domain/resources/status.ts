@@ -108,7 +108,13 @@ function approvalProgress(
       reason: 'Lapsed',
       message: 'Nobody approved the edit in time, so the earlier request stands.',
     };
-  let how = `kubectl patch ${kubectlArguments(resource)} --type merge -p '{"spec":{"approvedBy":"NAME"}}'`;
+  // The test keeps an edit that comes after the approver has looked from being approved.
+  const patch = [
+    { op: 'test', path: '/metadata/generation', value: resource.generation },
+    { op: 'add', path: '/spec/approvedBy', value: 'NAME' },
+  ];
+  const kubectl = `kubectl patch ${kubectlArguments(resource)} --type json -p '${JSON.stringify(patch)}'`;
+  let how = `kubetide approve ${resource.name} -n ${resource.namespace}, or ${kubectl}`;
   if (resource.spec['requestedBy'] === undefined) how = 'it cannot be approved until it has requestedBy';
   if (!facts.isVerified) how = 'no approval counts, since the admission policy is missing, or newer than this Resize';
   const message = `It waits for a second person until ${shortTime(lapsesAt)}: ${how}`;

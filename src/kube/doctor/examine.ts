@@ -14,6 +14,7 @@ import { parseJson, Unreachable } from '../client/errors.ts';
 import { findHeld, type Held } from '../holds/held.ts';
 import { liveSource } from '../holds/source.ts';
 import { qualifiedName, type Resource } from '../client/resource.ts';
+import { checkResources } from '../resources/checks.ts';
 import { checkAgents, extraNeeds } from '../agents/checks.ts';
 
 const ACCESS_REVIEWS: Resource = {
@@ -28,9 +29,10 @@ const MOST_NAMED = 5;
 /** Looks a cluster over for `kubetide doctor`, and stores nothing. `running` are the ids of the running workflows. */
 export async function examine(cluster: Cluster, running: readonly string[], call: Call): Promise<Examination> {
   const server = await readVersion(cluster, call);
-  const [missing, agents, { groups, problems }] = await Promise.all([
+  const [missing, agents, resources, { groups, problems }] = await Promise.all([
     missingRights(cluster, running, call),
     checkAgents(cluster, namespacesWithAgents(cluster.context, running), call),
+    checkResources(cluster, call),
     findHeld(cluster, liveSource(cluster, call), { kinds: 'all' }).catch((error: unknown): Held => ({
       groups: [],
       problems: [toFailure(error)],
@@ -46,6 +48,7 @@ export async function examine(cluster: Cluster, running: readonly string[], call
     ...server,
     missing,
     agents,
+    resources,
     census: countHolds(groups, now),
     overdue,
     problems: problems.slice(0, MOST_NAMED),

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { SECOND } from '../../domain/duration.ts';
 import { isFailure } from '../../domain/errors.ts';
 import { ADMISSION_POLICY } from '../../domain/resources/names.ts';
+import type { Admission } from '../../domain/resources/verified.ts';
 import { schemaOf } from '../../domain/wire.ts';
 import type { Call } from '../client/api.ts';
 import type { View } from '../client/cache.ts';
@@ -60,23 +61,28 @@ const VIEWS = [
   viewOf('ValidatingAdmissionPolicyBinding', 'validatingadmissionpolicybindings', bindingSchema),
 ];
 
+export async function readAdmission(cluster: Cluster, call: Call): Promise<Admission> {
+  const admission = await admissionOf(async ({ resource, project }) =>
+    project(await cluster.api.get({ resource, name: ADMISSION_POLICY }, call)),
+  );
+  if (admission.flaw !== 'missing') return admission;
+  const isServed = (await cluster.discovery.all()).some(({ plural }) => plural === 'validatingadmissionpolicies');
+  return isServed ? admission : { flaw: 'unserved' };
+}
+
 /** The instant from which new resources have verified names. None while the admission policy is not in force. */
-export function readVerifiedSince({ api }: Cluster, call: Call): Promise<number | undefined> {
-  return sinceOf(async ({ resource, project }) => project(await api.get({ resource, name: ADMISSION_POLICY }, call)));
+export async function watchVerifiedSince(observer: Observer): Promise<number | undefined> {
+  return (await admissionOf((view) => observer.get(view, undefined, ADMISSION_POLICY))).since;
 }
 
-/** The same from a watch. */
-export function watchVerifiedSince(observer: Observer): Promise<number | undefined> {
-  return sinceOf((view) => observer.get(view, undefined, ADMISSION_POLICY));
-}
-
-async function sinceOf(read: (view: View<number>) => Promise<number | undefined>): Promise<number | undefined> {
+async function admissionOf(read: (view: View<number>) => Promise<number | undefined>): Promise<Admission> {
   try {
-    const since = Math.max(...(await Promise.all(VIEWS.map(read))).map((one) => one ?? Infinity));
-    return since === Infinity ? undefined : since;
+    const times = (await Promise.all(VIEWS.map(read))).flatMap((time) => time ?? []);
+    if (times.length < VIEWS.length) return { flaw: 'missing' };
+    return times.includes(Infinity) ? { flaw: 'weakened' } : { since: Math.max(...times) };
   } catch (error) {
-    // Before Kubernetes 1.30 there is no such kind.
-    if (isFailure(error, 'NotFound') || isFailure(error, 'Forbidden')) return undefined;
+    if (isFailure(error, 'NotFound')) return { flaw: 'missing' };
+    if (isFailure(error, 'Forbidden')) return { flaw: 'unreadable' };
     throw error;
   }
 }

@@ -9,7 +9,7 @@ import { isVerified } from '../../domain/resources/verified.ts';
 import type { Settings } from '../../domain/settings.ts';
 import type { Clusters } from '../client/clusters.ts';
 import { now } from '../clock.ts';
-import { readVerifiedSince } from './admission.ts';
+import { readAdmission } from './admission.ts';
 import { readResource } from './objects.ts';
 import { tenantOf } from './tenants.ts';
 
@@ -36,7 +36,7 @@ async function readBacker(
   const call = { signal, priority: 'urgent' as const };
   const resource = await readResource(cluster, ref, call);
   if (resource === undefined || !isChange(resource)) return { resource, isVerified: false };
-  return { resource, isVerified: isVerified(resource, await readVerifiedSince(cluster, call)) };
+  return { resource, isVerified: isVerified(resource, (await readAdmission(cluster, call)).since) };
 }
 
 /** What a claim's owner may do in one cluster: from the worker's settings, the owner's id and the resource that it names. */

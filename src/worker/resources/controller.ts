@@ -8,7 +8,7 @@ import { isFailure, messageOf } from '../../domain/errors.ts';
 import { describeResource, RESOURCE_KINDS, resourceOfWorkflow } from '../../domain/resources/names.ts';
 import type { ResourceKind, ResourceRef } from '../../domain/resources/names.ts';
 import { overQuota } from '../../domain/resources/quota.ts';
-import type { OwnResource } from '../../domain/resources/resource.ts';
+import { holderOf, type OwnResource } from '../../domain/resources/resource.ts';
 import { isVerified } from '../../domain/resources/verified.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
 import type { Observer } from '../../kube/client/observer.ts';
@@ -47,7 +47,9 @@ class Controller {
   #known = new Set<ResourceKind>();
   #hasDefinitions = false;
   #hasLoggedRights = false;
-  /** A resource may have gone since the last search for holds that nothing speaks for. */
+  /** The ids under which the resources may have holds. */
+  #holders = new Set<string>();
+  /** One of those has gone since the last search for holds that nothing speaks for. */
   #mayHaveOrphans = true;
 
   constructor(scene: Scene) {
@@ -105,6 +107,10 @@ class Controller {
     for (const follower of this.#followers.values())
       if (!seen.has(follower) && lists.has(follower.ref.kind)) follower.see(undefined);
     this.#known = new Set(lists.keys());
+
+    const holders = new Set(resources.flatMap((resource) => holderOf(resource, this.#scene.cluster.context) ?? []));
+    this.#mayHaveOrphans ||= [...this.#holders].some((id) => !holders.has(id));
+    this.#holders = holders;
   }
 
   async #list(): Promise<void> {
@@ -121,10 +127,12 @@ class Controller {
 
     if (!this.#mayHaveOrphans || !this.#hasDefinitions) return;
     this.#mayHaveOrphans = false;
-    await releaseOrphans(this.#scene, new Set(running.map(({ id }) => id))).catch((error: unknown) => {
-      this.#mayHaveOrphans = true;
-      throw error;
-    });
+    let isDone = false;
+    try {
+      isDone = await releaseOrphans(this.#scene, this.#holders);
+    } finally {
+      this.#mayHaveOrphans ||= !isDone;
+    }
   }
 
   #followerOf({ kind, namespace, name }: ResourceRef): Follower {

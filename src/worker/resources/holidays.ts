@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { parseHolidays } from '../../adapters/icalendar/holidays.ts';
 import { decodeText } from '../../adapters/text/decode.ts';
@@ -12,6 +13,12 @@ import type { Round } from './round.ts';
 /** The worker does nothing else while it expands a calendar. */
 const TIME_LIMIT = SECOND;
 
+/** A namespace's calendars get this share of the worker's time at most, however often they are edited. */
+const SHARE = 0.05;
+
+/** When each namespace may next have a calendar expanded. */
+const turns = new LRUCache<string, number>({ max: 1000 });
+
 /** Each version of a ConfigMap is read once, however many policies name it: its dates, or what is wrong with it. */
 const readings = new LRUCache<string, string[] | string>({ max: 1000 });
 
@@ -25,10 +32,23 @@ export async function readHolidays(round: Round, source: HolidaySource, zone: st
   if (version === undefined) throw refusal('NotFound', 'does not exist');
 
   const id = JSON.stringify([cluster.context, namespace, name, key, version, zone, new Date().getUTCFullYear()]);
-  const reading = readings.get(id) ?? datesOf(await readConfigMap(cluster, source, { signal }), key, zone);
-  readings.set(id, reading);
+  let reading = readings.get(id);
+  if (reading === undefined) {
+    const data = await readConfigMap(cluster, source, { signal });
+    reading = await inTurn(namespace, () => readings.get(id) ?? datesOf(data, key, zone), signal);
+    readings.set(id, reading);
+  }
   if (typeof reading === 'string') throw refusal('InvalidInput', reading);
   return reading;
+}
+
+async function inTurn<T>(namespace: string, work: () => T, signal: AbortSignal): Promise<T> {
+  const wait = (): number => (turns.get(namespace) ?? 0) - performance.now();
+  while (wait() > 0) await delay(wait(), undefined, { signal });
+  const started = performance.now();
+  const result = work();
+  turns.set(namespace, started + (performance.now() - started) / SHARE);
+  return result;
 }
 
 function datesOf(data: ReadonlyMap<string, Buffer>, only: string | undefined, zone: string): string[] | string {

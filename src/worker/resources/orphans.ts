@@ -2,17 +2,17 @@ import { installOf } from '../../activities/support/dependencies.ts';
 import { ledgersOf, type Group } from '../../domain/holds/group.ts';
 import { isOwnedBy } from '../../domain/holds/hold.ts';
 import { resourceOfWorkflow } from '../../domain/resources/names.ts';
-import { workflowIdOf } from '../../domain/resources/resource.ts';
+import { holderOf } from '../../domain/resources/resource.ts';
 import { editGroups, findHeld } from '../../kube/holds/held.ts';
 import { cachedSource } from '../../kube/holds/source.ts';
 import { readResource } from '../../kube/resources/objects.ts';
 import type { Scene } from './round.ts';
 
 /**
- * Takes off the holds of resources that were deleted while they had no workflow, as after Temporal was emptied.
- * The sweeper would leave those until their time. `running` are the workflows that Temporal has just listed.
+ * Takes off the holds of resources that were deleted, reverted or replaced while they had no workflow, as after Temporal
+ * was emptied. The sweeper would leave those until their time. True if no hold is left but those of the `wanted` workflows.
  */
-export async function releaseOrphans(scene: Scene, running: ReadonlySet<string>): Promise<void> {
+export async function releaseOrphans(scene: Scene, wanted: ReadonlySet<string>): Promise<boolean> {
   const { cluster, client, signal } = scene;
   const install = installOf(scene);
   const { groups } = await cluster.observe(signal, (observer) =>
@@ -23,15 +23,19 @@ export async function releaseOrphans(scene: Scene, running: ReadonlySet<string>)
       holds.flatMap(({ owner }) => (owner?.install === install ? owner.workflow : [])),
     );
 
+  let isDone = true;
   for (const workflow of new Set(groups.flatMap(ownersOf))) {
     const ref = resourceOfWorkflow(workflow);
-    if (ref?.context !== cluster.context || running.has(workflow)) continue;
+    if (ref?.context !== cluster.context || wanted.has(workflow)) continue;
     const resource = await readResource(cluster, ref, { signal });
-    if (resource !== undefined && workflowIdOf(resource, cluster.context) === workflow) continue;
+    if (resource !== undefined && holderOf(resource, cluster.context) === workflow) continue;
+    // One that runs takes its own holds off, unless it is lost before that.
+    isDone = false;
     if (await client.workflows.isRunning(workflow)) continue;
     const owner = { install, workflow };
     const held = groups.filter((group) => ownersOf(group).includes(workflow));
-    const why = { reason: `its ${ref.kind} was deleted` };
+    const why = { reason: `its ${ref.kind} ${resource === undefined ? 'was deleted' : 'no longer asks for it'}` };
     await editGroups(cluster, held, { owner, evict: (hold) => isOwnedBy(hold, owner) }, why, { signal });
   }
+  return isDone;
 }

@@ -44,15 +44,22 @@ export function describeChanges(cluster: ResourceCluster, install: Install) {
       expect(await sizes()).toEqual([2, 1]);
     });
 
-    test('is kept, and the example runs', async ({ expect }) => {
+    test("is kept in nobody's name by an edit that has none, and the example runs", async ({ expect }) => {
       const { namespace, web, alice } = await newTeam();
       const search = hpa({ namespace, name: 'search', min: 2, max: 10, target: web });
       await admin.create(search);
       await alice.kubectl('apply', '-n', namespace, '-f', 'examples/resources/resize.yaml');
       const request = resize(namespace, 'incident-4711', {});
       await expect.poll(bounds(search)).toEqual([4, 10]);
-      await alice.api.patch(request, { spec: { keep: true } });
+      await alice.api.patch(request, { spec: { for: '3h', requestedBy: alice.name } });
+      await expect.poll(phase(request)).toBe('Holding');
+      await alice.api.patch(request, { spec: { keep: true, requestedBy: null } });
       await expect.poll(phase(request)).toBe('Kept');
+      await expect
+        .poll(() => install.client.history({ namespace }))
+        .toContainEqual(expect.objectContaining({ action: 'keep' }));
+      const kept = (await install.client.history({ namespace })).find(({ action }) => action === 'keep')!;
+      expect([kept.by, kept.verified]).toEqual([undefined, undefined]);
       await alice.api.delete(request);
       await expect.poll(traces(search)).toEqual([]);
       expect(await bounds(search)()).toEqual([4, 10]);

@@ -5,6 +5,7 @@ import { startResourceCluster } from '../../support/resources.ts';
 import { describeAdmission } from './admission.ts';
 import { describeApproval } from './approval.ts';
 import { describeChanges } from './changes.ts';
+import { describeCommands } from './commands.ts';
 import { describePolicies } from './policies.ts';
 import { describeTenants } from './tenants.ts';
 
@@ -26,4 +27,5 @@ describe.concurrent('resources', () => {
   describeTenants(cluster, install);
   describeChanges(cluster, install);
   describeApproval(cluster, install);
+  describeCommands(cluster, install);
 });

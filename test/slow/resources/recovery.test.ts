@@ -4,6 +4,10 @@ import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { Kubetide } from '../../../src/client/kubetide.ts';
+import { SILENT } from '../../../src/domain/log.ts';
+import { settingsSchema } from '../../../src/domain/settings.ts';
+import { Clusters } from '../../../src/kube/client/clusters.ts';
+import { checkResources } from '../../../src/kube/resources/checks.ts';
 import { writePrivate } from '../../../src/sandbox/certificates.ts';
 import { startControlPlane } from '../../../src/sandbox/control-plane.ts';
 import { kubeconfigFor } from '../../../src/sandbox/kubernetes/kubeconfig.ts';
@@ -56,7 +60,17 @@ test('a running worker follows the definitions once they exist, and trusts names
     .poll(condition(large, 'Ready'))
     .toMatchObject({ message: expect.stringContaining('no approval counts') });
 
+  const clusters = new Clusters(settingsSchema.parse({}), SILENT, { KUBECONFIG: kubeconfig(access) });
+  onTestFinished(() => clusters.close());
+  const names = async () => (await checkResources(clusters.get('home'), {})).at(-1)!.message;
+  expect(await names()).toBe(
+    'names are unverified and no approval counts: the admission policy "kubetide" or its binding is missing',
+  );
+
   await cluster.install('admission-policy.yaml');
+  expect(await names()).toContain(
+    `older than the admission policy: Resize ${namespace}/large, Resize ${namespace}/small`,
+  );
   const bob = await newUser('bob', namespace, ['kubetide-approve']);
   await bob.api.patch(large, { spec: { approvedBy: bob.name } });
   const later = wake(namespace, 'later', { for: '1h', requestedBy: alice.name });
@@ -71,6 +85,7 @@ test('a running worker follows the definitions once they exist, and trusts names
   const binding = '/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/kubetide';
   await admin.patch(binding, { spec: { validationActions: ['Warn'] } });
   await expect.poll(status(later)).toMatchObject({ verified: false });
+  expect(await names()).toContain('only warns');
   await admin.patch(binding, { spec: { validationActions: ['Deny'] } });
 });
 
@@ -131,8 +146,12 @@ test('catches up with what happened while no worker ran, and starts again withou
   expect([...seen].toSorted()).toEqual(
     [`${edited.namespace} 5`, `${created.namespace} 2`, `${resized.namespace} 6`].toSorted(),
   );
-  await admin.delete(holding);
-  await expect.poll(replicas(resized.web)).toBe(2);
+
+  // It is ended before the worker has noticed that its workflow is gone.
+  await third.handle(ids[2]).terminate();
+  await admin.patch(holding, { metadata: { annotations: { 'kubetide.dev/paused': 'over' } } });
+  await expect.poll(phase(holding)).toBe('Reverted');
+  await expect.poll(replicas(resized.web), withinAMinute).toBe(2);
 });
 
 test('removes nothing while a list fails, is fair under a flood, and writes nothing at rest', async () => {
