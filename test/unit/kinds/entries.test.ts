@@ -1,0 +1,71 @@
+import { expect, test } from 'vitest';
+import { BUILT_IN_KINDS } from '../../../src/domain/kinds/built-in.ts';
+import { compileCount, compileTest } from '../../../src/domain/kinds/expression.ts';
+import { parseKindEntry } from '../../../src/domain/kinds/schema.ts';
+
+const CACHE = { kind: 'caches.example.com', size: { path: '/spec/members' } };
+const sizeAt = (path) => ({ size: { path } });
+
+test.each(Object.entries(BUILT_IN_KINDS).filter(([, { scaler }]) => !scaler))(
+  'the entry of %s is one that a user could write',
+  (_, entry) => expect(parseKindEntry(entry)).toEqual(entry),
+);
+
+test.each([
+  [sizeAt('spec.members'), 'size.path: must be a JSON Pointer'],
+  [sizeAt('/status/members'), 'size.path: must not lead into status'],
+  [sizeAt('/metadata/name'), 'size.path: must lead into /spec'],
+  [sizeAt('/spec'), 'size.path: must lead into /spec'],
+  [sizeAt('/metadata/annotations/kubetide.dev~1ledger'), 'where the ledger is'],
+  [sizeAt('/metadata/labels/kubetide.dev/held'), 'where the ledger is'],
+  [sizeAt('/metadata/annotations/example.com/size'), 'write a "/" in it as ~1'],
+  [sizeAt('/spec/groups/0/size'), 'as KEY=NAME'],
+  [sizeAt('/spec/groups/name=a'), 'must end at a field'],
+  [sizeAt('/spec//size'), 'a step that is empty'],
+  [sizeAt('/spec/a~b'), 'stray "~"'],
+  [{ size: undefined }, 'needs size, bounds, sleep or refused'],
+  [{ size: { path: '/spec/members', lowering: 'volumeloss' } }, 'size.lowering: must be one of'],
+  [{ sleep: { path: '/spec/members', value: 0 } }, 'writes /spec/members twice'],
+  [{ sleep: { path: '/spec/stop' } }, 'sleep.value: must be text, a number'],
+  [{ sleep: [{ path: '/status/stop', value: true }] }, 'sleep[0].path: must not lead into status'],
+  [{ sleep: { path: '/metadata/annotations/stop', value: true } }, 'sleep.value: must be text in an annotation'],
+  [{ bounds: { min: { path: '/spec/a' }, max: { path: '/spec/b' } } }, 'bounds: cannot go with size'],
+  [{ role: 'schedule' }, 'role: a schedule has no size'],
+  [{ redy: 'true' }, 'redy: unknown key. Did you mean "ready"'],
+  [{ ready: 'status.ready ==' }, 'ready: does not compile'],
+  [{ ready: 'self.status.ready' }, 'ready: does not compile: Unknown variable: self'],
+  [{ ready: '1 + 1' }, 'ready: must give true or false'],
+  [{ ready: 'spec.a.all(x, spec.a.all(y, spec.a.all(z, x == z)))' }, 'ready: is too costly: its loops are nested'],
+  [{ ready: Array(9).fill('spec.a.all(x, x)').join(' && ') }, 'ready: is too costly: it has more than 8 loops'],
+  [{ asleep: "status.phase.matches('(a+)+$')" }, 'asleep: is too costly: matches()'],
+  [{ asleep: Array(200).fill('true').join('&&') }, 'asleep: does not compile'],
+  [{ unsafe: [{ when: 'nope', reason: 'r' }] }, 'unsafe[0].when: does not compile'],
+  [{ kind: 'Cache' }, 'kind: must be PLURAL.GROUP'],
+  [{ kind: 'secrets' }, 'kind: secrets cannot be held'],
+  [{ kind: 'scaledobjects.keda.sh' }, 'its entry cannot be replaced'],
+])('%j is refused', (change, message) => {
+  expect(() => parseKindEntry({ ...CACHE, ...change })).toThrow(message);
+});
+
+test('a kind has one entry, however it is typed', () => {
+  expect(() => parseKindEntry({ ...CACHE, kind: ' Caches.Example.com ' }, [CACHE])).toThrow('has an entry already');
+});
+
+test.each([
+  ['status.readyMembers == spec.members', { spec: { members: 3 }, status: { readyMembers: 3 } }, { value: true }],
+  ['status.ready == spec.members * 2', { spec: { members: 3 }, status: { ready: 5 } }, { value: false }],
+  ['size(spec.a) == 2 && spec.a[1].n == 1 && spec.f < 1', { spec: { a: [{}, { n: 1 }], f: 0.5 } }, { value: true }],
+  ["'b' in spec.a && 'k' in spec.m", { spec: { a: ['a', 'b'], m: { k: 1 } } }, { value: true }],
+  ['status.readyMembers == 3', {}, { problem: 'No such key: readyMembers' }],
+  ['status.phase', { status: { phase: 'Up' } }, { problem: 'it must give true or false' }],
+])('%s on %j gives %j', (text, object, result) => expect(compileTest(text)(object)).toEqual(result));
+
+test('an expression gives up on an object that makes it too costly', () => {
+  const spec = { a: Array.from({ length: 5000 }, (_, index) => index) };
+  expect(compileTest('spec.a.all(x, spec.a.all(y, x + y >= 0))')({ spec }).problem).toContain('reads more than');
+});
+
+test('a count is never negative', () => {
+  const count = compileCount('spec.n - 1');
+  expect([count({ spec: { n: 3 } }).value, count({ spec: { n: 0 } }).value]).toEqual([2, undefined]);
+});
