@@ -1,6 +1,6 @@
 // Names what someone else has done to a size since kubetide last wrote or saw it.
 import { SECOND } from '../duration.ts';
-import { isManualWake, isSleep, resizeOf } from './hold.ts';
+import { isManualWake, isSleep, isWake, resizeOf } from './hold.ts';
 import { FIELD_MANAGER, type Ledger } from './ledger.ts';
 import { resolvesToZero } from './resolve.ts';
 import { changedFields, stopsByItself, type Field, type Manager, type Scalable, type Scaler } from './scalable.ts';
@@ -19,7 +19,7 @@ export type OutsideChange =
   | { type: 'scalerUndidWake' }
   /** `kubectl scale` woke a sleeping workload. */
   | { type: 'wokenByHand'; by: string; until: number }
-  /** `kubectl scale --replicas=0` stopped a workload that something kept awake during its sleep. */
+  /** `kubectl scale --replicas=0` stopped a workload during a wake, or while a floor overruled its sleep. */
   | { type: 'sentBackToSleep'; by: string }
   /** Someone wants these fields at a new size. Without any, a deploy has only put the baseline back. */
   | { type: 'newSize'; by: string; fields: Field[] };
@@ -94,7 +94,8 @@ function byHand(ledger: Ledger, write: ReplicasWrite, { lostSleepEnds }: ChangeC
   const by = write.manager ?? UNNAMED;
   const sleeps = holds.filter(isSleep);
   const earlierWake = holds.find(isManualWake);
-  if (write.replicas === 0) return sleeps.length > 0 || earlierWake ? { type: 'sentBackToSleep', by } : undefined;
+  const isKeptAwake = sleeps.length > 0 || earlierWake !== undefined || holds.some(isWake);
+  if (write.replicas === 0) return isKeptAwake ? { type: 'sentBackToSleep', by } : undefined;
   if (earlierWake !== undefined) return { type: 'wokenByHand', by, until: earlierWake.until };
 
   // A stop under a ceiling that allows more is no sleep, and neither is a resize to zero.

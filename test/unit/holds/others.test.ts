@@ -27,8 +27,10 @@ test.each([
   ['a stop and a start under 50% is no wake', { atMost: '50%' }, (model) => model.scale(0) && model.scale(2), 2, 2],
   ['nor after a deploy of 0', { atMost: '50%' }, (model) => model.set({ replicas: 0 }) && model.scale(2), 2, 2],
   ['a stop under a wake ends the wake', { atMost: 0, awake: true }, (model) => model.scale(0), 0, 10],
+  ['it keeps the baseline also before the sleep has begun', { awake: true }, (model) => model.scale(0), 10, 10],
+  ['a second stop is then an ordinary one', { awake: true }, (model) => model.scale(0) && model.scale(0), 0, 0],
   [
-    'and a start after it is a wake by hand',
+    'a start after a stop under a wake is a wake by hand',
     { atMost: 0, awake: true },
     (model) => model.scale(0) && model.scale(4),
     4,
