@@ -100,6 +100,12 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./inspect/history.ts'),
   },
   {
+    name: 'savings',
+    group: 'Inspect and repair',
+    summary: 'Add up what holds have saved and added, from Prometheus',
+    load: () => import('./savings/index.ts'),
+  },
+  {
     name: 'restore',
     group: 'Inspect and repair',
     summary: 'Put sizes back now, with only a kubeconfig',

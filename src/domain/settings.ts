@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { MAX_INSTANCES } from './agents/ids.ts';
 import { positiveDurationSchema } from './duration-schema.ts';
+import { isLabelKey } from './labels.ts';
 import { clusterGlobSchema, kindSchema } from './names.ts';
 import { countSchema } from './size.ts';
 import { fields } from './validate.ts';
@@ -65,6 +66,10 @@ export const settingsSchema = fields({
     .pipe(z.union([z.ipv4(), z.ipv6()], 'must be an IP address, such as 0.0.0.0'))
     .default('127.0.0.1')
     .describe('the address of that port; 0.0.0.0 or :: is every interface'),
+  savingsLabels: z
+    .preprocess(splitText, z.array(z.string().trim().refine(isLabelKey, 'must be the key of a label')).max(5))
+    .default(['team'])
+    .describe('labels of workloads or their namespaces by which savings can be grouped (default: team)'),
 
   prometheusUrl: httpUrl.optional().describe("the Prometheus that answers autoscalers' queries"),
   prometheusCaFile: text.optional().describe("the certificate authority of Prometheus (default: the system's)"),

@@ -10,7 +10,7 @@ import { withOwnNamespaces } from '../worker/own-namespaces.ts';
 import { TUNING } from '../worker/tuning.ts';
 
 /** The flags of `kubetide worker`, in camel case. Probes and metrics are your worker's own. */
-export type ActivitySettings = Partial<Omit<Settings, 'httpPort' | 'httpAddress'>> & {
+export type ActivitySettings = Partial<Omit<Settings, 'httpPort' | 'httpAddress' | 'savingsLabels'>> & {
   /** Takes the place of `KUBECONFIG`. Each of its contexts is a cluster, and later changes to it are followed. */
   kubeConfig?: KubeConfig;
 };

@@ -8,13 +8,15 @@ import { VERSION } from '../version.ts';
 import { countHolds } from '../domain/doctor/hold-counts.ts';
 import type { Reply } from './http.ts';
 import { Reachability } from './reachability.ts';
+import { SavingsMetrics } from './savings-metrics.ts';
 
 const COUNTED = ['changed', 'failed', 'contested', 'overridden'] as const;
 
-/** A worker's Prometheus metrics. No label holds a name that users choose, so their number follows that of clusters. */
+/** A worker's Prometheus metrics. Only the savings have labels that users choose, and their number has a limit. */
 export class Metrics {
   readonly #registry = new Registry();
   readonly #reachability: Reachability;
+  readonly #savings: SavingsMetrics;
   readonly #held = new Map<string, Held>();
   readonly #troubles = new Set<Trouble & { cluster: string }>();
 
@@ -49,7 +51,8 @@ export class Metrics {
   });
   readonly #zeroed = new Set<string>();
 
-  constructor(clusters: Clusters) {
+  constructor(clusters: Clusters, savingsLabels: readonly string[]) {
+    this.#savings = new SavingsMetrics(this.#registry, savingsLabels);
     this.#reachability = new Reachability(clusters);
     collectDefaultMetrics({ register: this.#registry, eventLoopMonitoringPrecision: 100 });
     // Gauges named as counters, which Prometheus' linter refuses.
@@ -90,6 +93,7 @@ export class Metrics {
       for (const key of ['held', 'contested', 'overdue', 'overdueSeconds', 'resizesEnding'] as const)
         gauges[key].set({ cluster }, counts[key]);
     }
+    this.#savings.update(this.#held, Date.now());
     for (const { cluster, failed, problems } of this.#troubles) {
       gauges.failed.inc({ cluster }, failed);
       gauges.problems.inc({ cluster }, problems);

@@ -15,8 +15,9 @@ export async function startObserving(
   worker: Omit<Dependencies, 'watches'> & { isReady: () => boolean },
 ): Promise<Observation> {
   const { settings, clusters, log, isReady } = worker;
-  const { httpPort, httpAddress } = settings;
-  const metrics = httpPort === undefined ? undefined : new (await import('./metrics.ts')).Metrics(clusters);
+  const { httpPort, httpAddress, savingsLabels } = settings;
+  const metrics =
+    httpPort === undefined ? undefined : new (await import('./metrics.ts')).Metrics(clusters, savingsLabels);
   const observed: Observations = {
     pass: (context, claim, report) => {
       logPass(log, context, claim, report);

@@ -23,6 +23,8 @@ export interface HttpRequest {
   body?: string;
   timeout: number;
   signal?: AbortSignal;
+  /** False for a command, which must stay alive for the answer. */
+  isDetached?: boolean;
 }
 
 export interface HttpReply {

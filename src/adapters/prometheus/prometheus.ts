@@ -2,8 +2,9 @@ import pLimit from 'p-limit';
 import * as z from 'zod';
 import { redact } from '../../domain/redact.ts';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
+import { toIso } from '../../domain/instant.ts';
 import type { Settings } from '../../domain/settings.ts';
-import { HttpClient, urlUnder, type HttpReply } from '../http/http-client.ts';
+import { HttpClient, urlUnder, type HttpRequest } from '../http/http-client.ts';
 
 type PrometheusSettings = Pick<
   Settings,
@@ -11,6 +12,8 @@ type PrometheusSettings = Pick<
 >;
 
 const TIMEOUT = 10_000;
+/** For a query over a long period. It is Prometheus' own default. */
+const LONG_TIMEOUT = 120_000;
 /** Prometheus runs 20 queries at once by default, and others need some of them. */
 const AT_ONCE = 10;
 
@@ -19,6 +22,7 @@ const QUERY_NOTE = /^PromQL (info|warning): /;
 const PARTIAL = 'Prometheus answered from only part of its data';
 
 const sampleSchema = z.tuple([z.number(), z.string()]);
+const seriesSchema = z.object({ metric: z.record(z.string(), z.string()).nullish(), value: sampleSchema.optional() });
 const replySchema = z.discriminatedUnion('status', [
   z.object({ status: z.literal('error'), errorType: z.string(), error: z.string() }),
   z.object({
@@ -28,7 +32,7 @@ const replySchema = z.discriminatedUnion('status', [
     isPartial: z.boolean().nullish(),
     data: z.discriminatedUnion('resultType', [
       z.object({ resultType: z.literal('scalar'), result: sampleSchema }),
-      z.object({ resultType: z.literal('vector'), result: z.array(z.object({ value: sampleSchema.optional() })) }),
+      z.object({ resultType: z.literal('vector'), result: z.array(seriesSchema) }),
       z.object({ resultType: z.enum(['matrix', 'string']) }),
     ]),
   }),
@@ -40,6 +44,11 @@ export interface Answer {
   value: number;
   /** Set if data may be missing from it. The text is fixed, since a warning's own names addresses. */
   problem?: string;
+}
+
+export interface Series {
+  labels: Partial<Record<string, string>>;
+  value: number;
 }
 
 /** Instant queries against the HTTP API of Prometheus, or of anything that speaks it. */
@@ -56,7 +65,30 @@ export class Prometheus {
 
   /** The one number that `query` gives now. `InvalidInput` is the query's fault, and `NotFound` is missing data. */
   async ask(query: string): Promise<Answer> {
-    const { status, json } = await this.#limit(() => this.#send(query));
+    const reply = await this.#query({ query }, { timeout: TIMEOUT }).catch((error: unknown) => {
+      throw isFailure(error, 'LimitExceeded') ? severalSeries() : error;
+    });
+    const text = onlySampleIn(reply.data);
+    if (!isPartial(reply)) return { value: numberIn(text) };
+    // No series, or 0/0, is then not the query's fault.
+    if (!isUsable(text)) throw new KubetideError('Unavailable', PARTIAL);
+    return { value: Number(text), problem: PARTIAL };
+  }
+
+  /** Each series that `query` gives at the time `at`, for a command. An answer that may lack some is an error. */
+  async series(query: string, at: number): Promise<Series[]> {
+    const reply = await this.#query({ query, time: toIso(at) }, { timeout: LONG_TIMEOUT, isDetached: false });
+    if (isPartial(reply)) throw new KubetideError('Unavailable', PARTIAL);
+    if (reply.data.resultType !== 'vector') throw badQuery(`gives a ${reply.data.resultType}, not series`);
+    return reply.data.result.map(({ metric, value }) => ({ labels: metric ?? {}, value: numberIn(value?.[1]) }));
+  }
+
+  async #query(fields: Record<string, string>, call: Pick<HttpRequest, 'timeout' | 'isDetached'>): Promise<Success> {
+    if (this.#url === undefined) throw new KubetideError('Unavailable', 'the worker has no --prometheus-url');
+    const url = urlUnder(this.#url, '/api/v1/query');
+    const headers = { 'Content-Type': 'application/x-www-form-urlencoded' };
+    const body = new URLSearchParams({ ...fields, timeout: `${call.timeout / 1000}s` }).toString();
+    const { status, json } = await this.#limit(() => this.#http.send({ method: 'POST', url, headers, body, ...call }));
     const reply = replySchema.safeParse(json).data;
     if (reply === undefined)
       throw new KubetideError('Unavailable', `Prometheus answered HTTP ${status} without a result`);
@@ -66,21 +98,7 @@ export class Prometheus {
       if (reply.errorType === 'execution') throw badQuery('cannot be evaluated');
       throw new KubetideError('Unavailable', `Prometheus answered HTTP ${status}: ${redact(reply.errorType)}`);
     }
-    const text = onlySampleIn(reply.data);
-    if (!isPartial(reply)) return { value: numberIn(text) };
-    // No series, or 0/0, is then not the query's fault.
-    if (!isUsable(text)) throw new KubetideError('Unavailable', PARTIAL);
-    return { value: Number(text), problem: PARTIAL };
-  }
-
-  async #send(query: string): Promise<HttpReply> {
-    if (this.#url === undefined) throw new KubetideError('Unavailable', 'the worker has no --prometheus-url');
-    const url = urlUnder(this.#url, '/api/v1/query');
-    const headers = { 'Content-Type': 'application/x-www-form-urlencoded' };
-    const body = new URLSearchParams({ query, timeout: `${TIMEOUT / 1000}s` }).toString();
-    return this.#http.send({ method: 'POST', url, headers, body, timeout: TIMEOUT }).catch((error: unknown) => {
-      throw isFailure(error, 'LimitExceeded') ? severalSeries() : error;
-    });
+    return reply;
   }
 }
 

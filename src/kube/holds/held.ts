@@ -11,7 +11,7 @@ import { begin, type TaskProgress } from '../../domain/holds/progress.ts';
 import { resultOf } from '../../domain/holds/report.ts';
 import { planTask, type Task } from '../../domain/holds/task.ts';
 import type { Scalable } from '../../domain/holds/scalable.ts';
-import { matcherOf } from '../../domain/holds/select.ts';
+import { matcherOf, type NamespaceInfo } from '../../domain/holds/select.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { gather } from './gather.ts';
@@ -22,6 +22,8 @@ import { now } from '../clock.ts';
 export interface Held {
   groups: Group[];
   problems: Failure[];
+  /** For their labels, where the reader follows them. */
+  namespaces?: NamespaceInfo[];
 }
 
 const isMarked = ({ labels }: Scalable): boolean => HELD_LABEL in labels;

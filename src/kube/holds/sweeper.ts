@@ -37,7 +37,7 @@ export function awaitAbandoned(
       const elsewhere = await dropped.list(signal);
       const started = performance.now();
       const held = await findAllHeld(cluster, source, elsewhere);
-      onHeld(held);
+      onHeld({ ...held, namespaces: held.groups.length > 0 ? await namespacesIfReadable(source) : [] });
       const { abandoned, recheckAt } = await pickAbandoned(held.groups, owners, reminded);
       if (abandoned.groups.length > 0) return abandoned;
       const rest = Math.min(RECHECK, 250 + 20 * (performance.now() - started));
@@ -73,6 +73,13 @@ async function findAllHeld(cluster: Cluster, source: Source, others: readonly st
     [undefined, ...others].map((namespace) => findHeld(cluster, source, { namespace, kinds: 'all' })),
   );
   return { groups: found.flatMap(({ groups }) => groups), problems: found.flatMap(({ problems }) => problems) };
+}
+
+function namespacesIfReadable(source: Source): Promise<Held['namespaces']> {
+  return source.namespaces().catch((error: unknown) => {
+    if (!(error instanceof KubetideError)) throw error;
+    return [];
+  });
 }
 
 /** Has discovery read again when a CRD has changed. Returns what stands for the CRDs as they are now. */
