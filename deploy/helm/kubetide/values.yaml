@@ -9,7 +9,7 @@ image:
   pullSecrets: []
 
 temporal:
-  # Required: HOST:PORT of the frontend.
+  # HOST:PORT of the frontend. Required, unless the chart brings its own.
   address: ''
   namespace: default
   tls:
@@ -22,6 +22,31 @@ temporal:
     # A Secret with tls.crt and tls.key.
     clientCertSecret: { name: '' }
   apiKeySecret: { name: '', key: api-key }
+  # Temporal's single-binary server, which Temporal does not support for production. Losing its volume loses the
+  # history, and whatever no resource backs. It has no authentication, so settings.onlyResources defaults to true.
+  bundled:
+    enabled: false
+    image: temporalio/temporal:1.7.0
+    # Use :: in an IPv6 cluster.
+    ip: 0.0.0.0
+    port: 7233
+    uiPort: 8233
+    # How long the history of a finished workflow is kept.
+    retentionDays: 30
+    # By default, the cluster's default StorageClass.
+    storage: { size: 5Gi, className: '' }
+    # Lets in only the workers, and the peers in "from", such as { podSelector: { matchLabels: { app: gateway } } }.
+    networkPolicy: { enabled: true, from: [] }
+    extraArgs: []
+    resources:
+      requests: { cpu: 100m, memory: 256Mi }
+      limits: { memory: 1Gi }
+
+# ScalingPolicy, NamespacedScalingPolicy, Resize and Wake: their definitions, admission policy and roles, and the
+# workers' right to follow them. "auto" leaves them out with rbac.namespaces, without rbac.create, or where another
+# installation follows them. It is otherwise true, but leaves alone each object that someone else has installed.
+customResources:
+  enabled: auto
 
 # The flags of "kubetide worker" in camel case, such as maxReplicas: 200 or protectedNamespaces: [payments].
 settings:
@@ -83,6 +108,8 @@ schedules:
   metricsApi:
     enabled: true
     replicas: 2
+    # For a control plane that cannot reach pods, as on EKS with an overlay network. The port must be free on the nodes.
+    hostNetwork: false
     port: 6443
     servicePort: 443
     # A Secret with tls.crt, tls.key and ca.crt. By default the server issues its own certificate.
@@ -117,7 +144,7 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
-# The rest applies to the workers and to the metrics API alike.
+# The rest applies to all of the chart's pods.
 fullnameOverride: ''
 podDisruptionBudget: { enabled: true, maxUnavailable: 1 }
 # Pods prefer to differ in each of these node labels.

@@ -1,23 +1,28 @@
 // What the chart makes of values that the sandbox cannot run.
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, test } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import manifest from '../../../package.json' with { type: 'json' };
 import { settingsFromEnv } from '../../../src/cli/support/settings.ts';
+import { needsOf } from '../../../src/domain/doctor/needs.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { readContexts } from '../../../src/kube/client/contexts.ts';
 import { writePrivate } from '../../../src/sandbox/certificates.ts';
+import { CATALOG } from '../../../src/sandbox/programs/catalog.ts';
 import { helm, kubectl, newFolder } from '../../support/sandbox.ts';
 
 const CHART = 'deploy/helm/kubetide';
 const REQUIRED = { image: { repository: 'example/kubetide' }, temporal: { address: 'temporal:7233' } };
 const on = { enabled: true };
+const BUNDLED = { temporal: { bundled: on } };
 const file = (text: string) => writePrivate(newFolder(), 'file', text);
 const read = (path: string) => parse(readFileSync(path, 'utf8'));
 
-async function render(values: object) {
-  const text = await helm('template', 'kubetide', CHART, '-f', file(JSON.stringify({ ...REQUIRED, ...values })));
-  const objects = parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
+const documents = (text: string) => parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
+
+async function render(values: object, chart = CHART) {
+  const text = await helm('template', 'kubetide', chart, '-f', file(JSON.stringify({ ...REQUIRED, ...values })));
+  const objects = documents(text);
   const find = (kind: string, name = 'kubetide') =>
     objects.find((one) => one.kind === kind && one.metadata.name === name);
   const pod = find('Deployment').spec.template.spec;
@@ -39,10 +44,80 @@ describe.concurrent('the chart', () => {
     await expect(renderFor('1.26.15')).rejects.toThrow('incompatible with Kubernetes');
   });
 
+  test('installs all of deploy/resources, as it is there', async ({ expect }) => {
+    const { find } = await render({});
+    const files = ['definitions', 'roles', 'admission-policy'].map((name) => `deploy/resources/${name}.yaml`);
+    for (const object of files.flatMap((path) => documents(readFileSync(path, 'utf8'))))
+      expect(find(object.kind, object.metadata.name)).toMatchObject(object);
+  });
+
+  test.for([
+    [{ customResources: { enabled: false } }, []],
+    [{ rbac: { create: false } }, []],
+    [{ rbac: { create: false }, customResources: on }, ['CustomResourceDefinition']],
+    [{ rbac: { namespaces: ['a'] }, customResources: on }, ['ClusterRoleBinding', 'CustomResourceDefinition']],
+  ] as const)('with %j, has %j for the resources', async ([values, kinds], { expect }) => {
+    const { find } = await render(values);
+    const found = [
+      find('ClusterRoleBinding', 'default:kubetide:controller'),
+      find('CustomResourceDefinition', 'wakes.kubetide.dev'),
+    ];
+    expect(found.flatMap((one) => one?.kind ?? [])).toEqual(kinds);
+  });
+
+  // "helm upgrade --reuse-values" takes the defaults of the release before, too.
+  test('renders without the values that the first release lacks', async ({ expect }) => {
+    const chart = `${newFolder()}/chart`;
+    cpSync('dist/chart', chart, { recursive: true });
+    writeFileSync(`${chart}/values.yaml`, readFileSync('test/fixtures/first-release-values.yaml'));
+    const { find } = await render({ agents: on, schedules: on, autoscaler: on }, chart);
+    expect(find('CustomResourceDefinition', 'wakes.kubetide.dev')).toBeDefined();
+    await expect(render(BUNDLED, chart)).rejects.toThrow('--reset-then-reuse-values');
+  });
+
+  test('brings the tested Temporal, which only the workers reach, and does not trust it', async ({ expect }) => {
+    const { find, env } = await render(BUNDLED);
+    expect(env).toMatchObject({
+      TEMPORAL_ADDRESS: 'kubetide-temporal.default.svc:7233',
+      KUBETIDE_ONLY_RESOURCES: 'true',
+    });
+    const server = find('StatefulSet', 'kubetide-temporal').spec.template;
+    expect(server.spec.containers[0].image).toBe(`temporalio/temporal:${CATALOG.temporal.version}`);
+    const { podSelector, ingress } = find('NetworkPolicy', 'kubetide-temporal').spec;
+    expect(server.metadata.labels).toMatchObject(podSelector.matchLabels);
+    expect(ingress).toEqual([{ from: [{ podSelector: find('Deployment').spec.selector }], ports: [{ port: 7233 }] }]);
+    const trusting = await render({ ...BUNDLED, settings: { onlyResources: false }, agents: on });
+    expect(settingsFromEnv(trusting.env).onlyResources).toBe(false);
+  });
+
   test('passes settings on, and keeps selectors from its own namespace', async ({ expect }) => {
     const settings = { maxReplicas: 1_000_000, requestsPerSecond: 0, protectedNamespaces: ['a', 'b-*'], maxHold: '7d' };
     const { env } = await render({ settings: { ...settings, systemNamespaces: ['istio'] } });
     expect(settingsFromEnv(env)).toMatchObject({ ...settings, systemNamespaces: ['istio', 'default'], httpPort: 9464 });
+  });
+
+  test('grants each right that doctor asks for, and that the page on agents lists', async ({ expect }) => {
+    const agents = { ...on, kudo: true, fabric: true, volumes: true };
+    const { objects } = await render({ agents, cronJobs: on, keda: on, schedules: on, autoscaler: on });
+    const rules = objects
+      .filter(
+        ({ kind, metadata }) => kind === 'ClusterRole' && !/metrics-api|^kubetide-(?!controller)/.test(metadata.name),
+      )
+      .flatMap((role) => role.rules.filter((rule) => rule.resourceNames === undefined));
+    const listed = readFileSync('docs/agents.md', 'utf8').matchAll(
+      /^\| `([a-z.]+)` \| ((?:`(?:get|list|watch|create|patch|delete)`(?:, )?)+) \|/gm,
+    );
+    const documented = [...listed].map(([, resource, verbs]) => ({ resource, verbs: verbs!.match(/\w+/g)! }));
+    expect(documented.length).toBeGreaterThan(5);
+    const needs = needsOf('here', ['schedules/here', 'autoscaler/here', 'agent/here/shop/tenant'], false);
+    const missing = [...needs, ...documented].flatMap(({ resource, verbs }) => {
+      const [, plural, group = '', part = ''] = /^([^./]+)(?:\.([^/]+))?(\/.+)?$/.exec(resource)!;
+      const own = rules.filter((rule) => rule.apiGroups.includes(group) && rule.resources.includes(plural + part));
+      return verbs
+        .filter((verb) => !own.some((rule) => rule.verbs.includes(verb)))
+        .map((verb) => `${verb} ${resource}`);
+    });
+    expect(missing).toEqual([]);
   });
 
   test('per namespace, creates nothing cluster-wide', async ({ expect }) => {
@@ -66,11 +141,15 @@ describe.concurrent('the chart', () => {
 
   test('with every switch on, has the alert rules, and passes strict validation', async ({ expect }) => {
     const { objects, find } = await render({
+      temporal: {
+        bundled: { ...on, networkPolicy: { from: [{ namespaceSelector: {} }] }, storage: { className: 'ssd' } },
+      },
+      settings: { onlyResources: false },
       hpaDeletion: on,
       cronJobs: on,
       keda: on,
-      agents: { ...on, kudo: true, fabric: true },
-      schedules: { ...on, metricsApi: { tlsSecret: { name: 'issued' } } },
+      agents: { ...on, kudo: true, fabric: true, volumes: true },
+      schedules: { ...on, metricsApi: { tlsSecret: { name: 'issued' }, hostNetwork: true, port: 10260 } },
       autoscaler: { ...on, bcs: true },
       kubeconfig: { secret: { name: 'fleet' }, inCluster: false },
       metrics: { service: on, podMonitor: on, prometheusRule: { ...on, labels: { release: 'prometheus' } } },
@@ -85,6 +164,10 @@ describe.concurrent('the chart', () => {
     expect(find('Deployment').spec.template.metadata.labels).toMatchObject(
       find('PodMonitor').spec.selector.matchLabels,
     );
+    expect(find('Deployment', 'kubetide-metrics-api').spec.template.spec).toMatchObject({
+      hostNetwork: true,
+      containers: [{ args: expect.arrayContaining(['--port=10260']), ports: [{ containerPort: 10260 }] }],
+    });
     const items = objects.filter(({ apiVersion }) => !apiVersion.startsWith('monitoring.coreos.com'));
     const list = file(JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
     await kubectl('create', '--dry-run=server', '--validate=strict', '-f', list);
@@ -93,6 +176,9 @@ describe.concurrent('the chart', () => {
   test.for([
     [{ image: {} }, 'image.repository is required'],
     [{ temporal: {} }, 'temporal.address is required'],
+    [{ temporal: { address: 'other:7233', bundled: on } }, 'cannot go with temporal.address'],
+    [{ ...BUNDLED, rbac: { namespaces: ['a'] } }, 'would not follow the resources, since rbac.namespaces is set'],
+    [{ ...BUNDLED, agents: on }, 'agents.enabled would have no effect'],
     [{ settings: { maxReplica: 5 } }, 'maxReplica'],
     [{ rbac: { namespaces: ['dev-*'] } }, 'rbac/namespaces'],
     [{ rbac: { namespaces: ['a'] }, settings: { allowedNamespaces: ['b'] } }, 'cannot go with rbac.namespaces'],

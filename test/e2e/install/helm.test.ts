@@ -12,6 +12,7 @@ import { CLUSTER_ID, startCadvisor, startDriver } from '../../support/bcs.ts';
 import { startFabric } from '../../support/fabric.ts';
 import { deployment, hpa, scalableCrd, statefulSet } from '../../support/manifests.ts';
 import { runPod } from '../../support/pods.ts';
+import { resize } from '../../support/resources.ts';
 import { helm, installCrd, newFolder, newNamespace, newTemporalNamespace, sandbox } from '../../support/sandbox.ts';
 import { entry, schedule, SCHEDULE_CRDS } from '../../support/schedules.ts';
 import { SERVER_NAME, startTemporalGate } from '../../support/temporal-gate.ts';
@@ -56,6 +57,14 @@ async function may(verb: string, resource: string, namespace?: string, group = '
   };
   return (await admin.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec })).status.allowed;
 }
+
+async function dryRun(verb: string, release: string, ...args: string[]) {
+  const answer = await onCluster(verb, release, 'deploy/helm/kubetide', '--dry-run=server', '-o', 'json', ...args);
+  const { manifest, info } = JSON.parse(answer);
+  return { manifest, kinds: manifest.match(/(?<=^kind: )\w+/gm), notes: info.notes };
+}
+
+const anotherRelease = () => dryRun('install', 'another', '--set', 'image.repository=x,temporal.address=x:7233');
 
 describe.each(['cluster-wide', 'per namespace'])('installed %s', (mode) => {
   const isWide = mode === 'cluster-wide';
@@ -113,7 +122,34 @@ describe.each(['cluster-wide', 'per namespace'])('installed %s', (mode) => {
     expect(left.filter(({ metadata }) => metadata.name.includes('custom.metrics'))).toEqual([]);
     const crd = await admin.get(SCHEDULE_CRDS[0]);
     expect(crd.metadata).not.toHaveProperty('deletionTimestamp');
+    if (!isWide) return;
+    expect(await admin.list({ apiVersion: 'kubetide.dev/v1', kind: 'Resize' })).toHaveLength(1);
+    // The definitions that stayed keep no later release from following the resources.
+    const { kinds, notes } = await anotherRelease();
+    expect(kinds).toContain('ValidatingAdmissionPolicy');
+    expect(kinds).not.toContain('CustomResourceDefinition');
+    expect(notes).toMatch(/will not upgrade them:[^]*CustomResourceDefinition\/resizes.kubetide.dev/);
   });
+
+  if (isWide) {
+    test.concurrent('a Resize runs, under a name that the API server has checked', async ({ expect }) => {
+      const web = await created(deployment({ namespace, name: 'web', replicas: 1 }));
+      const spec = { replicas: 3, for: '1h' };
+      const forged = resize(namespace, 'sale', { ...spec, requestedBy: 'the-cto' });
+      await expect(admin.create(forged)).rejects.toThrow('must be your own name');
+      await created(resize(namespace, 'sale', spec));
+      await hasSpec(web, { replicas: 3 });
+    });
+
+    test.concurrent('an upgrade keeps the resources, and another release leaves them alone', async ({ expect }) => {
+      const upgrade = await dryRun('upgrade', 'kubetide', '--reuse-values');
+      expect(upgrade.kinds).toContain('ValidatingAdmissionPolicy');
+      expect(upgrade.manifest).toContain('name: resizes.kubetide.dev');
+      const { manifest, notes } = await anotherRelease();
+      expect(manifest).not.toMatch(/kubetide\.dev|kubetide-controller/);
+      expect(notes).toContain('another installation does, through the ClusterRoleBinding platform:kubetide:controller');
+    });
+  }
 
   test.concurrent('two workers are admitted as restricted pods, under a disruption budget', async () => {
     const budget = {
@@ -129,7 +165,9 @@ describe.each(['cluster-wide', 'per namespace'])('installed %s', (mode) => {
     expect(await may('delete', 'deployments', namespace, 'apps')).toBe(false);
     expect(await may('patch', 'scaledobjects', namespace, 'keda.sh')).toBe(hasOtherSystems);
     expect(await may('patch', 'instances', namespace, 'kudo.dev')).toBe(hasOtherSystems);
-    expect(await may('create', 'configmaps', namespace)).toBe(hasOtherSystems);
+    expect(await may('create', 'configmaps', 'default')).toBe(false);
+    expect(await may('create', 'persistentvolumeclaims', namespace)).toBe(false);
+    expect(await may('list', 'resizes', namespace, 'kubetide.dev')).toBe(isWide);
     expect(await may('list', 'taskgroups', namespace, 'bkbcs.tencent.com')).toBe(hasOtherSystems);
     expect(await may('create', 'pods', 'default')).toBe(false);
     expect(await may('patch', 'deployments', 'default', 'apps')).toBe(isWide);

@@ -2,9 +2,9 @@
 {{- define "kubetide.worker.env" -}}
 {{- $temporal := .Values.temporal -}}
 {{- $tls := $temporal.tls -}}
-TEMPORAL_ADDRESS: {{ required "temporal.address is required: HOST:PORT of Temporal's frontend" $temporal.address | quote }}
+TEMPORAL_ADDRESS: {{ include "kubetide.temporal.address" . | quote }}
 TEMPORAL_NAMESPACE: {{ quote $temporal.namespace }}
-{{- if or $tls.enabled $tls.serverName $tls.caSecret.name $tls.clientCertSecret.name $temporal.apiKeySecret.name }}
+{{- if include "kubetide.temporal.usesTls" . }}
 TEMPORAL_TLS: 'true'
 {{- end }}
 {{- with $tls.serverName }}
@@ -23,6 +23,9 @@ KUBECONFIG: {{ if .Values.kubeconfig.inCluster }}/etc/kubetide/in-cluster/config
 {{- with .Values.rbac.namespaces }}
 {{- if $.Values.settings.allowedNamespaces }}{{ fail "settings.allowedNamespaces cannot go with rbac.namespaces, which sets it" }}{{ end }}
 KUBETIDE_ALLOWED_NAMESPACES: {{ join "," . | quote }}
+{{- end }}
+{{- if include "kubetide.temporal.impliesOnlyResources" . }}
+KUBETIDE_ONLY_RESOURCES: 'true'
 {{- end }}
 {{- /* Nothing would wake the workers if a selector put them to sleep. */}}
 {{- $system := append (.Values.settings.systemNamespaces | default list) .Release.Namespace }}

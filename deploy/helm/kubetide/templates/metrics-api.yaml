@@ -14,13 +14,22 @@ metadata: {{- toYaml $metadata | nindent 2 }}
 spec:
   replicas: {{ $api.replicas }}
   strategy:
+    {{- if $api.hostNetwork }}
+    # A node has the port only once, so a new pod may have to wait for an old one's place.
+    rollingUpdate: { maxUnavailable: 1, maxSurge: 1 }
+    {{- else }}
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+    {{- end }}
   selector:
     matchLabels: {{- include "kubetide.selector" $component | nindent 6 }}
   template:
     metadata: {{- include "kubetide.podMetadata" $component | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}
+      {{- if $api.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       {{- include "kubetide.podSpec" $component | nindent 6 }}
       containers:
         - name: metrics-api
