@@ -1,10 +1,25 @@
-// A few workloads, and a policy whose day lasts twenty seconds.
+// A few workloads, and a policy that kubectl applies, whose night lasts a few seconds.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { stringify } from 'yaml';
 import * as z from 'zod';
-import type { PolicyManifest } from '../domain/policies/schema.ts';
+import { HOUR, MINUTE, SECOND } from '../domain/duration.ts';
+import { KubetideError } from '../domain/errors.ts';
+import { toIso } from '../domain/instant.ts';
+import type { PolicyManifest, PolicyWindow } from '../domain/policies/schema.ts';
 import type { Admin, Manifest } from './kubernetes/admin.ts';
+import type { Kubectl } from './kubernetes/kubectl.ts';
+
+interface Stage {
+  admin: Admin;
+  kubectl: Kubectl;
+  print: (line: string) => void;
+  signal: AbortSignal;
+}
 
 const NAMESPACE = 'shop';
+const POLICY = { apiVersion: 'kubetide.dev/v1', kind: 'ScalingPolicy', metadata: { name: 'demo' } } as const;
 
 function workload(kind: string, name: string, replicas: number): Manifest {
   const labels = { app: name };
@@ -34,32 +49,54 @@ const SEARCH_HPA: Manifest = {
   },
 };
 
-/** Seconds from the start, and the sizes that are right at some time in between. */
-const PHASES = [
-  {
-    name: 'rush',
-    from: 2,
-    until: 9,
-    sizes: 'checkout 6/6, search 6/6 (HPA 6 to 10), db 6/6',
-    says: 'the window "rush" opens: at least 6',
-  },
-  {
-    name: 'night',
-    from: 9,
-    until: 17,
-    sizes: 'checkout 0/0, search 0/0 (HPA 2 to 10), db 0/0',
-    says: 'the window "night" opens: asleep',
-  },
-  {
-    name: 'morning',
-    from: 17,
-    until: 47,
-    sizes: 'checkout 3/3, search 2/2 (HPA 2 to 10), db 1/1',
-    says: 'no window is open: own sizes',
-  },
-] as const;
+/** What the API server must show in each phase. */
+const SIZES = {
+  rush: 'checkout 6/6, search 6/6 (HPA 6 to 10), db 6/6',
+  night: 'checkout 0/0, search 0/0 (HPA 2 to 10), db 0/0',
+  morning: 'checkout 3/3, search 2/2 (HPA 2 to 10), db 1/1',
+};
+const DUSK = 4 * SECOND;
+const NIGHT = 8 * SECOND;
+/** For sizes that no later window takes away. */
+const PATIENCE = MINUTE;
 
-export async function createDemoWorkloads(admin: Admin): Promise<void> {
+/** Returns the id of the policy's workflow. Throws if the sizes of a phase never came. */
+export async function runDemo(stage: Stage): Promise<string> {
+  const { admin, kubectl, print } = stage;
+  await createWorkloads(admin);
+  const rush = { name: 'rush', from: toIso(Date.now()), until: toIso(Date.now() + HOUR), atLeast: 6 };
+  await applyPolicy(stage, [rush]);
+  await kubectl.run('wait', '--for=condition=Ready', '--timeout=60s', 'scalingpolicy/demo');
+  await showKubectl(stage, 'get', 'scalingpolicies');
+  print(`The window "rush" is open. Ready pods and replicas in the namespace "${NAMESPACE}":`);
+  await waitForSizes(stage, SIZES.rush, Date.now() + PATIENCE);
+
+  print('\nNow an edit: in a few seconds the rush ends, and a short night begins.\n');
+  const [dusk, dawn] = [Date.now() + DUSK, Date.now() + DUSK + NIGHT];
+  const night = { name: 'night', from: toIso(dusk), until: toIso(dawn), atMost: 0 };
+  await applyPolicy(stage, [{ ...rush, until: night.from }, night]);
+  await delayUntil(dusk, stage);
+  print('The window "night" opens: asleep.');
+  await waitForSizes(stage, SIZES.night, dawn);
+  await delayUntil(dawn, stage);
+  print('No window is open: own sizes.');
+  await waitForSizes(stage, SIZES.morning, dawn + PATIENCE);
+  return statusSchema.parse(await admin.get(POLICY)).status.workflowId;
+}
+
+async function applyPolicy(stage: Stage, windows: PolicyWindow[]): Promise<void> {
+  const spec = { timeZone: 'UTC', targets: [{ namespace: NAMESPACE }], windows };
+  const text = stringify({ ...POLICY, spec } satisfies PolicyManifest);
+  writeFileSync(join(stage.kubectl.folder, 'demo.yaml'), text);
+  stage.print(`$ cat demo.yaml\n${text}`);
+  await showKubectl(stage, 'apply', '-f', 'demo.yaml');
+}
+
+async function showKubectl({ kubectl, print }: Stage, ...args: string[]): Promise<void> {
+  print(`$ kubectl ${args.join(' ')}\n${await kubectl.run(...args)}`);
+}
+
+async function createWorkloads(admin: Admin): Promise<void> {
   const idle = { 'sandbox.kubetide.dev/cpu': '10m', 'sandbox.kubetide.dev/memory': '50Mi' };
   await admin.create({
     apiVersion: 'v1',
@@ -69,52 +106,22 @@ export async function createDemoWorkloads(admin: Admin): Promise<void> {
   await Promise.all([CHECKOUT, SEARCH, DATABASE, SEARCH_HPA].map((manifest) => admin.create(manifest)));
 }
 
-export function demoPolicy(start: number): PolicyManifest {
-  const [rush, night] = PHASES.map(({ name, from, until }) => ({
-    name,
-    from: new Date(start + from * 1000).toISOString(),
-    until: new Date(start + until * 1000).toISOString(),
-  }));
-  const windows = [
-    { name: 'rush', ...rush, atLeast: 6 },
-    { name: 'night', ...night, atMost: 0 },
-  ];
-  return {
-    apiVersion: 'kubetide.dev/v1',
-    kind: 'ScalingPolicy',
-    metadata: { name: 'demo' },
-    spec: { timeZone: 'UTC', targets: [{ namespace: NAMESPACE }], windows },
-  };
+function delayUntil(instant: number, { signal }: Stage): Promise<void> {
+  return delay(Math.max(0, instant - Date.now()), undefined, { signal });
 }
 
-/** Prints the sizes as the API server has them, whenever they change. Returns the phases whose sizes never came. */
-export async function followDemo(
-  admin: Admin,
-  start: number,
-  print: (line: string) => void,
-  signal: AbortSignal,
-): Promise<string[]> {
-  const missed: string[] = [];
-  let last = '';
-  const look = async (): Promise<string> => {
+/** Prints the sizes as the API server has them, whenever they change, until they are the wanted ones. */
+async function waitForSizes({ admin, print, signal }: Stage, wanted: string, deadline: number): Promise<void> {
+  for (let last = ''; ; await delay(300, undefined, { signal })) {
     const sizes = await readSizes(admin);
-    if (sizes !== last) print(`  ${`+${((Date.now() - start) / 1000).toFixed(1)}s`.padStart(7)}  ${sizes}`);
-    await delay(400, undefined, { signal });
-    return (last = sizes);
-  };
-  print('Ready pods and replicas in the namespace "shop":');
-  while (Date.now() < start + PHASES[0].from * 1000) await look();
-  for (const phase of PHASES) {
-    print(phase.says);
-    let isRight = false;
-    const isLast = phase === PHASES.at(-1);
-    while (Date.now() < start + phase.until * 1000 && !(isRight && isLast))
-      isRight = (await look()) === phase.sizes || isRight;
-    if (!isRight) missed.push(`${phase.name}: expected ${phase.sizes}`);
+    if (sizes !== last) print(`  ${toIso(Date.now()).slice(11, 19)}  ${sizes}`);
+    last = sizes;
+    if (sizes === wanted) return;
+    if (Date.now() > deadline) throw new KubetideError('Conflict', `the sizes were not right: expected ${wanted}`);
   }
-  return missed;
 }
 
+const statusSchema = z.object({ status: z.object({ workflowId: z.string() }) });
 const workloadSchema = z.object({
   spec: z.object({ replicas: z.number() }),
   status: z.object({ readyReplicas: z.number().default(0) }),

@@ -1,23 +1,18 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { Kubetide } from '../../client/kubetide.ts';
-import { KubetideError } from '../../domain/errors.ts';
 import type { Settings } from '../../domain/settings.ts';
-import { createDemoWorkloads, demoPolicy, followDemo } from '../../sandbox/demo.ts';
-import type { Admin } from '../../sandbox/kubernetes/admin.ts';
+import { runDemo } from '../../sandbox/demo.ts';
 import { temporaryFolder } from '../../sandbox/process/reaper.ts';
 import { withTeardown } from '../../sandbox/process/teardown.ts';
 import { writeShellSetUp } from '../../sandbox/shell.ts';
 import { runWorker } from '../../worker.ts';
 import { logAsJson } from '../../worker/log.ts';
-import { currentUser } from '../support/connect.ts';
 import { settingsFromEnv } from '../support/settings.ts';
 import { stopSignal } from '../support/signals.ts';
 import { startAll, startTemporalFor, type Servers } from './servers.ts';
 
 interface Session {
   servers: Servers;
-  env: NodeJS.ProcessEnv;
   /** The file to `source` in another terminal. */
   shellSetUp: string;
   /** Rejects if the worker fails. */
@@ -26,14 +21,14 @@ interface Session {
 
 export async function runDev(flags: { context?: string; demo?: true; once?: true }): Promise<void> {
   const signal = stopSignal();
-  const { servers, env, shellSetUp, working, stop } = await startSession(flags.context);
+  const { servers, shellSetUp, working, stop } = await startSession(flags.context);
   try {
-    console.log(`\nTemporal UI: ${env['KUBETIDE_UI_URL']}`);
+    console.log(`\nTemporal UI: ${servers.env['KUBETIDE_UI_URL']}`);
     const commands = ['kubetide', ...Object.keys(servers.programs)].join(', ');
     if (!flags.once) console.log(`To use it from another terminal (${commands}):  source ${shellSetUp}\n`);
-    if (flags.demo && servers.admin) await runDemo(servers.admin, env, signal);
+    if (flags.demo) await showDemo(servers, signal);
     if (flags.once) return;
-    if (flags.demo) console.log('Try: kubetide history, or kubetide explain deploy/search -n shop');
+    if (flags.demo) console.log('Try: kubectl describe scalingpolicy demo, or kubetide explain deploy/search -n shop');
     console.log('Ctrl-C stops everything.');
     if (!signal.aborted) await Promise.race([once(signal, 'abort'), working]);
   } catch (error) {
@@ -62,7 +57,7 @@ function startSession(context: string | undefined): Promise<Session & { stop: ()
     const env = { ...Object.fromEntries(inherited), ...own };
     const { working, stop } = await startWorker({ ...settings, ...servers.settings }, env);
     defer(stop);
-    return { servers, env, working, shellSetUp: writeShellSetUp(folder.path, own, servers.programs) };
+    return { servers, working, shellSetUp: writeShellSetUp(folder.path, own, servers.programs) };
   });
 }
 
@@ -83,13 +78,10 @@ function startWorker(
   });
 }
 
-async function runDemo(admin: Admin, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<void> {
-  const [kubetide] = await Promise.all([Kubetide.connect({ env }), createDemoWorkloads(admin)]);
-  const start = Date.now();
-  await kubetide.policies
-    .apply(demoPolicy(start), { by: currentUser(), reason: 'the demo' })
-    .finally(() => kubetide.close());
-  const missed = await followDemo(admin, start, console.log, signal);
-  if (missed.length > 0) throw new KubetideError('Conflict', `the sizes were not right\n${missed.join('\n')}`);
+async function showDemo({ cluster, env }: Servers, signal: AbortSignal): Promise<void> {
+  if (cluster === undefined) return;
+  const workflowId = await runDemo({ ...cluster, print: console.log, signal });
   console.log('Every size was right, and is back.\n');
+  const page = `${env['KUBETIDE_UI_URL']}/namespaces/${env['TEMPORAL_NAMESPACE']}/workflows/${encodeURIComponent(workflowId)}`;
+  console.log(`The Temporal UI has the story, step by step:\n  ${page}\n`);
 }

@@ -2,6 +2,8 @@ import { resolveOneCluster } from '../../domain/where.ts';
 import type { Settings } from '../../domain/settings.ts';
 import { readContexts } from '../../kube/client/contexts.ts';
 import type { Admin } from '../../sandbox/kubernetes/admin.ts';
+import { installResources, kubectlFor, type Kubectl } from '../../sandbox/kubernetes/kubectl.ts';
+import { withTeardown } from '../../sandbox/process/teardown.ts';
 import { findPrograms } from '../../sandbox/programs/find.ts';
 import { startSandbox } from '../../sandbox/sandbox.ts';
 import { startTemporal } from '../../sandbox/temporal.ts';
@@ -13,22 +15,27 @@ export interface Servers {
   programs: Record<string, string>;
   /** What the worker needs for them. */
   settings: Partial<Settings>;
-  admin?: Admin;
+  /** The sandbox's own cluster. */
+  cluster?: { admin: Admin; kubectl: Kubectl };
   /** What is left to do once they have stopped. */
   farewell?: string;
   stop: () => Promise<void>;
 }
 
-export async function startAll(): Promise<Servers> {
+export function startAll(): Promise<Servers> {
   console.log('Starting etcd, kube-apiserver, kube-controller-manager and Temporal on loopback…');
-  const sandbox = await startSandbox({ onProgress: console.log });
-  return {
-    env: { ...sandbox.env, KUBETIDE_UI_URL: sandbox.temporal.uiUrl },
-    programs: await findPrograms(['kubectl', 'temporal']),
-    settings: { contexts: [] },
-    admin: sandbox.cluster.admin,
-    stop: sandbox.stop,
-  };
+  return withTeardown(async (defer) => {
+    const sandbox = await startSandbox({ onProgress: console.log });
+    defer(sandbox.stop);
+    const kubectl = kubectlFor(sandbox.kubectl, sandbox.cluster.kubeconfig);
+    await installResources(kubectl);
+    return {
+      env: { ...sandbox.env, KUBETIDE_UI_URL: sandbox.temporal.uiUrl },
+      programs: await findPrograms(['kubectl', 'temporal']),
+      settings: { contexts: [] },
+      cluster: { admin: sandbox.cluster.admin, kubectl },
+    };
+  });
 }
 
 /** For a cluster of the user's own kubeconfig. */
