@@ -1,7 +1,5 @@
 // Runs a command on a Resize or a Wake in each cluster, and prints the outcome as the way through Temporal does.
-import { mergeResults, type ChangeResult, type TargetResults } from '../../domain/changes/change.ts';
-import { toFailure } from '../../domain/errors.ts';
-import { countOutcomes } from '../../domain/holds/results.ts';
+import { mergeResults, type ChangeResult } from '../../domain/changes/change.ts';
 import { conditionOf, currentAction, resultsOf } from '../../domain/resources/answer.ts';
 import type { ResourceRef } from '../../domain/resources/names.ts';
 import type { ChangeResource } from '../../domain/resources/resource.ts';
@@ -10,10 +8,9 @@ import type { Cluster } from '../../kube/client/cluster.ts';
 import { hasTrouble, resultLines } from '../holds/result-lines.ts';
 import { EXIT } from '../support/exit.ts';
 import type { OutputFormat } from '../support/options.ts';
-import { withOwnClusters } from '../support/own-clusters.ts';
 import { print } from '../support/output.ts';
 import { when } from '../support/time.ts';
-import { whereFrom } from '../support/where.ts';
+import { inEachCluster } from './clusters.ts';
 import type { Via } from './via.ts';
 
 export interface ResourceFlags {
@@ -58,36 +55,20 @@ export function unlessUnapproved(done: Done, flags: ResourceFlags): Done {
   return { resource, closing: [closing], isPartial: true };
 }
 
-/** A cluster that fails stops no other, and is listed as a target that failed. Throws if all fail. */
 export async function reportFromEach(flags: ResourceFlags, work: (cluster: Cluster) => Promise<Done[]>): Promise<void> {
-  const errors: unknown[] = [];
-  const clusters = await withOwnClusters(whereFrom(flags), async (cluster) => {
-    try {
-      const done = await work(cluster);
-      const results = done.map(({ resource }) =>
-        resultsOf(currentAction(resource), cluster.context, resource.namespace ?? ''),
-      );
-      return { done, results };
-    } catch (error) {
-      errors.push(error);
-      return { done: [], results: [failedIn(cluster, error)] };
-    }
-  });
-  if (errors.length === clusters.length) throw errors[0];
-
-  const done = clusters.flatMap((cluster) => cluster.done);
-  const results = mergeResults(clusters.flatMap((cluster) => cluster.results));
+  const { values, failed } = await inEachCluster(flags, async (cluster) =>
+    (await work(cluster)).map((one) => ({
+      ...one,
+      results: resultsOf(currentAction(one.resource), cluster.context, one.resource.namespace ?? ''),
+    })),
+  );
+  const done = values.flat();
+  const results = mergeResults([failed, ...done.map((one) => one.results)]);
   const closing = [...new Set(done.flatMap((one) => one.closing))].map((line) => printable(line));
   const resources = done.map(({ resource }) => summaryOf(resource));
   const data = { ...holdOf(done[0]?.resource), ...results, resources };
   print(data, flags.output, () => [...(results.targets.length > 0 ? resultLines(results) : []), ...closing]);
   if (hasTrouble(results.counts) || done.some(({ isPartial }) => isPartial)) process.exitCode = EXIT.partlyDone;
-}
-
-function failedIn({ context }: Cluster, error: unknown): TargetResults {
-  const nameless = { cluster: context, namespace: '', kind: '', name: '', before: {}, after: {} };
-  const targets = [{ ...nameless, outcome: 'failed' as const, error: toFailure(error) }];
-  return { targets, counts: countOutcomes(targets), truncated: false };
 }
 
 function holdOf(resource: ChangeResource | undefined): Pick<ChangeResult, 'holdId' | 'until'> {

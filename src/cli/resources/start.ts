@@ -1,7 +1,7 @@
 // `hpa resize`, `scale` and `wake` through Kubernetes.
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
-import { mergeResults } from '../../domain/changes/change.ts';
+import { mergeResults, type ChangeResult } from '../../domain/changes/change.ts';
 import type { ChangeRequest, ChangeTarget } from '../../domain/changes/input.ts';
 import { parseDuration } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
@@ -17,10 +17,9 @@ import { createChange, whoAmI } from '../../kube/resources/requests.ts';
 import { confirmIfLarge } from '../changes/confirm.ts';
 import type { ChangeFlags } from '../changes/flags.ts';
 import { report } from '../changes/report.ts';
-import { withOwnClusters } from '../support/own-clusters.ts';
 import { withProgress } from '../support/progress.ts';
 import { when } from '../support/time.ts';
-import { whereFrom } from '../support/where.ts';
+import { inEachCluster } from './clusters.ts';
 import { awaitAnswer, follow } from './follow.ts';
 import { placeFlags, reportFromEach, shortName, unlessUnapproved, type Done, type ResourceFlags } from './report.ts';
 
@@ -82,12 +81,12 @@ async function previewInEach(
   request: ChangeRequest,
   flags: ChangeFlags,
   changeIn: (cluster: Cluster) => Promise<NewChange>,
-): Promise<Parameters<typeof report>[0]> {
-  const previews = await withOwnClusters(whereFrom(flags), async (cluster) => {
+): Promise<ChangeResult> {
+  const { values, failed } = await inEachCluster(flags, async (cluster) => {
     await createChange(cluster, await changeIn(cluster), { dryRun: true });
     return previewChange(cluster, request);
   });
-  return { holdId: null, until: null, ...mergeResults(previews) };
+  return { holdId: null, until: null, ...mergeResults([failed, ...values]) };
 }
 
 /** Admission has no discovery, so it takes a custom kind only as PLURAL.GROUP, and cannot see through an HPA. */

@@ -6,19 +6,21 @@ import { isChange, type OwnResource } from '../../domain/resources/resource.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
 import { listPermitted } from '../../kube/resources/requests.ts';
 import { EXIT } from '../support/exit.ts';
-import { withOwnClusters } from '../support/own-clusters.ts';
-import { print } from '../support/output.ts';
-import { namespaceFrom, whereFrom } from '../support/where.ts';
+import { print, warn } from '../support/output.ts';
+import { namespaceFrom } from '../support/where.ts';
+import { inEachCluster } from './clusters.ts';
 import { changeNamed, readChange } from './find.ts';
 import { overviewLines, resourceLines, type Found } from './lines.ts';
 import type { ResourceFlags } from './report.ts';
 
 /** `name` is that of a policy, or `resize/NAME` or `wake/NAME`. */
 export async function status(name: string | undefined, flags: ResourceFlags): Promise<void> {
-  const lists = await withOwnClusters(whereFrom(flags), async (cluster) => {
+  const { values: lists, failed } = await inEachCluster(flags, async (cluster) => {
     const resources = await (name === undefined ? listVisible(cluster, flags) : named(cluster, name, flags));
     return resources.map((resource): Found => ({ ...resource, cluster: cluster.context }));
   });
+  for (const { cluster, error } of failed.targets) warn(`${cluster} was not read: ${error?.message}`);
+  if (failed.targets.length > 0) process.exitCode = EXIT.partlyDone;
   const found = lists.flat();
   if (name !== undefined) {
     if (found.length === 0) throw new KubetideError('NotFound', `there is no resource ${name} that you may see`);

@@ -3,7 +3,6 @@ import { Option } from '@commander-js/extra-typings';
 import { SECOND } from '../../domain/duration.ts';
 import { isFailure, KubetideError, messageOf } from '../../domain/errors.ts';
 import { warn } from '../support/output.ts';
-import { whereFrom } from '../support/where.ts';
 
 export type Via = 'kubernetes' | 'temporal';
 
@@ -29,7 +28,7 @@ export async function isViaKubernetes(flags: { via?: Via; context?: string }): P
   }
 }
 
-/** Throws unless each of these clusters has the definitions. */
+/** Throws if one of these clusters lacks the definitions, or none answers. */
 export async function requireResources(flags: { context?: string }): Promise<void> {
   const lacking = await contextsWithoutResources(flags);
   if (lacking.length === 0) return;
@@ -40,11 +39,11 @@ export async function requireResources(flags: { context?: string }): Promise<voi
 }
 
 async function contextsWithoutResources(flags: { context?: string }): Promise<string[]> {
-  const [{ withOwnClusters }, { servesResources }] = await Promise.all([
-    import('../support/own-clusters.ts'),
+  const [{ inEachCluster }, { servesResources }] = await Promise.all([
+    import('./clusters.ts'),
     import('../../kube/resources/requests.ts'),
   ]);
-  const lacking = await withOwnClusters(whereFrom(flags), async (cluster) =>
+  const { values: lacking } = await inEachCluster(flags, async (cluster) =>
     (await servesResources(cluster, { timeout: PATIENCE })) ? [] : [cluster.context],
   );
   return lacking.flat();

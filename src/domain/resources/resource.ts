@@ -57,7 +57,8 @@ const objectSchema = z.object({
     generateName: z.string().optional(),
     uid: z.string(),
     generation: z.int(),
-    resourceVersion: z.string(),
+    // The answer to a dry run has none.
+    resourceVersion: z.string().default(''),
     creationTimestamp: z.string(),
     deletionTimestamp: z.string().optional(),
     labels: textMap,
