@@ -16,10 +16,22 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./policies/plan/index.ts'),
   },
   {
+    name: 'diff',
+    group: 'Policies',
+    summary: 'Show how files differ from the running policies, and what would change size now',
+    load: () => import('./policies/diff.ts'),
+  },
+  {
     name: 'apply',
     group: 'Policies',
     summary: 'Start policies, or change the running ones',
     load: () => import('./policies/apply.ts'),
+  },
+  {
+    name: 'export',
+    group: 'Policies',
+    summary: 'Print the running policies as files',
+    load: () => import('./policies/export.ts'),
   },
   {
     name: 'pause',

@@ -13,6 +13,7 @@ import {
   type ClusterAnswer,
   type ClusterRequest,
 } from '../../domain/policies/inspection.ts';
+import { previewOf, releaseClaim } from '../../domain/policies/preview.ts';
 import { parsePolicy, type Policy } from '../../domain/policies/schema.ts';
 import { targetSchema } from '../../domain/policies/target.ts';
 import { fields, validate } from '../../domain/validate.ts';
@@ -59,6 +60,7 @@ const policyRequestSchema = fields({
   ...requestFields,
   read: z.enum(['nothing', 'totals', 'targets']),
   dryRun: z.enum(['all', 'later']).optional(),
+  preview: fields({ former: targets }).optional(),
 });
 const batchSchema = z.array(policyRequestSchema).max(MOST_IN_BATCH);
 
@@ -114,7 +116,7 @@ function admit(
 }
 
 function admitPolicyRequest(
-  { read, dryRun, ...input }: z.output<typeof policyRequestSchema>,
+  { read, dryRun, preview, ...input }: z.output<typeof policyRequestSchema>,
   directory: Directory,
   dependencies: Dependencies,
 ): AdmittedRequest {
@@ -126,7 +128,10 @@ function admitPolicyRequest(
       bytes: read === 'targets' ? Math.floor(INSPECTION_BYTES / Math.max(1, placements.length)) : 0,
       dryRun: policy && dryRun && dryRunOf(policy, dryRun === 'all', Date.now()),
     };
-    return { placements: read === 'nothing' ? [] : placements, problems, work };
+    if (preview === undefined) return { placements: read === 'nothing' ? [] : placements, problems, work };
+    const claim = policy ? dryRunOf(policy, true, Date.now()).claim : releaseClaim(input.holder ?? '');
+    const previewed = previewOf(claim, placements, placeTargets(preview.former, directory).placements);
+    return { placements: previewed.placements, problems, work: { ...work, preview: previewed.work } };
   } catch (error) {
     if (!(error instanceof KubetideError)) throw error;
     return { refusal: toFailure(error) };

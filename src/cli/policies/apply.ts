@@ -7,6 +7,7 @@ import { setOf } from '../../domain/policies/sets.ts';
 import type { PolicyStatus } from '../../domain/policies/state.ts';
 import { countContested, isTroubled } from '../../domain/policies/status.ts';
 import { plural } from '../../domain/text.ts';
+import { canAsk } from '../support/confirm.ts';
 import { withWorker } from '../support/connect.ts';
 import { attributionFrom, byOption, reasonOption } from '../support/flags.ts';
 import { collect, examples, outputOption, type OutputFormat } from '../support/options.ts';
@@ -14,6 +15,7 @@ import { print, warn } from '../support/output.ts';
 import { readPolicies } from './files.ts';
 import { forecast, forecastLines } from './forecast.ts';
 import { outcomeLines, settled } from './outcome.ts';
+import { confirmIfLowering } from './review.ts';
 import { allowEmptyOption, takeOverOption, type SetFlags } from './set-flags.ts';
 import { planSync, type ComparedPolicy, type SyncAction, type SyncPlan } from './sync.ts';
 
@@ -35,6 +37,7 @@ export function define(command: Command): void {
     .addOption(allowEmptyOption())
     .addOption(takeOverOption())
     .option('--dry-run', 'have the worker and the API server check the policies, and change nothing')
+    .option('-y, --yes', 'on a terminal, do not ask before running workloads are lowered at once')
     .addOption(byOption())
     .addOption(reasonOption())
     .addOption(outputOption())
@@ -47,14 +50,17 @@ export function define(command: Command): void {
       for (const warning of files.flatMap(({ warnings }) => warnings)) warn(warning);
 
       await withWorker(async (kubetide) => {
+        const asks = !flags.yes && canAsk();
+        const purpose = asks ? 'review' : 'apply';
         // One policy that is refused stops them all, before any is started.
-        const plan = await planSync(kubetide, files, flags, flags.dryRun ? 'dry-run' : 'apply');
+        const plan = await planSync(kubetide, files, flags, flags.dryRun ? 'dry-run' : purpose);
         if (flags.dryRun) return printDryRun(plan, flags.output);
+        if (asks) await confirmIfLowering(plan);
 
         const who = attributionFrom(flags);
         const applied = await pLimit(8).map(plan.policies, (policy) => applyOne(kubetide, policy, flags, who));
         // Deletions come last, so that a renamed policy has taken over before the old one lets go.
-        const deleted = await pLimit(8).map(plan.pruned, (name) => prune(kubetide, name, flags, who));
+        const deleted = await pLimit(8).map(plan.pruned, ({ name }) => prune(kubetide, name, flags, who));
         printResults([...applied, ...deleted.flat()], flags.output);
       });
     });
@@ -98,8 +104,8 @@ function printDryRun({ policies, pruned }: SyncPlan, output: OutputFormat | unde
       `policy/${name} ${DONE[action]} (dry run)`,
       ...forecastLines(failures).map((line) => `  ${line}`),
     ]),
-    ...pruned.map((name) => `policy/${name} deleted (dry run)`),
+    ...pruned.map(({ name }) => `policy/${name} deleted (dry run)`),
   ];
-  const all = [...kept, ...pruned.map((name) => ({ name, action: 'delete' }))];
+  const all = [...kept, ...pruned.map(({ name }) => ({ name, action: 'delete' }))];
   print({ policies: all }, output, () => (lines.length > 0 ? lines : [NOTHING_TO_DO]));
 }

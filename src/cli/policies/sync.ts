@@ -5,9 +5,10 @@ import type { Kubetide } from '../../client/kubetide.ts';
 import { KubetideError, unlessNotFound } from '../../domain/errors.ts';
 import type { FleetInspection } from '../../domain/inspect/inspection.ts';
 import type { DryRunResult, PolicyRequest } from '../../domain/policies/inspection.ts';
+import { NOTHING_CHANGES, type Preview } from '../../domain/policies/preview.ts';
 import { inSet, refuseTakeOver, setOf } from '../../domain/policies/sets.ts';
 import { policyId, type PolicyStatus } from '../../domain/policies/state.ts';
-import { countContested } from '../../domain/policies/status.ts';
+import { countContested, placedTargets } from '../../domain/policies/status.ts';
 import { resourceOfWorkflow } from '../../domain/resources/names.ts';
 import { warnOfNamesakes } from '../resources/policies.ts';
 import { warn } from '../support/output.ts';
@@ -16,7 +17,8 @@ import type { SetFlags } from './set-flags.ts';
 
 export type SyncAction = 'create' | 'change' | 'unchanged' | 'delete';
 
-type Purpose = 'apply' | 'dry-run' | 'plan';
+/** `review` is `apply` that also finds out what would change size. */
+type Purpose = 'apply' | 'review' | 'dry-run' | 'plan';
 
 /** A policy of the files, beside the one of its name that is running. */
 export interface ComparedPolicy extends LoadedPolicy {
@@ -27,12 +29,19 @@ export interface ComparedPolicy extends LoadedPolicy {
 export interface CheckedPolicy extends ComparedPolicy {
   inspection: FleetInspection;
   dryRun: DryRunResult;
+  /** Empty unless the purpose is `review` or `plan`. */
+  preview: Preview;
+}
+
+export interface PrunedPolicy extends Pick<CheckedPolicy, 'preview'> {
+  name: string;
+  running: PolicyStatus;
 }
 
 export interface SyncPlan<File = LoadedPolicy> {
   policies: Array<File & CheckedPolicy>;
-  /** The names of the policies that `--prune` deletes. */
-  pruned: string[];
+  /** The policies that `--prune` deletes. */
+  pruned: PrunedPolicy[];
 }
 
 /** Throws if any policy would be refused, and then names its file. Nothing is written. */
@@ -43,9 +52,10 @@ export async function planSync<File extends LoadedPolicy>(
   purpose: Purpose,
 ): Promise<SyncPlan<File>> {
   const { policies } = kubetide;
-  const listed = purpose !== 'apply' || flags.prune ? await policies.list() : [];
+  const isExact = purpose === 'apply' || purpose === 'review';
+  const listed = !isExact || flags.prune ? await policies.list() : [];
   // Temporal's list can lag. That would do for a preview, but `apply` must never skip a policy that differs.
-  const known = new Map(purpose === 'apply' ? [] : listed.map(({ name, status }) => [name, status]));
+  const known = new Map(isExact ? [] : listed.map(({ name, status }) => [name, status]));
   const compared = await pLimit(32).map(files, async (file) => {
     const { name } = file.policy.metadata;
     const running = known.get(name) ?? (await policies.lastSettled(name).catch(unlessNotFound));
@@ -62,9 +72,26 @@ export async function planSync<File extends LoadedPolicy>(
   const others = flags.prune ? listed.filter(({ name }) => isPrunable(name)) : [];
   const pruned = others.flatMap(({ name, status, error }) => {
     if (error) throw new KubetideError(error.type, `cannot tell whether to prune policy/${name}: ${error.message}`);
-    return setOf(status.policy) === flags.set ? name : [];
+    return setOf(status.policy) === flags.set ? { name, running: status, preview: NOTHING_CHANGES } : [];
   });
-  return { policies: await check(kubetide, compared, purpose), pruned };
+  const checked = await check(kubetide, compared, purpose);
+  return { policies: checked, pruned: showsSizes(purpose) ? await withPreviews(kubetide, pruned) : pruned };
+}
+
+function showsSizes(purpose: Purpose): boolean {
+  return purpose === 'review' || purpose === 'plan';
+}
+
+async function withPreviews({ policies }: Kubetide, pruned: readonly PrunedPolicy[]): Promise<PrunedPolicy[]> {
+  const answers = await policies.inspect(pruned, ({ name, running }) => ({
+    holder: policyId(name),
+    read: 'nothing',
+    preview: { former: placedTargets(running) },
+  }));
+  return answers.map(([one, answer]) => ({
+    ...one,
+    preview: answer.refusal ? { ...NOTHING_CHANGES, problems: [answer.refusal] } : answer.preview,
+  }));
 }
 
 /** Whether applying it makes a new pass. If not, the outcome is that of the running policy's last one. */
@@ -96,8 +123,11 @@ async function check<Compared extends ComparedPolicy>(
   purpose: Purpose,
 ): Promise<Array<Compared & CheckedPolicy>> {
   const requestFor = (one: ComparedPolicy): PolicyRequest => {
-    const request = { policy: one.policy, home: one.running?.defaultCluster };
-    if (purpose === 'apply') return { ...request, read: one.action === 'unchanged' ? 'nothing' : 'totals' };
+    const former = one.running ? placedTargets(one.running) : [];
+    const preview = showsSizes(purpose) && causesPass(one) ? { former } : undefined;
+    const request = { policy: one.policy, home: one.running?.defaultCluster, preview };
+    if (purpose === 'apply' || purpose === 'review')
+      return { ...request, read: one.action === 'unchanged' ? 'nothing' : 'totals' };
     return { ...request, read: purpose === 'plan' ? 'targets' : 'totals', dryRun: causesPass(one) ? 'all' : 'later' };
   };
   return (await policies.inspect(compared, requestFor)).map(([one, answer]) => {

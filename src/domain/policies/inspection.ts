@@ -7,6 +7,7 @@ import { mergeProfiles } from '../inspect/load.ts';
 import { fitting, jsonBytes } from '../payload.ts';
 import type { ClusterRef } from '../where.ts';
 import type { Placement } from './placement.ts';
+import { joinPreviews, NOTHING_CHANGES, type Preview, type PreviewWork } from './preview.ts';
 import type { Policy, PolicyTarget } from './schema.ts';
 
 /** Of the targets that one inspection lists, and of a batch of inspections. It is below what Temporal warns about. */
@@ -24,11 +25,13 @@ export interface PolicyRequest {
   read: 'nothing' | 'totals' | 'targets';
   /** The windows whose writes the API server is to check. */
   dryRun?: 'all' | 'later';
+  /** Asks what would change size now, given the running version's targets. With no `policy`, `holder` is deleted. */
+  preview?: { former: PolicyTarget[] };
 }
 
 export type PolicyInspection =
   | { refusal: Failure }
-  | { refusal?: never; inspection: FleetInspection; dryRun: DryRunResult };
+  | { refusal?: never; inspection: FleetInspection; dryRun: DryRunResult; preview: Preview };
 
 /** What the API server and the worker's limits would refuse. The lists of targets are cut to a few. */
 export interface DryRunResult {
@@ -48,6 +51,7 @@ export interface PolicyWork {
   /** How large each cluster's list of targets may be. */
   bytes: number;
   dryRun?: DryRunWork;
+  preview?: PreviewWork;
 }
 
 export interface DryRunWork {
@@ -63,7 +67,7 @@ export type AdmittedRequest =
   | { refusal?: never; placements: Placement[]; problems: Failure[]; work: PolicyWork };
 
 export type ClusterRequest = PolicyWork & { index: number; targets: TargetRule[] };
-export type ClusterAnswer = Inspection & { index: number; dryRun?: DryRunResult };
+export type ClusterAnswer = Inspection & { index: number; dryRun?: DryRunResult; preview?: Preview };
 
 /** The first items, as many as fit in one batch, and always at least one. */
 export function firstBatch<Item>(
@@ -119,18 +123,21 @@ function joinOne(
 ): PolicyInspection | undefined {
   const inspection: FleetInspection = { ...stamp, clusters: [], profiles: [], problems: [...problems] };
   const dryRuns: DryRunResult[] = [];
+  const previews: Preview[] = [];
   for (const cluster of placements.map(({ cluster }) => cluster.context).toSorted()) {
     const ofCluster = answers.get(cluster) ?? [];
     if (!Array.isArray(ofCluster)) {
       inspection.problems.push(ofCluster);
+      previews.push({ ...NOTHING_CHANGES, problems: [ofCluster] });
       continue;
     }
     const answer = ofCluster.find(({ index }) => index === wanted);
     if (answer === undefined) return undefined;
-    const { index: _index, profiles, dryRun = NOTHING_REFUSED, ...found } = answer;
+    const { index: _index, profiles, dryRun = NOTHING_REFUSED, preview = NOTHING_CHANGES, ...found } = answer;
     inspection.profiles = mergeProfiles([...inspection.profiles, ...profiles]);
     inspection.clusters.push({ cluster, ...found });
     dryRuns.push(dryRun);
+    previews.push(preview);
   }
   const dryRun = {
     failedNow: fitting(
@@ -143,7 +150,7 @@ function joinOne(
     ),
     problems: fitting([...inspection.problems, ...dryRuns.flatMap((one) => one.problems)], FAILURES_BYTES),
   };
-  return { inspection, dryRun };
+  return { inspection, dryRun, preview: joinPreviews(previews) };
 }
 
 /** Of each list in a dry run's result. */

@@ -12,8 +12,11 @@ import {
   type DryRunResult,
   type DryRunWork,
 } from '../../domain/policies/inspection.ts';
+import { sizeChangesIn, type Preview, type PreviewWork } from '../../domain/policies/preview.ts';
 import type { Cluster } from '../client/cluster.ts';
+import { readAndPlan } from '../holds/observe.ts';
 import { runPass } from '../holds/pass.ts';
+import { cachedSource } from '../holds/source.ts';
 import { inspect } from '../inspect/targets.ts';
 
 interface Inspector {
@@ -35,7 +38,7 @@ export async function inspectPolicies(
   const cached = requests.length > POLICIES_AT_ONCE;
   const laterWrites = new WriteSampler('later');
   let room = bytes;
-  const answers = await pLimit(POLICIES_AT_ONCE).map(requests, async ({ index, dryRun, ...request }) => {
+  const answers = await pLimit(POLICIES_AT_ONCE).map(requests, async ({ index, dryRun, preview, ...request }) => {
     if (room <= 0) return [];
     const found = await inspect(cluster, { ...request, cached }, limits, signal);
     const answer = {
@@ -43,11 +46,29 @@ export async function inspectPolicies(
       index,
       profiles: request.bytes === 0 ? [] : found.profiles,
       dryRun: dryRun && (await checkWrites(inspector, request.targets, dryRun, laterWrites)),
+      preview: preview && (await previewIn(inspector, request.targets, preview)),
     };
     room -= jsonBytes(answer);
     return [answer];
   });
   return firstBatch(answers.flat(), bytes);
+}
+
+/** Plans the pass that the policy would make now. Without an order, it shows the sizes that all targets end at. */
+function previewIn(
+  { signal, ...clusterClaim }: Inspector,
+  rules: readonly TargetRule[],
+  work: PreviewWork,
+): Promise<Preview> {
+  const { cluster } = clusterClaim;
+  const claim = { ...work.claim, targets: rules.map((rule) => ({ ...rule, order: undefined })) };
+  const memory = { ...NO_MEMORY, scopes: work.former.find(({ context }) => context === cluster.context)?.scopes ?? [] };
+  return cluster.observe(signal, async (observer) =>
+    sizeChangesIn(
+      cluster.context,
+      await readAndPlan({ ...clusterClaim, claim, memory }, cachedSource(cluster, observer)),
+    ),
+  );
 }
 
 /** Makes the passes that the policy would make, as dry runs. */

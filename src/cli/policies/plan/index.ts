@@ -10,9 +10,11 @@ import type { Plan } from './plan.ts';
 import { policyPlan } from './policy-plan.ts';
 import { isScheduleDocument, schedulePlan } from '../../schedules/plan.ts';
 import { print, warn } from '../../support/output.ts';
+import type { Prices } from '../../../domain/savings/prices.ts';
+import { addPriceOptions, pricesOf } from '../../savings/prices.ts';
 import { addValueOptions, valueOptionsOf } from '../../schedules/options.ts';
 
-type PlanRequest = PeriodRequest & ValueOptions & SetFlags & { offline?: true };
+type PlanRequest = PeriodRequest & ValueOptions & SetFlags & { offline?: true; prices?: Prices };
 
 export function define(command: Command): void {
   command
@@ -42,8 +44,10 @@ export function define(command: Command): void {
     .action(async ({ filename, output, ...flags }) => {
       const documents = await readDocuments(filename);
       checkSetFlags(flags, filename, documents.length);
-      await show(await planAll(documents, { ...flags, now: Date.now(), ...valueOptionsOf(command) }), output);
+      const request = { ...flags, now: Date.now(), ...valueOptionsOf(command), prices: pricesOf(command) };
+      await show(await planAll(documents, request), output);
     });
+  addPriceOptions(command);
   addValueOptions(command);
 }
 

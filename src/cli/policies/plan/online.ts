@@ -1,26 +1,28 @@
-import { transitions, type Transition } from '../../../domain/calendar/calendar.ts';
+import type { Transition } from '../../../domain/calendar/calendar.ts';
 import { asksOf } from '../../../domain/calendar/phases.ts';
-import { DAY } from '../../../domain/duration.ts';
 import type { Sizes } from '../../../domain/holds/claim.ts';
 import { type TargetInfo, withoutInternals, type ShownTarget } from '../../../domain/inspect/inspection.ts';
 import { holdsOfWindows, project } from '../../../domain/inspect/projection.ts';
 import { describeSizes, toSizes } from '../../../domain/holds/results.ts';
-import { addedPerWeek } from '../../../domain/inspect/savings.ts';
 import { boundsOf, isAsleep } from '../../../domain/holds/scalable.ts';
+import { diffPolicies } from '../../../domain/policies/diff.ts';
 import type { PolicyWindow } from '../../../domain/policies/schema.ts';
+import { calendarEffect, weeklyEffect } from '../../../domain/savings/forecast.ts';
+import { toHours, type Prices } from '../../../domain/savings/prices.ts';
+import { effectLines } from '../../savings/plan-lines.ts';
 import { withWorker } from '../../support/connect.ts';
 import type { LoadedPolicy } from '../files.ts';
 import { forecast, forecastLines } from '../forecast.ts';
+import { fieldLines, previewLines } from '../review.ts';
 import type { SetFlags } from '../set-flags.ts';
-import { planSync, type CheckedPolicy } from '../sync.ts';
+import { planSync, type CheckedPolicy, type PrunedPolicy } from '../sync.ts';
 import type { Series } from './chart.ts';
-import { describeLoad, remarks, targetTable } from '../../holds/result-lines.ts';
+import { remarks, targetTable } from '../../holds/result-lines.ts';
 import { agentLines, selectionOf } from '../../inspect/selection.ts';
 import type { Plan } from './plan.ts';
 import type { PolicyPlan } from './policy-plan.ts';
 
 const MOST_SERIES = 24;
-const WEEK = 7 * DAY;
 
 const WOULD = {
   create: 'create it',
@@ -32,24 +34,22 @@ const WOULD = {
 type PlannedFile = LoadedPolicy & { offline: PolicyPlan };
 
 /** Each policy's plan, with the objects that it selects and what applying it would do. */
-export async function onlinePlans(files: readonly PlannedFile[], flags: SetFlags): Promise<Plan[]> {
+export async function onlinePlans(
+  files: readonly PlannedFile[],
+  flags: SetFlags & { prices?: Prices },
+): Promise<Plan[]> {
   const { policies, pruned } = await withWorker((kubetide) => planSync(kubetide, files, flags, 'plan'));
-  return [...policies.map(withTargets), ...pruned.map(deletion)];
+  return [...policies.map((policy) => withTargets(policy, flags.prices)), ...pruned.map(deletion)];
 }
 
-function withTargets(loaded: PlannedFile & CheckedPolicy): Plan {
-  const { inspection, action, offline } = loaded;
+function withTargets(loaded: PlannedFile & CheckedPolicy, prices: Prices | undefined): Plan {
+  const { inspection, action, offline, preview } = loaded;
   const failures = forecast(loaded);
   const { metadata, spec } = loaded.policy;
   const { changes } = offline;
   const { from, to } = offline.period;
-  // Part of a week says little about the whole.
-  const weeksEnd = from + Math.max(1, Math.floor((to - from) / WEEK)) * WEEK;
-  const added = addedPerWeek(
-    inspection.profiles,
-    weeksEnd === to ? changes : transitions(spec, from, weeksEnd),
-    weeksEnd,
-  );
+  const effect = calendarEffect(inspection.profiles, spec, from, to);
+  const fields = action === 'change' ? diffPolicies(loaded.running?.policy, loaded.policy) : [];
   const { totals, truncated, agents, problems } = selectionOf(inspection);
   const total = totals.targets + totals.skipped;
   const found = inspection.clusters.flatMap((cluster) => cluster.targets);
@@ -69,7 +69,11 @@ function withTargets(loaded: PlannedFile & CheckedPolicy): Plan {
       targets,
       truncated,
       agents,
-      addedPerWeek: { podHours: added.pods, coreHours: added.cpu, gibHours: added.memory / 2 ** 30 },
+      addedPerWeek: toHours(weeklyEffect(inspection.profiles, spec, from, to), prices),
+      addedRecurring: effect.weekly && toHours(effect.weekly, prices),
+      addedOnce: effect.once && { windows: effect.once.windows, ...toHours(effect.once.total, prices) },
+      fields,
+      changesNow: preview,
       problems,
       failedNow: failures.failedNow,
       failedLater: failures.failedLater,
@@ -86,7 +90,9 @@ function withTargets(loaded: PlannedFile & CheckedPolicy): Plan {
       ...agentLines(agents, spec.windows),
       ...forecastLines(failures, problems),
       '',
-      `Each week it ${describeLoad(added, '-hours') ?? 'neither saves nor adds pods'}. Applying it would ${WOULD[action]}.`,
+      `${effectLines(effect, prices).join(' ')} Applying it would ${WOULD[action]}.`,
+      ...fieldLines(fields),
+      ...(action === 'unchanged' ? [] : previewLines(preview)),
     ],
   };
 }
@@ -119,11 +125,14 @@ function seriesOf(target: TargetInfo, changes: readonly Transition[], namesClust
   };
 }
 
-function deletion(name: string): Plan {
+function deletion({ name, preview }: PrunedPolicy): Plan {
   return {
     transitions: () => [],
-    text: () => [`policy/${name} is in the set but not in the files, so applying them would ${WOULD.delete}.`],
-    summary: { policy: name, action: 'delete' },
+    text: () => [
+      `policy/${name} is in the set but not in the files, so applying them would ${WOULD.delete}.`,
+      ...previewLines(preview),
+    ],
+    summary: { policy: name, action: 'delete', changesNow: preview },
     warnings: [],
   };
 }
