@@ -6,7 +6,9 @@ process.env.GOGC ??= '300';
 const setupFiles = ['test/support/isolate.ts'];
 
 const onRealServers = {
-  setupFiles,
+  setupFiles: [...setupFiles, 'test/support/clean-up.ts'],
+  // A new process for each file would spend two seconds loading the client again.
+  isolate: false,
   globalSetup: ['test/support/global-setup.ts'],
   // Only for a test that hangs. Each wait inside one has its own, much shorter, limit.
   testTimeout: 240_000,

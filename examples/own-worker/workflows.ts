@@ -3,7 +3,7 @@ import { describeHpa, resizeHpa } from 'kubetide/workflows';
 
 // A worker on kubetide's task queue must have all of its workflows.
 export * from 'kubetide/workflows';
-export { provisionTenant } from './tenants.ts';
+export { provisionTenant } from './tenants.js';
 
 const { announce } = proxyActivities<{ announce: (text: string) => Promise<void> }>({ startToCloseTimeout: '1m' });
 

@@ -21,9 +21,18 @@ export const uniqueName = (prefix: string) => `${prefix}-${randomBytes(4).toStri
 /** An empty folder, removed with the sandbox. */
 export const newFolder = () => mkdtempSync(join(sandbox.scratch, 'test-'));
 
+const namespacesMade: string[] = [];
+
+/** The HPA controller visits every HPA each second, so those of finished files would slow all later ones down. */
+export async function deleteLeftoverHpas() {
+  for (const namespace of namespacesMade.splice(0))
+    await admin.request('DELETE', `/apis/autoscaling/v2/namespaces/${namespace}/horizontalpodautoscalers`);
+}
+
 export async function newNamespace(metadata: { labels?: object; annotations?: object } = {}, client = admin) {
   const name = uniqueName('test');
   await client.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...metadata } });
+  if (client === admin) namespacesMade.push(name);
   return name;
 }
 

@@ -83,7 +83,12 @@ describe('doctor', () => {
     const more = [...purposes(['agent/a/shop/', 'schedules/a', 'autoscaler/b'])].filter(
       (one) => !purposes([]).has(one),
     );
-    expect(more).toEqual(['schedules', 'agents shop']);
+    expect(more).toEqual([
+      'schedules',
+      'agents shop',
+      "keeping agents' sets when Temporal is lost shop",
+      "warning of budgets that block the eviction of agents' pods shop",
+    ]);
   });
 });
 

@@ -62,6 +62,7 @@ export class Driver {
       headers: { 'BCS-ClusterID': bcsClusterId, 'Content-Type': 'application/json' },
       body: body && JSON.stringify(body),
       timeout: TIMEOUT,
+      isSentOnce: true,
       signal,
     });
     // Failures come as HTTP 200 too, and a scheduler that is not the leader answers with nothing.

@@ -22,6 +22,8 @@ export interface HttpRequest {
   headers: Record<string, string>;
   body?: string;
   timeout: number;
+  /** For a request that changes something, and so must not be repeated blindly. */
+  isSentOnce?: boolean;
   signal?: AbortSignal;
   /** False for a command, which must stay alive for the answer. */
   isDetached?: boolean;

@@ -10,20 +10,26 @@ const CHECKS = 5;
 /** A workflow's start and its first task. */
 const UNTOUCHED_HISTORY = 2;
 
-/** Resolves, with the workflow as it then stands, once a task has waited too long for a worker. */
+/**
+ * Resolves, with the workflow as it then stands, once a task has waited too long for a worker. A worker that goes on
+ * taking other tasks is only busy, which shows in the time of the queue's `lastPoll`.
+ */
 export async function untilUnclaimed(
   handle: WorkflowHandle,
+  lastPoll: () => Promise<number>,
   signal: AbortSignal,
 ): Promise<WorkflowExecutionDescription> {
   let idleChecks = 0;
-  let lastLength = 0;
+  let last = { length: 0, poll: 0 };
   for (;;) {
     await delay(WORKER_PATIENCE / CHECKS, undefined, { signal });
     const description = await handle.describe();
-    const isWaiting = description.raw.pendingWorkflowTask != null && description.historyLength === lastLength;
+    const isPending = description.raw.pendingWorkflowTask != null;
+    const poll = isPending && !hasFailingTasks(description) ? await lastPoll() : last.poll;
+    const isWaiting = isPending && description.historyLength === last.length && poll === last.poll;
     idleChecks = isWaiting ? idleChecks + 1 : 0;
     if (idleChecks === CHECKS) return description;
-    lastLength = description.historyLength;
+    last = { length: description.historyLength, poll };
   }
 }
 

@@ -196,14 +196,18 @@ export class Workflows {
   }
 
   /** The workers that polled lately, by this machine's clock. Temporal forgets a worker after five minutes. */
-  workers(within: number = 90_000): Promise<string[]> {
+  async workers(within: number = 90_000): Promise<string[]> {
+    return (await this.#polls()).filter(({ at }) => at > Date.now() - within).map(({ identity }) => identity);
+  }
+
+  /** When each worker last asked for a workflow task, by Temporal's clock. */
+  #polls(): Promise<Array<{ identity: string; at: number }>> {
     return this.#call('the task queue', async () => {
       const { pollers } = await this.temporal.workflowService.describeTaskQueue({
         namespace: this.temporal.options.namespace,
         taskQueue: { name: this.taskQueue },
       });
-      const isRecent = (seconds: unknown): boolean => Number(seconds) * 1000 > Date.now() - within;
-      return pollers.filter((poller) => isRecent(poller.lastAccessTime?.seconds)).map(({ identity }) => identity ?? '');
+      return pollers.map((one) => ({ identity: one.identity ?? '', at: Number(one.lastAccessTime?.seconds) * 1000 }));
     });
   }
 
@@ -236,19 +240,15 @@ export class Workflows {
     const done = new AbortController();
     // Temporal's client adds a listener for each retry.
     setMaxListeners(0, done.signal);
-    try {
-      const answer = this.temporal.withAbortSignal(done.signal, wait);
-      return await Promise.race([answer, this.#failWhenUnclaimed(id, unclaimed, done.signal)]);
-    } finally {
-      done.abort();
-    }
-  }
-
-  async #failWhenUnclaimed(id: string, unclaimed: Unclaimed, signal: AbortSignal): Promise<never> {
     const handle = this.temporal.workflow.getHandle(id);
-    const description = await untilUnclaimed(handle, signal);
-    if (unclaimed === 'withdraw' && isUntouched(description)) await handle.terminate('No worker took it up');
-    throw hasFailingTasks(description) ? failingTasks(id) : this.#noWorker();
+    const lastPoll = async (): Promise<number> => Math.max(0, ...(await this.#polls()).map(({ at }) => at));
+    const outcome = await Promise.race([
+      this.temporal.withAbortSignal(done.signal, wait).then((answer) => ({ answer })),
+      untilUnclaimed(handle, lastPoll, done.signal),
+    ]).finally(() => done.abort());
+    if ('answer' in outcome) return outcome.answer;
+    if (unclaimed === 'withdraw' && isUntouched(outcome)) await handle.terminate('No worker took it up');
+    throw hasFailingTasks(outcome) ? failingTasks(id) : this.#noWorker();
   }
 
   #noWorker(): KubetideError {

@@ -122,7 +122,12 @@ function changeOfHolds(before: Ledger, after: Ledger, { owner, appliedAt }: Edit
     before.holds.some((old) => old.id === id && isOwnedBy(old, owner) && old.until > now);
   const isNew = after.holds.some((hold) => !before.holds.includes(hold) && !hold.ask.awake && !goesOn(hold.id));
   if (isNew || wasContestedBefore(after, appliedAt) || now >= retriesAt(after)) return 'afresh';
-  return sameHolds(before, after) ? 'same' : 'changed';
+  return sameHolds(before, after) || demandsOf(before) === demandsOf(after) ? 'same' : 'changed';
+}
+
+/** What the holds ask for, whenever they end. An extension does not change it. */
+function demandsOf({ holds }: Ledger): string {
+  return JSON.stringify(holds.map(({ id, ask, overridden, dismissed }) => [id, ask, overridden, dismissed]));
 }
 
 /** What later passes need to know of this one: that a scaler's late write may follow, or that an order is awaited. */

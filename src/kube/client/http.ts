@@ -10,6 +10,8 @@ export interface HttpRequest extends https.RequestOptions {
   timeout: number;
   /** The request does not keep the process alive. */
   isDetached?: boolean;
+  /** It is not sent again when a kept-alive connection turns out to be closed, since it may have arrived. */
+  isSentOnce?: boolean;
 }
 
 const CONNECT_TIMEOUT = 5000;
@@ -17,8 +19,8 @@ const CONNECT_TIMEOUT = 5000;
 export class NoAnswer extends Error {}
 
 /** Resolves when the response begins, whatever its status. */
-export function send(request: HttpRequest, isRepeat: boolean = false): Promise<IncomingMessage> {
-  const { body, timeout, isDetached, ...options } = request;
+export function send(request: HttpRequest): Promise<IncomingMessage> {
+  const { body, timeout, isDetached, isSentOnce, ...options } = request;
   const headers = { 'User-Agent': `kubetide/${VERSION}`, ...options.headers };
   return new Promise((resolve, reject) => {
     let response: IncomingMessage | undefined;
@@ -37,7 +39,7 @@ export function send(request: HttpRequest, isRepeat: boolean = false): Promise<I
     outgoing.on('error', (error: NodeJS.ErrnoException) => {
       // The server may close a kept-alive connection just as it is used again.
       const isStale = outgoing.reusedSocket && (error.code === 'ECONNRESET' || error.code === 'EPIPE');
-      if (isStale && !isRepeat && response === undefined) resolve(send(request, true));
+      if (isStale && !isSentOnce && response === undefined) resolve(send({ ...request, isSentOnce: true }));
       else reject(error);
     });
     outgoing.end(body);

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, test, vi } from 'vitest';
 import { formatLedger } from '../../../src/domain/holds/ledger-format.ts';
 import { NOT_YET, open, policy, readersOf } from '../../support/holds.ts';
 import { useInstall } from '../../support/install.ts';
-import { PAUSED_REPLICAS as PAUSED, scaledObject, startKeda, type Keda } from '../../support/keda.ts';
+import { PAUSED_REPLICAS as PAUSED, scaledObject, startKeda, type Keda, type Trigger } from '../../support/keda.ts';
 import { deployment, hpa } from '../../support/manifests.ts';
 import { admin, newNamespace } from '../../support/sandbox.ts';
 
@@ -25,10 +25,10 @@ const apply = (namespace, targets, windows) =>
 const until = (test: () => Promise<unknown>) => vi.waitUntil(test, { timeout: 60_000, interval: 100 });
 
 /** Five pods under a ScaledObject of 2 to 8, whose trigger fails while none is Ready. KEDA then raises nothing. */
-async function served() {
+async function served(trigger: Trigger = 'needs-pods') {
   const namespace = keda.serve(await newNamespace());
   const web = deployment({ namespace, name: 'web', replicas: 5 });
-  const scaled = scaledObject({ namespace, name: 'web', min: 2, max: 8, trigger: 'needs-pods' });
+  const scaled = scaledObject({ namespace, name: 'web', min: 2, max: 8, trigger });
   for (const object of [web, scaled]) await admin.create(object);
   const owned = hpa({ namespace, name: 'keda-hpa-web', min: 2, max: 8 });
   await until(() => admin.tryGet(owned));
@@ -37,8 +37,8 @@ async function served() {
   return { namespace, web, scaled, pause, isAsleep };
 }
 
-async function asleep() {
-  const scene = await served();
+async function asleep(trigger?: Trigger) {
+  const scene = await served(trigger);
   await apply(scene.namespace, [{ kind: 'Deployment', name: 'web' }], [NIGHT]);
   await until(async () => (await scene.isAsleep()) && !(await ownsSpec(scene.web)()));
   return scene;
@@ -113,7 +113,8 @@ describe.concurrent('a sleeper whose trigger fails', () => {
   });
 
   test('is started again if KEDA acts on the pause after it was lifted', async ({ expect }) => {
-    const { namespace, web } = await asleep();
+    // With a trigger that recovers, KEDA might itself raise the workload first.
+    const { namespace, web } = await asleep('failing');
     const late = until(async () => (await replicas(web)()) > 0).then(() => scale(web, 0));
     await Promise.all([late, install.client.policies.delete(namespace)]);
     expect(await replicas(web)()).toBe(5);

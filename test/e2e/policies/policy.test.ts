@@ -77,7 +77,8 @@ describe.concurrent('a policy', () => {
     await apply([open('night', { atMost: 0 })]);
     await expect.poll(sizes).toEqual([0, 0, 0, 0, 0, [2, 6]]);
     await apply([open('night', { atMost: 0 }, 2)]);
-    await expect.poll(sizes).toEqual([2, 1, 3, undefined, 4, [2, 6]]);
+    // The 4 that the HPA chose came from the floor, so the workload wakes at its own 2.
+    await expect.poll(sizes).toEqual([2, 1, 3, undefined, 2, [2, 6]]);
 
     for (const object of all) await expect.poll(traces(object)).toEqual([]);
     const replicaSets = () =>
