@@ -43,7 +43,7 @@ describe('the log', () => {
     expect(lines.lineFor(serving, 0)).toBeUndefined();
   });
 
-  test('of a large pass is bounded, and failures are not crowded out', () => {
+  test('of a large pass has every change in few lines, and failures are not crowded out', () => {
     const targets = Array.from({ length: 1001 }, (_, n) => ({
       cluster: 'c',
       namespace: 'shop',
@@ -61,7 +61,9 @@ describe('the log', () => {
       { owner: 'policy/a' },
       { targets, counts: countOutcomes(targets), problems: [] },
     );
-    expect(lines.slice(50)).toMatchObject([{ outcome: 'changed', more: 950 }, { target: 'shop/Deployment/w1000' }]);
+    expect(lines).toHaveLength(50 + 19 + 1);
+    const named = lines.flatMap((line) => line.changes ?? line).map(({ target }) => target);
+    expect(named).toEqual(targets.map(({ name }) => `shop/Deployment/${name}`));
   });
 });
 

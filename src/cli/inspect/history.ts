@@ -1,17 +1,26 @@
 import type { Command } from '@commander-js/extra-typings';
+import { mayBeHoldId, refuseUnlessId } from '../../domain/changes/hold-id.ts';
+import { formatDuration, parseDuration } from '../../domain/duration.ts';
+import { toFailure } from '../../domain/errors.ts';
+import type { HistoryFilter } from '../../domain/inspect/history-filter.ts';
+import { toIso } from '../../domain/instant.ts';
 import type { HistoryEntry } from '../../domain/inspect/history.ts';
 import { describeMove } from '../../domain/holds/results.ts';
 import { withClient } from '../support/connect.ts';
 import { allNamespacesOption, durationText, objectRef } from '../support/flags.ts';
 import { examples, outputOption, wholeNumber } from '../support/options.ts';
-import { print, table } from '../support/output.ts';
+import { print, table, warn } from '../support/output.ts';
 import { localTime } from '../support/time.ts';
 import { nameIds } from '../../domain/agents/audit.ts';
 import type { AgentEntry } from '../../domain/agents/history.ts';
 
 export function define(command: Command): void {
   command
-    .argument('[KIND/NAME]', 'only this object, or what policy/NAME, autoscaler/NAME or agent/NAME did', objectRef)
+    .argument(
+      '[KIND/NAME]',
+      "only this object, or what a hold's id, policy/NAME, autoscaler/NAME or agent/NAME did",
+      subjectOf,
+    )
     .option('--context <name>', 'only this context')
     .option('-n, --namespace <name>', 'only this namespace')
     .addOption(allNamespacesOption())
@@ -23,19 +32,36 @@ export function define(command: Command): void {
       examples(
         'kubetide history',
         'kubetide history deploy/checkout -n shop --since 24h',
+        'kubetide history resize/search/1a2b3c4d',
         'kubetide history policy/shop',
         'kubetide history autoscaler/mailer -n shop',
       ),
     )
-    .action(async (object, { context: cluster, namespace, since, limit, output }) => {
-      const subject = object?.kind === 'policy' ? { workflow: `policy/${object.name}` } : object;
-      const entries = await withClient((kubetide) =>
-        kubetide.history({ ...subject, cluster, namespace, since, limit }),
-      );
-      print({ entries }, output, () =>
-        entries.length === 0 ? [`Nothing was changed in the last ${since}.`] : tableOf(entries),
+    .action(async (subject, { context: cluster, namespace, since, limit, output }) => {
+      const query = { ...subject, cluster, namespace, since, limit };
+      const [entries, retention] = await withClient(async (kubetide) => {
+        const { readRetention } = await import('../../client/inspect/history.ts');
+        return Promise.all([kubetide.history(query), readRetention(kubetide.workflows).catch(toFailure)]);
+      });
+      if (entries.length === 0 && subject?.workflow !== undefined) refuseUnlessId(subject.workflow);
+      if (typeof retention !== 'number') warn(`cannot tell how far back Temporal's history goes: ${retention.message}`);
+      const kept = typeof retention === 'number' && retention < parseDuration(since) ? retention : undefined;
+      if (kept !== undefined) {
+        warn(
+          `Temporal keeps what has ended for only ${formatDuration(kept)}, so older changes may be missing from these ${since}`,
+        );
+      }
+      const wholeSince = kept === undefined ? undefined : toIso(Date.now() - kept);
+      print({ entries, wholeSince }, output, () =>
+        entries.length === 0
+          ? [`Nothing was changed in the last ${kept === undefined ? since : formatDuration(kept)}.`]
+          : tableOf(entries),
       );
     });
+}
+
+function subjectOf(text: string): HistoryFilter {
+  return text.startsWith('policy/') || mayBeHoldId(text) ? { workflow: text } : objectRef(text);
 }
 
 /** What is verified has a column of its own, so that no name can pass for it. */
@@ -51,10 +77,18 @@ function tableOf(entries: readonly AgentEntry[]): string[] {
 }
 
 function rowOf(entry: AgentEntry): string[] {
-  const { at, by = '', workflow, action, target, before = {}, after = {}, instances } = entry;
+  const { at, by = '', identity, workflow, action, target, before = {}, after = {}, instances } = entry;
   const change = instances ? nameIds(instances.ids, instances.count) : describeMove({ before, after });
   const name = target ? `${target.cluster}/${target.namespace}/${target.kind}/${target.name}` : '';
-  return [localTime(at), by, workflow, action, name, change, whyOf(entry)];
+  return [
+    localTime(at),
+    identity === undefined ? by : `${identity} (unverified)`,
+    workflow,
+    action,
+    name,
+    change,
+    whyOf(entry),
+  ];
 }
 
 function whyOf({ windows, reason }: HistoryEntry): string {

@@ -1,17 +1,19 @@
 // Who did what is read from the workflows' own histories, so it needs no worker and no search attribute.
-import type { Client, WorkflowHandle } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import pLimit from 'p-limit';
 import { AGENT_READERS } from '../../domain/agents/history.ts';
 import { AUTOSCALER_READERS } from '../../domain/autoscaler/history.ts';
 import { READ_WORKFLOW_PREFIX } from '../../domain/autoscaler/names.ts';
-import { parseDuration } from '../../domain/duration.ts';
-import { entryOfMessage, ACTIVITY_READERS, type HistoryEntry } from '../../domain/inspect/history.ts';
+import { parseDuration, SECOND } from '../../domain/duration.ts';
+import { entryOfMessage, ACTIVITY_READERS, withIdentity, type HistoryEntry } from '../../domain/inspect/history.ts';
 import { filterEntries, type HistoryFilter } from '../../domain/inspect/history-filter.ts';
 import { toIso } from '../../domain/instant.ts';
+import { resourceOfWorkflow } from '../../domain/resources/names.ts';
 import { entriesOfAdjustments } from '../../domain/schedules/history.ts';
 import { toKubetideError } from '../support/errors.ts';
 import { LIST_PAGE_SIZE, type Workflows } from '../support/workflows.ts';
+import { identitiesOfActivities, type HistoryEvent as Event } from './identities.ts';
 
 export interface HistoryQuery extends HistoryFilter {
   /** How far back to look. Temporal keeps closed workflows only for its namespace's retention. Default: `7d`. */
@@ -19,8 +21,6 @@ export interface HistoryQuery extends HistoryFilter {
   /** The most entries, counted from the newest. Default: 100. */
   limit?: number;
 }
-
-type Event = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 
 interface Run {
   workflowId: string;
@@ -71,6 +71,16 @@ export async function readHistory(workflows: Workflows, query: HistoryQuery): Pr
   }
 }
 
+/** For how many milliseconds Temporal keeps a run that has closed. */
+export async function readRetention({ temporal }: Workflows): Promise<number> {
+  try {
+    const { config } = await temporal.workflowService.describeNamespace({ namespace: temporal.options.namespace });
+    return Number(config?.workflowExecutionRetentionTtl?.seconds) * SECOND || Infinity;
+  } catch (error) {
+    throw toKubetideError(error, 'the Temporal namespace');
+  }
+}
+
 function byTime(a: HistoryEntry, b: HistoryEntry): number {
   return Date.parse(a.at) - Date.parse(b.at);
 }
@@ -100,31 +110,41 @@ async function entriesOf(temporal: Client, { workflowId, runId }: Run): Promise<
   const byId = new Map(
     (await eventsOf(temporal, { workflowId, runId })).map((event) => [String(event.eventId), event]),
   );
+  // A resource's workflow hears only from workers.
+  const identities = identitiesOfActivities(resourceOfWorkflow(workflowId) ? [] : [...byId.values()]);
   const entries: HistoryEntry[] = [];
   for (const event of byId.values()) {
     const origin = { at: timeOf(event), workflow: workflowId };
     const activity = event.activityTaskCompletedEventAttributes;
     const scheduled = byId.get(String(activity?.scheduledEventId))?.activityTaskScheduledEventAttributes;
     const read = READERS.get(scheduled?.activityType?.name ?? '');
-    if (read) entries.push(...read(origin, await decode(scheduled?.input), await decode(activity?.result)));
+    if (read) {
+      const changes = read(origin, await decode(scheduled?.input), await decode(activity?.result));
+      entries.push(...withIdentity(changes, identities.get(String(activity?.scheduledEventId))));
+    }
     const update = event.workflowExecutionUpdateCompletedEventAttributes;
     const accepted = update?.outcome?.success && byId.get(String(update.acceptedEventId));
-    const message = accepted?.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest?.input;
-    // It is dated by its acceptance, since its answer may wait for the changes that it causes.
-    if (message)
-      entries.push(
-        ...entryOfMessage({ ...origin, at: timeOf(accepted) }, message.name ?? '', await decode(message.args)),
+    const { input: message, meta } = accepted?.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest ?? {};
+    if (message) {
+      // It is dated by its acceptance, since its answer may wait for the changes that it causes.
+      const sent = entryOfMessage(
+        { ...origin, at: timeOf(accepted ?? event) },
+        message.name ?? '',
+        await decode(message.args),
       );
+      entries.push(...withIdentity(sent, meta?.identity));
+    }
     entries.push(...stopsIn(event).map((stop) => ({ ...origin, ...stop })));
   }
   return entries;
 }
 
-function stopsIn(event: Event): Array<Pick<HistoryEntry, 'action' | 'by' | 'reason'>> {
+function stopsIn(event: Event): Array<Pick<HistoryEntry, 'action' | 'by' | 'identity' | 'reason'>> {
   const { workflowExecutionTerminatedEventAttributes: ended, workflowExecutionCancelRequestedEventAttributes: asked } =
     event;
-  if (ended) return [{ action: 'terminate', by: ended.identity || undefined, reason: ended.reason || undefined }];
-  return asked ? [{ action: 'cancel', by: asked.identity || undefined, reason: asked.cause || undefined }] : [];
+  const identity = (ended ?? asked)?.identity || undefined;
+  if (ended) return [{ action: 'terminate', by: identity, identity, reason: ended.reason || undefined }];
+  return asked ? [{ action: 'cancel', by: identity, identity, reason: asked.cause || undefined }] : [];
 }
 
 /** In small pages: a fleet's history is past the 4 MB that a caller's own Temporal client may take at once. */

@@ -21,6 +21,8 @@ export interface HistoryEntry extends Attribution {
   /** The API server has checked `by`. */
   verified?: true;
   approvedBy?: string;
+  /** Where the request named nobody: what its Temporal client called itself, which nothing has checked. */
+  identity?: string;
 }
 
 type Origin = Pick<HistoryEntry, 'at' | 'workflow'>;
@@ -85,6 +87,10 @@ const passSchema = z.object({
     policy: z.unknown().optional(),
   }),
 });
+const messageSchema = z.object({
+  ...who,
+  only: z.object({ ...named, cluster: z.string(), kind: z.string() }).optional(),
+});
 const removalSchema = z.object({ ...who, ...named, context: z.string(), dryRun: z.boolean().optional() });
 
 type Claim = z.output<typeof passSchema>['claim'];
@@ -123,7 +129,13 @@ function entriesOfRemoval(origin: Origin, input: unknown): HistoryEntry[] {
   return [{ ...origin, action: 'delete', by, reason, target: { cluster, namespace, kind: HPA_KIND, name } }];
 }
 
+/** A wake with kubectl is no Temporal client's doing. */
+export function withIdentity(entries: readonly HistoryEntry[], identity: string | null | undefined): HistoryEntry[] {
+  return entries.map((entry) => (!identity || entry.by || entry.action === 'wake' ? entry : { ...entry, identity }));
+}
+
 export function entryOfMessage(origin: Origin, name: string, message: unknown): HistoryEntry[] {
   const action = MESSAGES.get(name);
-  return action === undefined ? [] : [{ ...origin, action, ...z.object(who).safeParse(message).data }];
+  const { only: target, ...sender } = messageSchema.safeParse(message).data ?? {};
+  return action === undefined ? [] : [{ ...origin, action, ...sender, ...(target && { target }) }];
 }
