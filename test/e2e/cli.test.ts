@@ -44,10 +44,10 @@ test('plans, applies, explains, wakes, pauses and deletes a policy', async ({ ex
   const plan = await ok('plan', '-f', file);
   expect(plan).toMatch(/Deployment\/web +2 +0 +6\n/);
   expect(plan).toContain('RespectIgnoreDifferences=true');
-  expect(plan).toMatch(/Each week it saves 1[56](\.\d)? pod-hours.*would create it/);
+  expect(plan).toMatch(/In all, with night, later it saves 1[56](\.\d)? pod-hours.*would create it/);
 
   const anHour = ['--to', new Date(Date.now() + 3_600_000).toISOString()];
-  expect(await ok('plan', '-f', file, ...anHour)).toMatch(/Each week it saves 1[56](\.\d)? pod-hours/);
+  expect(await ok('plan', '-f', file, ...anHour)).toMatch(/In all, with night, later it saves 1[56](\.\d)? pod-hours/);
 
   expect(await ok('apply', '-f', file)).toContain(`policy/${namespace} created: 1 target held`);
   expect(await replicas(web)()).toBe(0);

@@ -1,10 +1,6 @@
 // Which objects would change size at once if a policy were applied or deleted.
 import type { Failure } from '../errors.ts';
 import { scopesOf, type Claim, type PolicyClaim, type Scope, type TargetResult } from '../holds/claim.ts';
-import type { PassPlan } from '../holds/pass.ts';
-import { describeSizes, toSizes } from '../holds/results.ts';
-import { podsOf } from '../holds/scalable.ts';
-import { onceScaled } from '../inspect/projection.ts';
 import { fitting } from '../payload.ts';
 import type { Placement } from './placement.ts';
 
@@ -57,19 +53,6 @@ export function previewOf(
     },
     placements: [...placements, ...left.map(({ cluster }) => ({ cluster, targets: [] }))],
   };
-}
-
-export function sizeChangesIn(cluster: string, { tasks, problems }: PassPlan): Preview {
-  const targets = tasks.flatMap(({ group, subject, plan }): SizeChange[] => {
-    if (plan === undefined || describeSizes(toSizes(plan.before)) === describeSizes(toSizes(plan.after))) return [];
-    const { shape } = group.scaler ?? subject;
-    const { namespace, kind, name } = subject;
-    const lowers = group.workload !== undefined && podsOf(shape, plan.after) < podsOf(shape, plan.before);
-    const [before, after] = [toSizes(plan.before), toSizes(onceScaled(shape, plan.after))];
-    return [{ cluster, namespace, kind, name, before, after, lowers }];
-  });
-  const lowered = targets.filter(({ lowers }) => lowers).length;
-  return joinPreviews([{ targets, total: targets.length, lowered, problems }]);
 }
 
 export function joinPreviews(previews: readonly Preview[]): Preview {

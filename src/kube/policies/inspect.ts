@@ -12,7 +12,8 @@ import {
   type DryRunResult,
   type DryRunWork,
 } from '../../domain/policies/inspection.ts';
-import { sizeChangesIn, type Preview, type PreviewWork } from '../../domain/policies/preview.ts';
+import type { Preview, PreviewWork } from '../../domain/policies/preview.ts';
+import { sizeChangesIn } from '../../domain/policies/size-changes.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { readAndPlan } from '../holds/observe.ts';
 import { runPass } from '../holds/pass.ts';
