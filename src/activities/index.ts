@@ -1,3 +1,4 @@
+import { announceStops } from '../kube/waker/announce.ts';
 import { createAutoscalerActivities, type AutoscalerActivities } from './autoscaler/index.ts';
 import { createAgentActivities, type AgentActivities } from './agents/index.ts';
 import { createClusterActivities, type ClusterActivities } from './clusters/index.ts';
@@ -41,7 +42,7 @@ export function createAllActivities(dependencies: Dependencies, jobs: readonly C
     ...createDoctorActivities(dependencies),
     ...createScheduleActivities(dependencies),
     ...createChangeActivities(dependencies),
-    ...createHoldActivities(dependencies),
+    ...createHoldActivities(dependencies, announceStops(dependencies)),
     ...createHpaActivities(dependencies),
     ...createInspectionActivities(dependencies),
     ...createPolicyActivities(dependencies),

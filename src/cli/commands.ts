@@ -161,6 +161,12 @@ export const COMMANDS: readonly CommandEntry[] = [
   },
   { name: 'worker', group: 'Running kubetide', summary: 'Run a worker', load: () => import('./worker.ts') },
   {
+    name: 'waker',
+    group: 'Running kubetide',
+    summary: 'Hold connections to sleeping Services, and wake their namespaces',
+    load: () => import('./waker/index.ts'),
+  },
+  {
     name: 'completion',
     group: 'Running kubetide',
     summary: 'Print the completion script for bash, zsh or fish',

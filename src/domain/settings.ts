@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { MAX_INSTANCES } from './agents/ids.ts';
 import { positiveDurationSchema } from './duration-schema.ts';
 import { isLabelKey } from './labels.ts';
-import { clusterGlobSchema, kindSchema } from './names.ts';
+import { clusterGlobSchema, kindSchema, namespaceSchema } from './names.ts';
 import { countSchema } from './size.ts';
 import { fields } from './validate.ts';
 
@@ -53,6 +53,10 @@ export const settingsSchema = fields({
     .union([z.boolean(), z.stringbool()], 'must be true or false')
     .default(false)
     .describe('change only what a Kubernetes resource asks for'),
+
+  wakerNamespace: namespaceSchema
+    .optional()
+    .describe('where the wakers of each cluster run (default: its own namespace, or "default")'),
 
   contexts: list.default([]).describe('names or globs of the kubeconfig contexts to use (default: all)'),
   requestsPerSecond: count.default(0).describe('the most requests a second to each cluster; 0 is no limit'),

@@ -10,6 +10,7 @@ import { toIso } from '../domain/instant.ts';
 import type { PolicyManifest, PolicyWindow } from '../domain/policies/schema.ts';
 import type { Admin, Manifest } from './kubernetes/admin.ts';
 import type { Kubectl } from './kubernetes/kubectl.ts';
+import { workload } from './workload.ts';
 
 interface Stage {
   admin: Admin;
@@ -21,22 +22,9 @@ interface Stage {
 const NAMESPACE = 'shop';
 const POLICY = { apiVersion: 'kubetide.dev/v1', kind: 'ScalingPolicy', metadata: { name: 'demo' } } as const;
 
-function workload(kind: string, name: string, replicas: number): Manifest {
-  const labels = { app: name };
-  const container = { name, image: `example/${name}:1`, resources: { requests: { cpu: '250m', memory: '256Mi' } } };
-  const template = { metadata: { labels }, spec: { containers: [container] } };
-  const spec = {
-    replicas,
-    selector: { matchLabels: labels },
-    template,
-    ...(kind === 'StatefulSet' && { serviceName: name }),
-  };
-  return { apiVersion: 'apps/v1', kind, metadata: { namespace: NAMESPACE, name, labels }, spec };
-}
-
-const CHECKOUT = workload('Deployment', 'checkout', 3);
-const SEARCH = workload('Deployment', 'search', 2);
-const DATABASE = workload('StatefulSet', 'db', 1);
+const CHECKOUT = workload('Deployment', NAMESPACE, 'checkout', 3);
+const SEARCH = workload('Deployment', NAMESPACE, 'search', 2);
+const DATABASE = workload('StatefulSet', NAMESPACE, 'db', 1);
 const SEARCH_HPA: Manifest = {
   apiVersion: 'autoscaling/v2',
   kind: 'HorizontalPodAutoscaler',

@@ -10,6 +10,7 @@ import { logAsJson } from '../../worker/log.ts';
 import { settingsFromEnv } from '../support/settings.ts';
 import { stopSignal } from '../support/signals.ts';
 import { startAll, startTemporalFor, type Servers } from './servers.ts';
+import { showWaker } from './waker.ts';
 
 interface Session {
   servers: Servers;
@@ -19,7 +20,7 @@ interface Session {
   working: Promise<void>;
 }
 
-export async function runDev(flags: { context?: string; demo?: true; once?: true }): Promise<void> {
+export async function runDev(flags: { context?: string; demo?: true; once?: true; waker?: true }): Promise<void> {
   const signal = stopSignal();
   const { servers, shellSetUp, working, stop } = await startSession(flags.context);
   try {
@@ -30,6 +31,7 @@ export async function runDev(flags: { context?: string; demo?: true; once?: true
     if (flags.once) return;
     if (flags.demo) console.log('Try: kubectl describe scalingpolicy demo, or kubetide explain deploy/search -n shop');
     console.log('Ctrl-C stops everything.');
+    if (flags.waker) await Promise.race([showWaker(servers, signal), working]);
     if (!signal.aborted) await Promise.race([once(signal, 'abort'), working]);
   } catch (error) {
     if (!signal.aborted || flags.once) throw error;

@@ -7,6 +7,7 @@ import { describeSizes, toSizes } from '../../domain/holds/results.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
 import { editGroups, findHeld } from '../../kube/holds/held.ts';
 import { liveSource } from '../../kube/holds/source.ts';
+import { removeSlices } from '../../kube/waker/slices.ts';
 import { stopOwners } from './stop-owners.ts';
 
 interface Restored {
@@ -18,7 +19,7 @@ interface Restored {
 
 const EVERY_HOLD = { owner: { install: '', workflow: 'kubetide restore' }, evict: () => true, recover: 'now' } as const;
 
-/** Removes every hold from what the rule selects. */
+/** Removes every hold from what the rule selects, and takes the wakers out of the way to it. */
 export async function restore(
   cluster: Cluster,
   rule: TargetRule,
@@ -29,7 +30,8 @@ export async function restore(
   const owners = dryRun ? [] : await stopOwners(cluster, groups, who);
   // What the owners have let go of meanwhile fails its guard, is read again, and needs nothing more.
   const results = await editGroups(cluster, groups, EVERY_HOLD, who, { dryRun });
-  return { targets: countedFrom(groups, results), problems, owners };
+  const unremoved = dryRun ? [] : await removeSlices(cluster, rule, results);
+  return { targets: countedFrom(groups, results), problems: [...problems, ...unremoved], owners };
 }
 
 /** An owner that is stopped may put a size back itself. That is this command's doing too. */

@@ -1,12 +1,12 @@
 import { isIP } from 'node:net';
 import type { Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../domain/errors.ts';
-import type { Log } from '../../domain/log.ts';
 import { namespaceSchema, objectNameSchema } from '../../domain/names.ts';
 import { validate } from '../../domain/validate.ts';
 import { ownNamespace } from '../../kube/client/kubeconfig.ts';
 import type { CertificateSource } from '../../servers/metrics-api/certificate.ts';
 import type { ServiceRef } from '../../servers/metrics-api/registration.ts';
+import { JSON_LOG } from '../support/json-log.ts';
 import { examples, parsedBy, wholeNumber } from '../support/options.ts';
 import { stopSignal } from '../support/signals.ts';
 import { addValueOptions, valueOptionsOf } from './options.ts';
@@ -103,9 +103,3 @@ function parseIp(text: string): string {
 function invalid(message: string): KubetideError {
   return new KubetideError('InvalidInput', message);
 }
-
-function logAt(level: string): Log['info'] {
-  return (message, fields) => console.error(JSON.stringify({ time: new Date(), level, message, ...fields }));
-}
-
-const JSON_LOG: Log = { info: logAt('info'), warn: logAt('warn') };

@@ -1,6 +1,7 @@
 import { checkCalendar } from '../calendar/check.ts';
 import { parseInstant } from '../calendar/zone.ts';
 import { DAY } from '../duration.ts';
+import { groupBy } from '../group-by.ts';
 import { POLICY_LIMITS } from '../policies/limits.ts';
 import { parsePolicy, type Policy } from '../policies/schema.ts';
 import { importDownscaler, type DownscalerOptions } from './downscaler.ts';
@@ -29,7 +30,7 @@ export function importPolicies(objects: readonly SourceObject[], options: Import
   const findings = new Findings();
   const homeOf = ({ kind, metadata }: SourceObject): string =>
     kind === 'Namespace' ? metadata.name : (metadata.namespace ?? '');
-  for (const neighbours of groupBy(objects, homeOf)) {
+  for (const neighbours of groupBy(objects, homeOf).values()) {
     importDownscaler(neighbours, options, findings);
     for (const object of neighbours) {
       const { apiVersion, kind } = object;
@@ -43,7 +44,7 @@ export function importPolicies(objects: readonly SourceObject[], options: Import
   const sameCalendar = ({ scaler, origin, timeZone, windows }: Draft): string =>
     JSON.stringify([scaler, namespaceOf(origin), timeZone, windows]);
   const carried: Draft[] = [];
-  const policies = groupBy(findings.drafts, sameCalendar).flatMap((drafts) => {
+  const policies = [...groupBy(findings.drafts, sameCalendar).values()].flatMap((drafts) => {
     const [first] = drafts;
     const made = findings.attempt(first.origin, () => policiesOf(drafts, names, options.cluster));
     if (made === undefined) {
@@ -87,15 +88,4 @@ function freeName(wish: string, taken: Set<string>): string {
   for (let number = 2; taken.has(name); number++) name = `${stem}-${number}`;
   taken.add(name);
   return name;
-}
-
-function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Array<[Item, ...Item[]]> {
-  const groups = new Map<string, [Item, ...Item[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group === undefined) groups.set(key, [item]);
-    else group.push(item);
-  }
-  return [...groups.values()];
 }

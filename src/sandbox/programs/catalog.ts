@@ -64,6 +64,7 @@ const PROGRAMS = {
   },
   'kube-apiserver': KUBERNETES_SERVER,
   'kube-controller-manager': KUBERNETES_SERVER,
+  'kube-proxy': KUBERNETES_SERVER,
   kubectl: { ...KUBERNETES, versionArgs: ['version', '--client'], conda: 'kubernetes-client' },
   temporal: {
     version: '1.7.0',
@@ -84,6 +85,16 @@ const PROGRAMS = {
     release: ({ os, arch, file }, version) => {
       const url = `https://get.helm.sh/helm-v${version}-${os}-${arch}.tar.gz`;
       return { url, checksumsUrl: `${url}.sha256sum`, member: `${os}-${arch}/${file}` };
+    },
+  },
+  traefik: {
+    version: '3.7.1',
+    oldest: '3.5',
+    versionArgs: ['version'],
+    conda: 'traefik',
+    release: ({ os, arch, file }, version) => {
+      const root = `https://github.com/traefik/traefik/releases/download/v${version}/traefik_v${version}`;
+      return { url: `${root}_${os}_${arch}.tar.gz`, checksumsUrl: `${root}_checksums.txt`, member: file };
     },
   },
   prometheus: { ...PROMETHEUS, conda: 'prometheus' },

@@ -1,0 +1,83 @@
+import { describe, expect, test } from 'vitest';
+import { HOUR, MINUTE } from '../../../src/domain/duration.ts';
+import { formatLedger } from '../../../src/domain/holds/ledger-format.ts';
+import { parsePolicy } from '../../../src/domain/policies/schema.ts';
+import { namespacedScalingPolicySpec, scalingPolicySpec } from '../../../src/domain/resources/specs.ts';
+import { withWakeRule } from '../../../src/domain/waker/attach.ts';
+import { isWakersWake } from '../../../src/domain/waker/names.ts';
+import { extendedEnd, reviewAt } from '../../../src/domain/waker/wake.ts';
+import { needsWake, workloadOf } from '../../../src/domain/waker/workload.ts';
+import { open, policy } from '../../support/holds.ts';
+import { SLEEP } from './objects.ts';
+
+const withSetting = (wakeOnConnect) =>
+  policy('nights', [{ namespace: 'shop' }], [open('night', { atMost: 0 })], { wakeOnConnect });
+
+describe('wakeOnConnect', () => {
+  test.for([
+    [{}, 'spec.wakeOnConnect.for: is required'],
+    [true, 'spec.wakeOnConnect: must be a mapping'],
+    [{ for: '0' }, 'spec.wakeOnConnect.for'],
+    [{ for: '1h', ignore: { paths: ['healthz'] } }, 'ignore.paths[0]: must begin with /'],
+    [{ for: '1h', ignore: { userAgents: [' '] } }, 'ignore.userAgents[0]: is empty'],
+    [{ for: '1h', ignore: { userAgent: ['a'] } }, 'userAgents'],
+  ] as const)('refuses %j', ([setting, message]) => expect(() => parsePolicy(withSetting(setting))).toThrow(message));
+
+  test("only a cluster's policy may have a query", () => {
+    const { spec } = withSetting({ for: '1h', busy: 'up' });
+    expect(scalingPolicySpec.safeParse(spec).success).toBe(true);
+    const { error } = namespacedScalingPolicySpec.safeParse({ ...spec, targets: undefined });
+    expect(error.issues).toMatchObject([{ path: ['wakeOnConnect'], keys: ['busy'] }]);
+  });
+});
+
+describe('a workload, by its ledger', () => {
+  const owner = { install: 'default', workflow: 'policy/nights' };
+  const night = { id: 'night', ask: { atMost: 0 }, until: HOUR, owner };
+  const sleep = withWakeRule(night, { for: '3h', busy: 'up' }, 2 * HOUR);
+  function read(ledger: object) {
+    const object = { kind: 'Deployment', shape: 'workload', namespace: 'shop', values: { replicas: 0 } };
+    const { label, annotation } = formatLedger(object, {
+      baseline: { replicas: 3 },
+      written: object.values,
+      ...ledger,
+    });
+    return workloadOf({ ...object, labels: { 'kubetide.dev/held': label }, ledgerText: annotation });
+  }
+
+  test('has the rule, within maxWake, and never the query', () => {
+    expect(read({ holds: [sleep] })).toMatchObject({ wanted: 3, sleep: { policy: 'policy/nights' } });
+    expect(read({ holds: [sleep] }).sleep.rule).toEqual({ for: 2 * HOUR, maxWake: 2 * HOUR, hasQuery: true });
+  });
+
+  test.for([
+    ['a sleep with the rule', { holds: [night, sleep] }, true],
+    ['a sleep without it', { holds: [night] }, false],
+    ['a rule that cannot be read', { holds: [{ ...night, attachments: { wakeOnConnect: { for: -1 } } }] }, false],
+    ['an own size of zero', { holds: [sleep], baseline: { replicas: 0 } }, false],
+    ['a resize to zero', { holds: [sleep, { ...night, ask: { resize: { min: 0, max: 0 } } }] }, false],
+    ['a wait for an earlier order', { holds: [sleep], waiting: { workflow: 'w', until: 2, note: '' } }, false],
+    ['a wait that is overdue', { holds: [sleep], waiting: { workflow: 'w', until: 1, note: '' } }, true],
+  ] as const)('with %s', ([, ledger, isNeeded]) => expect(needsWake(read(ledger), 1)).toBe(isNeeded));
+});
+
+test.for([
+  ['wake/shop/connect-1', true],
+  ['wake/shop/connect-2@arn:aws:eks/dev', true],
+  ['wake/shop/connect-17/0a1b2c3d-1@in-cluster', true],
+  ['wake/shop/0a1b2c3d', false],
+  ['wake/other/connect-1', false],
+  ['wake/shop/connect-tests/0a1b2c3d-1@in-cluster', false],
+] as const)("%s is the wakers' wake of shop: %s", ([id, isSo]) => expect(isWakersWake(id, 'shop')).toBe(isSo));
+
+test.for([
+  [30, 29, {}, 59],
+  [470, 469, {}, 480],
+  [480, 479, {}, undefined],
+  [30, 31, {}, undefined],
+  [30, 29, { isSpent: true }, undefined],
+] as const)('a wake that ends after %i minutes is extended at %i, with %j, to %s', ([until, now, more, end]) => {
+  const running = { wake: { since: 0, until: until * MINUTE }, sleep: { ...SLEEP, ...more } };
+  expect(reviewAt(running)).toBe((until - 1) * MINUTE);
+  expect(extendedEnd(running, now * MINUTE)).toBe(end && end * MINUTE);
+});
