@@ -129,6 +129,19 @@ autoscaler:
   # Reads BCS's applications. Also set settings.bcsDriver, bcsClusterId and cadvisorPort.
   bcs: false
 
+# "kubetide waker", for policies with wakeOnConnect. Its account may write EndpointSlices, and so redirect any Service.
+waker:
+  enabled: false
+  replicas: 2
+  # Such as [--max-wait=2m].
+  extraArgs: []
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  resources:
+    requests: { cpu: 50m, memory: 128Mi }
+    limits: { memory: 1Gi }
+
 metrics:
   service: { enabled: false, annotations: {} }
   # These two need the Prometheus Operator.

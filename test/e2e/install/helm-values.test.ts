@@ -90,6 +90,29 @@ describe.concurrent('the chart', () => {
     expect(settingsFromEnv(trusting.env).onlyResources).toBe(false);
   });
 
+  test('gives the wakers an account of their own, and Temporal only where there are no resources', async ({
+    expect,
+  }) => {
+    const wakerIn = async (values: object) => {
+      const { find } = await render({ waker: on, ...values });
+      const { replicas, template } = find('Deployment', 'kubetide-waker').spec;
+      const { args, env } = template.spec.containers[0];
+      expect([replicas, template.spec.serviceAccountName]).toEqual([2, 'kubetide-waker']);
+      const { rules } = find('ClusterRole', 'default:kubetide:beside-wakers');
+      expect(rules[0]).toMatchObject({ resources: ['endpointslices'], verbs: ['list', 'watch', 'delete'] });
+      const peers = find('NetworkPolicy', 'kubetide-temporal').spec.ingress[0].from.length;
+      return [args.find((arg) => arg.startsWith('--via')), env.map(({ name }) => name), peers];
+    };
+    expect(JSON.stringify((await render({})).objects)).not.toContain('endpointslices');
+    expect(await wakerIn(BUNDLED)).toEqual(['--via=kubernetes', ['POD_IPS'], 1]);
+    const without = { ...BUNDLED, customResources: { enabled: false }, settings: { onlyResources: false } };
+    expect(await wakerIn(without)).toEqual([
+      '--via=temporal',
+      ['POD_IPS', 'TEMPORAL_ADDRESS', 'TEMPORAL_NAMESPACE'],
+      2,
+    ]);
+  });
+
   test('passes settings on, and keeps selectors from its own namespace', async ({ expect }) => {
     const settings = { maxReplicas: 1_000_000, requestsPerSecond: 0, protectedNamespaces: ['a', 'b-*'], maxHold: '7d' };
     const { env } = await render({ settings: { ...settings, systemNamespaces: ['istio'] } });
@@ -146,6 +169,7 @@ describe.concurrent('the chart', () => {
       },
       settings: { onlyResources: false },
       hpaDeletion: on,
+      waker: on,
       cronJobs: on,
       keda: on,
       agents: { ...on, kudo: true, fabric: true, volumes: true },
@@ -179,6 +203,7 @@ describe.concurrent('the chart', () => {
     [{ temporal: { address: 'other:7233', bundled: on } }, 'cannot go with temporal.address'],
     [{ ...BUNDLED, rbac: { namespaces: ['a'] } }, 'would not follow the resources, since rbac.namespaces is set'],
     [{ ...BUNDLED, agents: on }, 'agents.enabled would have no effect'],
+    [{ waker: on, rbac: { namespaces: ['a'] } }, 'waker.enabled cannot go with rbac.namespaces'],
     [{ settings: { maxReplica: 5 } }, 'maxReplica'],
     [{ rbac: { namespaces: ['dev-*'] } }, 'rbac/namespaces'],
     [{ rbac: { namespaces: ['a'] }, settings: { allowedNamespaces: ['b'] } }, 'cannot go with rbac.namespaces'],

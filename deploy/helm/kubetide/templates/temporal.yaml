@@ -111,6 +111,10 @@ spec:
     - from:
         - podSelector:
             matchLabels: {{- include "kubetide.selector" (list . "worker") | nindent 14 }}
+        {{- if eq (include "kubetide.waker.via" .) "temporal" }}
+        - podSelector:
+            matchLabels: {{- include "kubetide.selector" (list . "waker") | nindent 14 }}
+        {{- end }}
       ports: [{ port: {{ $server.port }} }]
     {{- with $server.networkPolicy.from }}
     - from: {{ toJson . }}
