@@ -8,9 +8,9 @@ import { open, policy } from '../test/support/holds.ts';
 import { deployment } from '../test/support/manifests.ts';
 import { startWorker } from '../test/support/worker.ts';
 import type { Benchmark } from './harness.ts';
+import { actionsIn, MONTH } from './support/actions.ts';
 import { BARE } from './support/fleet.ts';
 
-const MONTH = 30 * 24 * 3600_000;
 /** One action in this time stands for just under 50,000 a month. */
 const AT_REST = 55_000;
 /** A worker asks each new owner once whether it still wants its watch, in rounds three seconds apart. */
@@ -116,17 +116,7 @@ class Installation {
     while ((await this.actionsIn(() => delay(CALM))) > 0 && Date.now() < deadline);
   }
 
-  async actionsIn(work: () => Promise<unknown>): Promise<number> {
-    const before = await this.#actions();
-    await work();
-    return (await this.#actions()) - before;
-  }
-
-  async #actions(): Promise<number> {
-    const lines = (await (await fetch(this.#sandbox.temporal.metricsUrl)).text()).split('\n');
-    const label = `namespace="${this.#name.replaceAll('-', '_')}"`;
-    const own = lines.filter((line) => line.startsWith('action{') && line.includes(label));
-    if (own.length === 0) throw new Error(`Temporal has counted no action for ${this.#name}`);
-    return own.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+  actionsIn(work: () => Promise<unknown>): Promise<number> {
+    return actionsIn(this.#sandbox, this.#name, work);
   }
 }

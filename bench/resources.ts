@@ -10,10 +10,14 @@ import { open } from '../test/support/holds.ts';
 import { deployment } from '../test/support/manifests.ts';
 import { runCli } from '../test/support/worker.ts';
 import { type Benchmark, medians, ratio, type Rig, timed, withRig } from './harness.ts';
+import { actionsIn, MONTH } from './support/actions.ts';
 import { BARE } from './support/fleet.ts';
 
 const RESOURCES = Number(process.env['KUBETIDE_BENCH_RESOURCES'] ?? 500);
-const REST = 60_000;
+/** Two of the controller's listings of its workflows. */
+const REST = 30_000;
+/** Longer than the time between two of them. */
+const CALM = 17_000;
 
 const resource = (kind: string, metadata: object, spec: object) => ({
   apiVersion: 'kubetide.dev/v1',
@@ -34,7 +38,10 @@ async function applyTimes(rig: Rig, folder: string) {
   const stop = new AbortController();
   let [size, onSeen] = [1, () => {}];
   const watch = async () => {
-    for await (const { object } of admin.watch('/apis/apps/v1/namespaces/shop/deployments', stop.signal))
+    for await (const { object } of admin.watch(
+      '/apis/apps/v1/namespaces/shop/deployments?resourceVersion=0',
+      stop.signal,
+    ))
       if (object.spec.replicas === size) onSeen();
   };
   watch().catch(() => undefined);
@@ -47,10 +54,10 @@ async function applyTimes(rig: Rig, folder: string) {
     let applied: Promise<unknown> | undefined;
     const time = await timed(() => ((applied = apply(file)), seen));
     await applied;
-    await delay(1000);
+    await delay(500);
     return time;
   };
-  return medians(15, {
+  return medians(7, {
     kubectl: untilSeen('kubectl', (file) => kubectlOf(rig, folder)('apply', '-f', file)),
     kubetide: untilSeen('kubetide', (file) => runCli(rig.env, ['apply', '-f', file])),
   }).finally(() => stop.abort());
@@ -110,10 +117,17 @@ const benchmark: Benchmark = (report) =>
       unit: ' s',
     });
     // The controller asks each new workflow once more when Temporal's list first has it.
-    await delay(40_000);
+    const actionsFor = (time: number) => actionsIn(rig, rig.env.TEMPORAL_NAMESPACE, () => delay(time));
+    for (let tries = 0; tries < 5 && (await actionsFor(CALM)) > 0; tries++);
     const writes = await countWrites(rig);
-    await delay(REST);
+    const actions = await actionsFor(REST);
     const detail = `in ${REST / 1000} s`;
+    report({
+      measure: `${RESOURCES} resources at rest, actions a month`,
+      detail: `${actions} ${detail}`,
+      value: (actions * MONTH) / REST,
+      limit: 200_000,
+    });
     report({
       measure: `${RESOURCES} resources at rest, writes`,
       detail,

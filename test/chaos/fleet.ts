@@ -10,6 +10,8 @@ const PER_NAMESPACE = 40;
 export const WIDGET_CRD = scalableCrd({ group: GROUP, kind: 'Widget', specReplicasPath: '.spec.size' });
 export const GIT = { fieldManager: 'git', force: true };
 export const CLUSTERS = ['east', 'west'] as const;
+/** Its ScalingPolicies may name the other cluster. */
+export const HUB = CLUSTERS[0];
 export const KINDS = ['Deployment', 'StatefulSet', 'Widget', 'CronJob'] as const;
 export const TEAMS = ['a', 'b', 'c', 'd', 'e', 'f', 'g'];
 export const READY = 'sandbox.kubetide.dev/ready';

@@ -51,6 +51,7 @@ export function formatSummary(seed: number, counts: Counts, results: RoundResult
 | Resizes that came back after an edit or a \`keep\` | ${share(({ endedResizes }) => endedResizes)} |
 | Wrong sizes while held, checked in a calm spell | ${share(({ held }) => held)}, of which ${sum(({ held }) => held?.exact)} had one allowed size |
 | Agents' ids that were lost, or came back | ${share(({ ids }) => ids)} |
+| Resources whose status or workflow was wrong in the end | ${share(({ resources }) => resources)} |
 | Workers that crashed | ${sum(({ crashes }) => crashes.length)} |
 | Time until every size is right | median ${seconds(recoveries[Math.floor(recoveries.length / 2)])}, worst ${seconds(recoveries.at(-1))} |
 

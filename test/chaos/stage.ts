@@ -1,4 +1,6 @@
 // The servers and workers that the faults act on. All are the suite's own, on loopback.
+import { readFileSync } from 'node:fs';
+import { parseAllDocuments } from 'yaml';
 import { Kubetide } from '../../src/client/kubetide.ts';
 import { writePrivate } from '../../src/sandbox/certificates.ts';
 import { type ControlPlane, startControlPlane } from '../../src/sandbox/control-plane.ts';
@@ -13,7 +15,7 @@ import { startTemporal } from '../../src/sandbox/temporal.ts';
 import { startKeda } from '../support/keda.ts';
 import { startProxy } from '../support/proxy.ts';
 import { startWorker } from '../support/worker.ts';
-import { CLUSTERS, WIDGET_CRD, type Workload } from './fleet.ts';
+import { CLUSTERS, HUB, KINDS, WIDGET_CRD, type Workload } from './fleet.ts';
 import { Gate } from './gate.ts';
 import { startRelay } from './relay.ts';
 
@@ -48,6 +50,8 @@ export function startStage() {
         defer(() => relay.close());
         const own = {
           ...env,
+          KUBETIDE_HUB: HUB,
+          KUBETIDE_TENANT_KINDS: KINDS.join(),
           TEMPORAL_ADDRESS: relay.address,
           KUBECONFIG: writePrivate(folder, name, kubeconfigFor(...behindProxies)),
         };
@@ -72,6 +76,8 @@ function startCluster(name: string) {
     defer(cluster.stop);
     const { path: folder, remove } = temporaryFolder('controllers');
     defer(remove);
+    const definitions = readFileSync(new URL('../../deploy/resources/definitions.yaml', import.meta.url), 'utf8');
+    for (const document of parseAllDocuments(definitions)) await cluster.admin.create(document.toJS());
     await cluster.admin.create(WIDGET_CRD);
     await waitUntil('Widgets were served', () =>
       cluster.admin.list({ apiVersion: `${WIDGET_CRD.spec.group}/v1`, kind: 'Widget' }),

@@ -14,6 +14,7 @@ import { Random } from './random.ts';
 import { type Scene, sleepUntil } from './scene.ts';
 import type { Stage } from './stage.ts';
 import { Storm } from './storm.ts';
+import { checkResources, deleteResources } from './users/resources.ts';
 import { newUsers, type Users } from './users/users.ts';
 import { Witness } from './witness.ts';
 
@@ -85,7 +86,11 @@ export class Suite {
       Math.max(faultsEnd, holdsEnd),
       plan.patience,
     );
-    const ids = await this.#awaitAgents(Math.max(faultsEnd, holdsEnd) + plan.patience);
+    const deadline = Math.max(faultsEnd, holdsEnd) + plan.patience;
+    const ids = await untilRight(deadline, async () =>
+      together(await Promise.all(this.#agents.map((agent) => agent.check()))),
+    );
+    const resources = await untilRight(deadline, () => checkResources(this.#stage));
     for (const { name, process } of this.#stage.workers) journal.logged(name, process.log());
 
     const orders = ORDERED_PAIRS.map(({ first, second }) =>
@@ -100,6 +105,7 @@ export class Suite {
       endedResizes: model.endedResizes(),
       held,
       ids,
+      resources,
       crashes,
     };
     const wrong = new Set(violationsOf(verdicts).map(({ name }) => name));
@@ -125,6 +131,7 @@ export class Suite {
   async #prepare(plan: RoundPlan) {
     const { client, workers, clusters, clusterOf } = this.#stage;
     this.#witness.onChange = undefined;
+    await deleteResources(this.#stage);
     const leftOver = await client.workflows.running('scalingPolicy', 'resizeHpa', 'scaleTarget', 'wake');
     await Promise.allSettled(leftOver.map((id) => client.workflows.terminate(id, 'its round is over')));
     for (const { admin, keda } of clusters) {
@@ -224,14 +231,9 @@ export class Suite {
     const now = Date.now();
     if (now >= holdsEnd - 1000 || now < faultsEnd + LEAST_CALM || now < answered + LEAST_QUIET) return undefined;
     journal.note('the held sizes are checked', true);
+    // Whatever became of its workflow, a resource that is gone holds nothing.
+    for (const owner of model.owners) if (owner.resource?.isDeleted) owner.doubtedAt = undefined;
     return model.heldSizes(now);
-  }
-
-  async #awaitAgents(deadline: number) {
-    for (; ; await delay(500)) {
-      const ids = together(await Promise.all(this.#agents.map((agent) => agent.check())));
-      if (ids.wrong.length === 0 || Date.now() >= deadline) return ids;
-    }
   }
 
   /** `recovery` is the time until every size was right. The pods may take longer. */
@@ -252,10 +254,28 @@ export class Suite {
   }
 }
 
-type Verdicts = Record<'stranded' | 'unready' | 'crashes', Violation[]> &
-  Record<'sizes' | 'wakes' | 'order' | 'endedResizes' | 'ids', Check> & { held?: Check };
+async function untilRight(deadline: number, check: () => Promise<Check>) {
+  for (; ; await delay(500)) {
+    const result = await check();
+    if (result.wrong.length === 0 || Date.now() >= deadline) return result;
+  }
+}
 
-export function violationsOf({ stranded, unready, sizes, wakes, order, endedResizes, ids, held, crashes }: Verdicts) {
-  const checks = [sizes, wakes, order, endedResizes, ids, held];
+type Verdicts = Record<'stranded' | 'unready' | 'crashes', Violation[]> &
+  Record<'sizes' | 'wakes' | 'order' | 'endedResizes' | 'ids' | 'resources', Check> & { held?: Check };
+
+export function violationsOf({
+  stranded,
+  unready,
+  sizes,
+  wakes,
+  order,
+  endedResizes,
+  ids,
+  resources,
+  held,
+  crashes,
+}: Verdicts) {
+  const checks = [sizes, wakes, order, endedResizes, ids, resources, held];
   return [...stranded, ...unready, ...checks.flatMap((check) => check?.wrong ?? []), ...crashes];
 }

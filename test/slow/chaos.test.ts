@@ -30,5 +30,6 @@ test('a round of faults strands nothing', { timeout: 240_000 }, async () => {
 
   expect(violationsOf(result), formatCauses(result, 3)).toEqual([]);
   expect(result.faults).toBeGreaterThan(0);
+  expect(result.resources.checked).toBeGreaterThan(0);
   expect(result.zeros.seen).toBeGreaterThan(0);
 });

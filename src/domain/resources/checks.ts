@@ -13,7 +13,7 @@ const FLAWS: Readonly<Record<AdmissionFlaw, { why: string; fix: string }>> = {
   missing: { why: 'the admission policy "kubetide" or its binding is missing', fix: APPLY },
   weakened: {
     why: 'the admission policy "kubetide" or its binding only warns, ignores failures, or exempts something',
-    fix: `Delete both, since names that they let through must not count. ${APPLY}`,
+    fix: `Delete both. ${APPLY}`,
   },
   unreadable: {
     why: 'the admission policy "kubetide" may not be read',

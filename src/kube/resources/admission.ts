@@ -14,7 +14,21 @@ import type { Observer } from '../client/observer.ts';
 /** A creation time is cut to the second, and an API server takes up to a second to load a policy. */
 const LOADING_TIME = 2 * SECOND;
 
-const metadata = z.object({ creationTimestamp: z.string() });
+const metadata = z.object({
+  creationTimestamp: z.string(),
+  generation: z.int().optional(),
+  managedFields: z.array(z.object({ time: z.string().optional() })).optional(),
+});
+
+type Metadata = z.output<typeof metadata>;
+
+const createdAt = ({ creationTimestamp }: Metadata): number => Date.parse(creationTimestamp);
+
+/** A binding that has been edited may have let anything through before that. */
+function lastEditedAt(object: Metadata): number {
+  const writes = object.generation === 1 ? [] : (object.managedFields ?? []);
+  return Math.max(createdAt(object), ...writes.flatMap(({ time }) => (time === undefined ? [] : Date.parse(time))));
+}
 
 const policySchema = schemaOf<V1ValidatingAdmissionPolicy>()(
   z.object({ metadata, spec: z.object({ failurePolicy: z.literal('Fail') }) }),
@@ -44,21 +58,22 @@ const bindingSchema = schemaOf<V1ValidatingAdmissionPolicyBinding>()(
 function viewOf(
   kind: string,
   plural: string,
-  schema: z.ZodType<{ metadata: z.output<typeof metadata> }>,
+  schema: z.ZodType<{ metadata: Metadata }>,
+  sinceOf: (object: Metadata) => number,
 ): View<number> {
   return {
     resource: { apiVersion: 'admissionregistration.k8s.io/v1', kind, plural },
     fieldSelector: `metadata.name=${ADMISSION_POLICY}`,
     project: (object) => {
-      const created = schema.safeParse(object).data?.metadata.creationTimestamp;
-      return created === undefined ? Infinity : Date.parse(created) + LOADING_TIME;
+      const sound = schema.safeParse(object).data;
+      return sound === undefined ? Infinity : sinceOf(sound.metadata) + LOADING_TIME;
     },
   };
 }
 
 const VIEWS = [
-  viewOf('ValidatingAdmissionPolicy', 'validatingadmissionpolicies', policySchema),
-  viewOf('ValidatingAdmissionPolicyBinding', 'validatingadmissionpolicybindings', bindingSchema),
+  viewOf('ValidatingAdmissionPolicy', 'validatingadmissionpolicies', policySchema, createdAt),
+  viewOf('ValidatingAdmissionPolicyBinding', 'validatingadmissionpolicybindings', bindingSchema, lastEditedAt),
 ];
 
 export async function readAdmission(cluster: Cluster, call: Call): Promise<Admission> {

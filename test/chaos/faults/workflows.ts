@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { Client, WorkflowHandle } from '@temporalio/client';
 import { messageOf } from '../../../src/domain/errors.ts';
 import { CLUSTERS } from '../fleet.ts';
-import { doubt } from '../model/holds.ts';
+import { doubt, type Owner } from '../model/holds.ts';
 import type { Random } from '../random.ts';
 import type { Fault } from '../scene.ts';
 
@@ -37,11 +37,12 @@ function onRunningWorkflow(verb: string, act: Act): Fault {
     try {
       return await temporal.withDeadline(Date.now() + CALL_TIME, async () => {
         const running = await workflows.running();
+        const workflowOf = ({ id }: Owner) => running.find((one) => one.startsWith(id));
         const holding = model.owners.filter(
-          ({ id, current }) => running.includes(id) && current.some(({ until }) => until > Date.now()),
+          (one) => workflowOf(one) && one.current.some(({ until }) => until > Date.now()),
         );
         const owner = random.chance(0.25) ? undefined : random.pick(holding);
-        const id = owner?.id ?? `${random.pick(['sweep', 'watch'])}/${random.pick(CLUSTERS)}`;
+        const id = (owner && workflowOf(owner)) ?? `${random.pick(['sweep', 'watch'])}/${random.pick(CLUSTERS)}`;
         if (!(await workflows.isRunning(id))) return false;
         if (owner !== undefined) doubt(Object.assign(owner, verb === 'reset' && { wasReset: true }));
         journal.note(`${id}: ${verb}`, owner === undefined);

@@ -1,4 +1,5 @@
 // What the suite has asked kubetide for, and how sure it can be that each request stands.
+import type { Workload } from '../fleet.ts';
 import type { Ask } from './resolve.ts';
 
 export interface Request {
@@ -13,9 +14,21 @@ export interface Request {
   ignoresRollouts?: boolean;
 }
 
+export interface ResourcePlace {
+  cluster: Workload['cluster'];
+  kind: 'ScalingPolicy' | 'NamespacedScalingPolicy' | 'Resize' | 'Wake';
+  namespace?: string;
+  name: string;
+  isDeleted?: boolean;
+}
+
 /** A policy, a resize, a wake, or the annotation that asks for one. */
 export interface Owner {
   id: string;
+  /** `policy`, `annotation`, a change's type of workflow, or its kind of resource. */
+  type: string;
+  /** Set if it is a Kubernetes resource. */
+  resource?: ResourcePlace;
   /** Everything that it was ever sent. */
   requests: Request[];
   /** What it holds, if it took every message and still runs. */

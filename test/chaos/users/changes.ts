@@ -160,7 +160,7 @@ export class Changes {
   }
 }
 
-const hpaNameOf = ({ name, scaler }: Workload) => (scaler!.type === 'keda' ? `keda-hpa-${name}` : name);
+export const hpaNameOf = ({ name, scaler }: Workload) => (scaler!.type === 'keda' ? `keda-hpa-${name}` : name);
 
 /** The resizes of this workload's scaler that have been applied, and can be told by their maximum. */
 export function resizesWithUniqueMax(owners: Owner[], { name }: Workload) {

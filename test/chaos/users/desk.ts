@@ -28,7 +28,7 @@ export class Desk {
   newOwner(type: string): Owner {
     const { owners } = this.scene.model;
     const id = `${type}/r${this.#round}-${String(owners.length).padStart(3, '0')}`;
-    owners.push({ id, requests: [], current: [], sentAt: Date.now(), answeredAt: Infinity });
+    owners.push({ id, type, requests: [], current: [], sentAt: Date.now(), answeredAt: Infinity });
     return owners.at(-1)!;
   }
 
@@ -36,9 +36,7 @@ export class Desk {
   idleOwners(...types: string[]) {
     return this.scene.model.owners.filter(
       (owner) =>
-        types.includes(owner.id.split('/')[0]!) &&
-        !this.#busy.has(owner) &&
-        owner.current.some(({ until }) => until > Date.now()),
+        types.includes(owner.type) && !this.#busy.has(owner) && owner.current.some(({ until }) => until > Date.now()),
     );
   }
 

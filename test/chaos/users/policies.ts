@@ -1,9 +1,10 @@
 // The users who apply, edit, pause and delete policies.
 import { HOUR } from '../../../src/domain/duration.ts';
-import { KINDS, ORDERED_PAIRS, TEAMS, type Workload } from '../fleet.ts';
+import { HUB, KINDS, ORDERED_PAIRS, TEAMS, type Workload } from '../fleet.ts';
 import { doubt, isInDoubt, type Owner } from '../model/holds.ts';
 import { type Ask, RAMP_STEP } from '../model/resolve.ts';
 import { type Desk, iso, type Span, wholeSecond } from './desk.ts';
+import type { Resources } from './resources.ts';
 
 const SLEEP: Ask = { atMost: 0 };
 const WINDOW_ASKS: Ask[] = [
@@ -27,12 +28,13 @@ const leadOf = ({ ramp }: Ask) => (ramp?.steps ?? 0) * RAMP_STEP;
 
 export class Policies {
   readonly #desk: Desk;
+  readonly #resources: Resources;
   readonly #manifests = new Map<Owner, object>();
   /** The policy whose order is checked. It is not edited. */
   ordered?: Owner;
 
-  constructor(desk: Desk) {
-    this.#desk = desk;
+  constructor(desk: Desk, resources: Resources) {
+    [this.#desk, this.#resources] = [desk, resources];
   }
 
   /** Puts whole namespaces to sleep until then, or until the policy, whose name it returns, is deleted. */
@@ -56,9 +58,26 @@ export class Policies {
     await this.#apply(this.ordered, { targets, orderTimeout: '10m' }, workloads, spans);
   }
 
+  /** The platform's, in the hub, or a team's own. */
+  applyResource() {
+    const { random, scene } = this.#desk;
+    const { cluster, namespace } = random.pick(scene.fleet);
+    return this.applyRandom(
+      this.#resources.newOwner(
+        random.chance(0.5)
+          ? { kind: 'ScalingPolicy', cluster: HUB }
+          : { kind: 'NamespacedScalingPolicy', cluster, namespace },
+      ),
+    );
+  }
+
   applyRandom(owner = this.#desk.newOwner('policy')) {
     const { random, scene } = this.#desk;
-    const [place, one] = [random.pick(scene.fleet), random.pick(scene.fleet)];
+    const tenant = owner.resource?.namespace === undefined ? undefined : owner.resource;
+    const reach = scene.fleet.filter(
+      (it) => !tenant || (it.cluster === tenant.cluster && it.namespace === tenant.namespace),
+    );
+    const [place, one] = [random.pick(reach), random.pick(reach)];
     const teams = [random.pick(TEAMS), random.pick(TEAMS)];
     const namespace = random.chance(0.2) ? '*' : place.namespace;
     const cluster = random.chance(0.3) ? '*' : place.cluster;
@@ -80,8 +99,14 @@ export class Policies {
       const from = opens - leadOf(ask);
       return { ask, from, rampFrom: from, until: this.#desk.endAfter(Math.max(opens, Date.now())), ignoresRollouts };
     });
-    const selected = scene.fleet.filter((it) => it === one || matches(it));
-    return this.#apply(owner, { targets, orderTimeout: '2s' }, selected, spans);
+    const selected = reach.filter((it) => it === one || matches(it));
+    const nowhere = tenant && { cluster: undefined, clusters: undefined, namespace: undefined };
+    return this.#apply(
+      owner,
+      { targets: targets.map((target) => ({ ...target, ...nowhere })), orderTimeout: '2s' },
+      selected,
+      spans,
+    );
   }
 
   async amend() {
@@ -92,16 +117,15 @@ export class Policies {
     const verb = owner.isPaused && choice === 'pause' ? 'resume' : choice;
     owner.isPaused = verb === 'pause';
     if (verb === 'delete') owner.current = [];
+    if (owner.resource)
+      return verb === 'delete' ? this.#resources.delete(owner) : this.#resources.annotate(owner, owner.isPaused);
     return this.#desk.send(owner, verb, ({ policies }) => policies[verb](nameOf(owner)));
   }
 
   /** What the manual advises after a loss. Each policy takes its holds over, and is then certain again. */
   async applyDoubtedAgain() {
     const again = async (owner: Owner) => {
-      const isDone = await this.#desk.send(owner, 'apply again', async ({ policies }) => {
-        const status = await policies.apply(this.#manifests.get(owner) as never);
-        return status.state === 'paused' ? policies.resume(nameOf(owner)) : status;
-      });
+      const isDone = await (owner.resource ? this.#resources.awaitRestart(owner) : this.#applyAgain(owner));
       if (!isDone) return doubt(owner);
       const { names: selected } = owner.current[0]!;
       owner.strays = owner.requests.map((old) => ({ ...old, names: old.names.filter((it) => !selected.includes(it)) }));
@@ -109,6 +133,13 @@ export class Policies {
     };
     const doubted = this.#desk.idleOwners('policy').filter((owner) => isInDoubt(owner) && owner !== this.ordered);
     await Promise.all(doubted.map(again));
+  }
+
+  #applyAgain(owner: Owner) {
+    return this.#desk.send(owner, 'apply again', async ({ policies }) => {
+      const status = await policies.apply(this.#manifests.get(owner) as never);
+      return status.state === 'paused' ? policies.resume(nameOf(owner)) : status;
+    });
   }
 
   #apply(owner: Owner, settings: object, selected: Workload[], spans: Span[]) {
@@ -126,6 +157,7 @@ export class Policies {
     const policy = { apiVersion: 'kubetide.dev/v1', kind: 'ScalingPolicy', metadata: { name: nameOf(owner) }, spec };
     this.#manifests.set(owner, policy);
     this.#desk.ask(owner, selected, spans);
+    if (owner.resource) return this.#resources.apply(owner, spec);
     return this.#desk.send(owner, `apply ${JSON.stringify(spec)}`, ({ policies }) => policies.apply(policy as never));
   }
 }

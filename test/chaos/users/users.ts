@@ -1,16 +1,21 @@
 // How often the users do what.
 import type { Random } from '../random.ts';
 import { type Scene, throughStorm } from '../scene.ts';
+import { ChangeResources } from './change-resources.ts';
 import { Changes } from './changes.ts';
 import { Desk } from './desk.ts';
 import { Policies } from './policies.ts';
+import { Resources } from './resources.ts';
 
 export function newUsers(scene: Scene, random: Random, round: number) {
   const desk = new Desk(scene, random, round);
-  const [policies, changes] = [new Policies(desk), new Changes(desk)];
+  const resources = new Resources(desk);
+  const [policies, changes] = [new Policies(desk, resources), new Changes(desk)];
+  const changeResources = new ChangeResources(desk, resources);
   const weighted: Array<[number, () => Promise<unknown>]> = [
-    [4, () => policies.applyRandom()],
-    [4, () => policies.amend()],
+    [3, () => policies.applyRandom()],
+    [2, () => policies.applyResource()],
+    [5, () => policies.amend()],
     [3, () => changes.scale()],
     [3, () => changes.resizeHpa()],
     [2, () => changes.wake()],
@@ -18,6 +23,9 @@ export function newUsers(scene: Scene, random: Random, round: number) {
     [2, () => changes.amend()],
     [2, () => changes.keep()],
     [1, () => changes.resizeForGood()],
+    [2, () => changeResources.resize()],
+    [1, () => changeResources.wake()],
+    [3, () => changeResources.amend()],
     [4, () => random.pick(scene.agents).addOrRemove(scene, random)],
   ];
   const next = random.deck(weighted.flatMap(([weight, act]) => Array.from({ length: weight }, () => act)));
@@ -28,7 +36,8 @@ export function newUsers(scene: Scene, random: Random, round: number) {
     policies,
     /** Sends requests until the storm ends, without waiting for the answers. */
     async run() {
-      pending.push(policies.applyOrdered(), ...Array.from({ length: 6 }, () => policies.applyRandom()));
+      pending.push(policies.applyOrdered(), ...Array.from({ length: 4 }, () => policies.applyRandom()));
+      pending.push(...Array.from({ length: 3 }, () => policies.applyResource()));
       await throughStorm(scene, random, 400, async () => pending.push(next()()));
     },
     answered: () => Promise.all(pending),

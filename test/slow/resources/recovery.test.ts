@@ -42,7 +42,7 @@ async function start(settings: Env = {}, env?: Env) {
 }
 
 const deleteAllAfterwards = () =>
-  onTestFinished(async () => void (await kubectl('delete', 'kubetide', '--all', '-A', '--wait=false')));
+  onTestFinished(async () => void (await kubectl('delete', 'spol,nspol,resizes,wakes', '--all', '-A', '--wait=false')));
 
 test('a running worker follows the definitions once they exist, and trusts names only under the admission policy', async () => {
   const { client } = await start({ KUBETIDE_APPROVAL_NAMESPACES: 'team-*' });
@@ -86,7 +86,11 @@ test('a running worker follows the definitions once they exist, and trusts names
   await admin.patch(binding, { spec: { validationActions: ['Warn'] } });
   await expect.poll(status(later)).toMatchObject({ verified: false });
   expect(await names()).toContain('only warns');
+  const forged = wake(namespace, 'forged', signed);
+  await expect.poll(() => alice.api.create(forged).then(Boolean, () => false)).toBe(true);
   await admin.patch(binding, { spec: { validationActions: ['Deny'] } });
+  expect(await names()).toContain(`Wake ${namespace}/forged`);
+  await delay(2000);
 });
 
 test('catches up with what happened while no worker ran, and starts again without a dip from an empty Temporal', async () => {
@@ -120,11 +124,12 @@ test('catches up with what happened while no worker ran, and starts again withou
   const watching = new AbortController();
   onTestFinished(() => watching.abort());
   const watch = async () => {
-    for await (const { object } of admin.watch('/apis/apps/v1/deployments', watching.signal))
+    for await (const { object } of admin.watch('/apis/apps/v1/deployments?resourceVersion=0', watching.signal))
       if ([edited, created, resized].some(({ namespace }) => namespace === object.metadata.namespace))
         seen.add(`${object.metadata.namespace} ${object.spec.replicas}`);
   };
-  watch().catch(() => undefined);
+  const watched = watch().catch((error) => error);
+  await expect.poll(() => Promise.race([watched, seen.size])).toBe(3);
   const ids = await Promise.all(
     [policyOf(edited, 0), policyOf(created, 0), holding].map(async (one) => (await status(one)()).workflowId),
   );

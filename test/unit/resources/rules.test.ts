@@ -7,19 +7,11 @@ import { backingOf } from '../../../src/domain/resources/backing.ts';
 import { acceptChange, changeSpecOf, cleanUpAt } from '../../../src/domain/resources/change.ts';
 import { changeWorkflowId, policyWorkflowId, resourceOfWorkflow } from '../../../src/domain/resources/names.ts';
 import { acceptPolicy, lastGoodPolicy, policySpecOf } from '../../../src/domain/resources/policy.ts';
-import { parseResource } from '../../../src/domain/resources/resource.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
+import { NOON, resource, UID } from '../../support/resource-objects.ts';
 
-const NOON = Date.UTC(2027, 0, 4, 12);
-const UID = '0123abcd-0000-0000-0000-000000000000';
 const limits = settingsSchema.parse({});
 const directory = { clusters: ['home', 'edge'].map((context) => ({ context, name: context })) };
-
-function resource(kind: string, spec: object, { status = {}, ...metadata }: Record<string, unknown> = {}) {
-  const identity = { namespace: 'shop', name: 'a', uid: UID, generation: 1, resourceVersion: '1' };
-  const all = { ...identity, creationTimestamp: toIso(NOON), ...metadata };
-  return parseResource({ apiVersion: 'kubetide.dev/v1', kind, metadata: all, spec, status }) as never;
-}
 
 test("a workflow's id leads back to its resource, whatever the context is called", () => {
   const name = fc.stringMatching(/^[a-z0-9][-a-z0-9]{0,8}$/);
