@@ -64,7 +64,7 @@ const PROGRAMS = {
   },
   'kube-apiserver': KUBERNETES_SERVER,
   'kube-controller-manager': KUBERNETES_SERVER,
-  'kube-proxy': KUBERNETES_SERVER,
+  'kube-proxy': { ...KUBERNETES_SERVER, conda: 'kubernetes-node' },
   kubectl: { ...KUBERNETES, versionArgs: ['version', '--client'], conda: 'kubernetes-client' },
   temporal: {
     version: '1.7.0',
