@@ -16,7 +16,7 @@ try {
     connection,
     namespace,
     workflowsPath: fileURLToPath(new URL('workflows.ts', import.meta.url)),
-    activities: { ...kubetide.activities, announce: async (text) => console.log(text) },
+    activities: { ...kubetide.activities, announce: async (/** @type {string} */ text) => console.log(text) },
   });
   kubetide.startSweepers(new Client({ connection, namespace }));
   await worker.run();

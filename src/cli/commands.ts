@@ -100,6 +100,12 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import('./inspect/status.ts'),
   },
   {
+    name: 'holds',
+    group: 'Inspect and repair',
+    summary: 'List every object that is away from its own size, with who, why and until when',
+    load: () => import('./inspect/holds.ts'),
+  },
+  {
     name: 'explain',
     group: 'Inspect and repair',
     summary: 'Say why an object has its size, who asked, and when it changes',

@@ -4,12 +4,14 @@ import { Autoscalers } from './autoscaler/index.ts';
 import { Agents } from './agents/index.ts';
 import { Changes } from './changes/index.ts';
 import { connect } from './support/connect.ts';
+import { listHeld } from './inspect/held.ts';
 import { readHistory, type HistoryQuery } from './inspect/history.ts';
 import { Hpas } from './changes/hpas.ts';
 import { Policies } from './policies/index.ts';
 import { Schedules } from './schedules/index.ts';
 import { explain, inspect, type TargetRef } from './inspect/targets.ts';
 import { Workflows } from './support/workflows.ts';
+import type { HeldListing, HeldQuery } from '../domain/inspect/held.ts';
 import type { HistoryEntry } from '../domain/inspect/history.ts';
 import type { Explanation } from '../domain/inspect/explanation.ts';
 import type { FleetInspection } from '../domain/inspect/inspection.ts';
@@ -62,6 +64,11 @@ export class Kubetide {
   /** @internal The sizes, pods and holds of what these targets select. The totals count `holder`'s holds, or all. */
   inspect(targets: readonly PolicyTarget[], holder?: string): Promise<FleetInspection> {
     return inspect(this.workflows, targets, { holder });
+  }
+
+  /** @internal Every object that carries a hold. */
+  held(query: HeldQuery): Promise<HeldListing> {
+    return listHeld(this.workflows, query);
   }
 
   /** Who changed what, when and why. It needs no worker. */

@@ -8,7 +8,7 @@ export type { Where } from '../domain/where.ts';
 export type { PolicyManifest, ScalingPolicyInput } from '../domain/policies/schema.ts';
 export type { PolicyStatus } from '../domain/policies/state.ts';
 
-export type { ChangeResult, ChangeStatus } from '../domain/changes/change.ts';
+export type { ChangeResult, ChangeStatus, HoldResult } from '../domain/changes/change.ts';
 export type { DeletedHpa, HpaDescription, HpaSearch } from '../domain/changes/hpa.ts';
 export type {
   DeleteHpaInput,

@@ -1,12 +1,16 @@
+import { activityInfo } from '@temporalio/activity';
 import type { Attribution } from '../../domain/attribution.ts';
 import { admitChange, endOf } from '../../domain/changes/admit.ts';
-import type { Change, ChangeType } from '../../domain/changes/change.ts';
-import { attributionSchema, extensionSchema } from '../../domain/changes/input.ts';
+import { rulesOfChange, type Change, type ChangeType } from '../../domain/changes/change.ts';
+import { attributionSchema, endMessageSchema, extensionSchema, type EndMessage } from '../../domain/changes/input.ts';
 import { locate, type Location } from '../../domain/changes/locate.ts';
+import { survey } from '../../domain/changes/survey.ts';
 import { KubetideError } from '../../domain/errors.ts';
+import type { OwnSize } from '../../domain/holds/claim.ts';
 import { validate } from '../../domain/validate.ts';
+import { inspect } from '../../kube/inspect/targets.ts';
 import { activity } from '../support/attempt.ts';
-import type { Dependencies } from '../support/dependencies.ts';
+import { installOf, type Dependencies } from '../support/dependencies.ts';
 
 export interface ChangeActivities {
   admitChange: (input: {
@@ -17,10 +21,13 @@ export interface ChangeActivities {
   /** The new end of a hold that now ends at `until`. */
   admitExtension: (input: { message: unknown; until: number; now: number }) => Promise<Attribution & { until: number }>;
   /** Checks a message that says only who and why. `keeping` is given if it would make a resize permanent. */
-  admitMessage: (message: unknown, keeping?: { namespace?: string }) => Promise<Attribution>;
+  admitMessage: (message: unknown, keeping?: { namespace?: string }) => Promise<EndMessage>;
+  /** Reads a resize's targets in one cluster. It fails unless all are there, and gives the numbers of relative sizes. */
+  surveyTargets: (input: { context: string; change: Change; owner: string }) => Promise<{ sizes?: OwnSize[] }>;
 }
 
-export function createChangeActivities({ clusters, settings }: Dependencies): ChangeActivities {
+export function createChangeActivities(dependencies: Dependencies): ChangeActivities {
+  const { clusters, settings } = dependencies;
   return {
     admitChange: activity(({ type, input, now }) => {
       const { change, where } = admitChange(type, input, settings, now);
@@ -36,6 +43,15 @@ export function createChangeActivities({ clusters, settings }: Dependencies): Ch
       return { until, by: extension.by, reason: extension.reason };
     }),
 
-    admitMessage: activity((message) => validate(attributionSchema, message ?? {})),
+    admitMessage: activity((message) => {
+      const isOfPolicy = activityInfo().workflowType === 'scalingPolicy';
+      return isOfPolicy ? validate(attributionSchema, message ?? {}) : validate(endMessageSchema, message ?? {});
+    }),
+
+    surveyTargets: activity(async ({ context, change, owner }, { signal }) => {
+      const request = { targets: rulesOfChange(change), bytes: Infinity };
+      const found = await inspect(clusters.get(context), request, settings, signal);
+      return { sizes: survey(change, found, { install: installOf(dependencies), workflow: owner }, settings) };
+    }),
   };
 }

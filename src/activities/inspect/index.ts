@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { KubetideError, toFailure, type Failure } from '../../domain/errors.ts';
 import type { Claim, TargetRule } from '../../domain/holds/claim.ts';
 import type { Owner } from '../../domain/holds/hold.ts';
+import { namespaceSchema } from '../../domain/names.ts';
 import { admitPolicy, fromHome, placeTargets, type Placement } from '../../domain/policies/placement.ts';
 import { dryRunOf } from '../../domain/policies/dry-run.ts';
 import {
@@ -22,6 +23,7 @@ import { inspectPolicies } from '../../kube/policies/inspect.ts';
 import { activity } from '../support/attempt.ts';
 import { installOf, type Dependencies } from '../support/dependencies.ts';
 import type { Inspection } from '../../domain/inspect/inspection.ts';
+import { inspectHeld, type HeldFilter } from '../../kube/inspect/held.ts';
 import { inspect, type InspectRequest } from '../../kube/inspect/targets.ts';
 
 export interface InspectionPlan {
@@ -29,12 +31,14 @@ export interface InspectionPlan {
   holds: Claim['holds'];
   install: string;
   holder?: Owner;
+  /** Asks for what is held in the placements' clusters, whatever their targets. */
+  held?: HeldFilter;
   problems: Failure[];
 }
 
 export interface InspectionActivities {
   admitInspection: (input: unknown) => Promise<InspectionPlan>;
-  inspectTargets: (input: InspectRequest & { context: string }) => Promise<Inspection>;
+  inspectTargets: (input: InspectRequest & { context: string; held?: HeldFilter }) => Promise<Inspection>;
   /** Checks the input of `inspectPolicies`, and returns the first requests, as many as fit in a batch. */
   admitPolicyRequests: (input: unknown) => Promise<{ install: string; admitted: AdmittedRequest[] }>;
   inspectPolicyTargets: (input: {
@@ -55,7 +59,11 @@ const requestFields = {
   /** The workflow whose holds the totals count. */
   holder: z.string().optional(),
 };
-const inputSchema = fields({ ...requestFields, policies: z.array(fields({ name: z.string(), targets })).optional() });
+const inputSchema = fields({
+  ...requestFields,
+  policies: z.array(fields({ name: z.string(), targets })).optional(),
+  held: fields({ namespace: namespaceSchema, owner: z.string(), after: z.string() }).partial().optional(),
+});
 const policyRequestSchema = fields({
   ...requestFields,
   read: z.enum(['nothing', 'totals', 'targets']),
@@ -76,11 +84,17 @@ export function createInspectionActivities(dependencies: Dependencies): Inspecti
         others?.flatMap(({ name, placements }) =>
           placements.filter(({ cluster }) => cluster.context === context).map(({ targets }) => ({ name, targets })),
         );
-      return { ...plan, placements: placements.map((one) => ({ ...one, policies: policiesIn(one.cluster.context) })) };
+      return {
+        ...plan,
+        held: input.held,
+        placements: placements.map((one) => ({ ...one, policies: policiesIn(one.cluster.context) })),
+      };
     }),
 
-    inspectTargets: activity(({ context, ...request }, { signal }) =>
-      inspect(clusters.get(context), { ...request, install: installOf(dependencies) }, settings, signal),
+    inspectTargets: activity(({ context, held, ...request }, { signal }) =>
+      held === undefined
+        ? inspect(clusters.get(context), { ...request, install: installOf(dependencies) }, settings, signal)
+        : inspectHeld(clusters.get(context), held, request.bytes, signal),
     ),
 
     admitPolicyRequests: activity((raw) => {

@@ -23,7 +23,7 @@ type Guarded = Pick<HoldActivities, 'passHolds'> &
   Pick<PolicyActivities, 'admitPolicy'> &
   Pick<HpaActivities, 'removeHpa'> &
   Pick<InspectionActivities, 'inspectTargets'> &
-  ChangeActivities;
+  Pick<ChangeActivities, 'admitChange' | 'admitExtension' | 'admitMessage'>;
 
 const refuse = activity(() => {
   throw new KubetideError(ONLY_RESOURCES.type, ONLY_RESOURCES.message);
@@ -106,9 +106,14 @@ export function withGuards<All extends Guarded>(inner: All, dependencies: Depend
     },
 
     admitMessage: async (message, keeping) => {
-      if (keeping !== undefined) await requireChange(({ keep }) => keep === true);
-      if (resourceOfWorkflow(workflowId()) === undefined) await refuseWhereApproved(keeping?.namespace);
-      return inner.admitMessage(message);
+      const admitted = await inner.admitMessage(message);
+      const isBacked = resourceOfWorkflow(workflowId()) !== undefined;
+      // A resource has no way to ask for one of its targets alone.
+      if (isBacked && admitted.only !== undefined) await requireBacking(() => false);
+      if (keeping === undefined) return admitted;
+      await requireChange(({ keep }) => keep === true);
+      if (!isBacked) await refuseWhereApproved(admitted.only?.namespace ?? keeping.namespace);
+      return admitted;
     },
 
     removeHpa: async (input) => {

@@ -42,3 +42,18 @@ export function afterKeep({ holdId, counts }: ChangeResult): string {
   const failure = `${holdId} could not be made permanent for ${plural(counts.failed, 'target')}.`;
   return counts.changed + counts.unchanged === 0 ? failure : `${failure} It is for the others. ${inGit}`;
 }
+
+/** After `--only`. `from` is the hold that `object` was in. */
+export function afterOne(
+  verb: 'extend' | 'revert' | 'keep',
+  object: string,
+  from: string,
+  result: ChangeResult,
+): string {
+  const { holdId, until, counts, ended } = result;
+  if (counts.failed > 0) return `${object} could not be taken out of ${from}.`;
+  const rest = ended === undefined ? `${from} goes on for the others.` : `${from} has ended.`;
+  if (verb === 'extend') return `${object} now has the hold ${holdId}, which ends at ${when(until ?? '')}. ${rest}`;
+  if (verb === 'revert') return `${object} is reverted. ${rest}`;
+  return `${object} keeps its size. ${rest} Make the same change in Git, or the next deploy undoes it:`;
+}

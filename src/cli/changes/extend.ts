@@ -1,7 +1,7 @@
 import { Option, type Command } from '@commander-js/extra-typings';
 import { KubetideError } from '../../domain/errors.ts';
-import { afterExtend } from './closing-lines.ts';
-import { findHoldId, withHoldArgument } from './hold.ts';
+import { afterExtend, afterOne } from './closing-lines.ts';
+import { chooseHold, withHoldArgument } from './hold.ts';
 import { report } from './report.ts';
 import { isViaKubernetes } from '../resources/via.ts';
 import { withWorker } from '../support/connect.ts';
@@ -22,8 +22,9 @@ export function define(command: Command): void {
       if (await isViaKubernetes(flags)) return (await import('../resources/messages.ts')).extend(hold, flags);
       await withWorker(async (kubetide) => {
         const extension = { for: flags.for, until: flags.until, ...attributionFrom(flags) };
-        const result = await kubetide.changes.extend(await findHoldId(kubetide, hold, flags), extension);
-        report(result, flags, [afterExtend(result)]);
+        const { id, only } = await chooseHold(kubetide, 'extend', hold, flags);
+        const result = await kubetide.changes.extend(id, extension, { only });
+        report(result, flags, [only ? afterOne('extend', hold, id, result) : afterExtend(result)]);
       });
     });
 }

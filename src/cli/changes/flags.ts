@@ -1,5 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from '@commander-js/extra-typings';
+import type { ChangeTarget } from '../../domain/changes/input.ts';
+import { relativeSize, SIZE_FORMS } from '../../domain/changes/relative.ts';
 import { OPT_INS, type OptIn } from '../../domain/opt-ins.ts';
+import type { Size } from '../../domain/replicas.ts';
 import {
   allNamespacesOption,
   byOption,
@@ -9,7 +12,7 @@ import {
   selectorOption,
 } from '../support/flags.ts';
 import { viaOption, type Via } from '../resources/via.ts';
-import { outputOption, type OutputFormat } from '../support/options.ts';
+import { outputOption, wholeNumber, type OutputFormat } from '../support/options.ts';
 import { contextOption, namespaceOption } from '../support/where.ts';
 
 export type ChangeFlags = {
@@ -51,6 +54,21 @@ export function withChangeFlags(command: Command, canBePermanent: boolean): Comm
     .addOption(byOption())
     .addOption(reasonOption())
     .addOption(outputOption());
+}
+
+/** A flag parser for `4`, `2x`, `150%` and `+5`. */
+export function sizeValue(text: string): Size {
+  const size = /^\s*\d+\s*$/.test(text) ? wholeNumber(text) : relativeSize(text);
+  if (size === undefined) throw new InvalidArgumentError(`It must be ${SIZE_FORMS}.`);
+  return size;
+}
+
+/** One object goes by its name, and several are `targets`. */
+export function naming(
+  objects: ReadonlyArray<{ kind?: string; name?: string }>,
+): ChangeTarget & { targets?: ChangeTarget[] } {
+  const distinct = [...new Map(objects.map((one) => [`${one.kind}/${one.name}`, one])).values()];
+  return distinct.length > 1 ? { targets: distinct } : { ...distinct[0] };
 }
 
 export function allowOption(): Option<'--allow <hazards>', undefined, undefined, OptIn[]> {

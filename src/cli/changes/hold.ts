@@ -1,8 +1,10 @@
 // What `extend`, `revert` and `keep` share: finding the hold that the user means.
 import type { Command } from '@commander-js/extra-typings';
 import type { Kubetide } from '../../client/kubetide.ts';
+import { othersIn, type HeldObject } from '../../domain/changes/change.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { WAKE_ANNOTATION } from '../../domain/holds/ledger.ts';
+import { nameOf } from '../../domain/holds/scalable.ts';
 import { WAKE_HOLD_ID } from '../../domain/holds/wake-until.ts';
 import type { TargetInfo } from '../../domain/inspect/inspection.ts';
 import { when } from '../support/time.ts';
@@ -11,11 +13,14 @@ import { viaOption, type Via } from '../resources/via.ts';
 import { byOption, reasonOption } from '../support/flags.ts';
 import { outputOption, type OutputFormat } from '../support/options.ts';
 import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../support/where.ts';
+import { confirmOthers } from './others.ts';
 
 type HoldFlags = {
   context?: string;
   namespace?: string;
   via?: Via;
+  only?: true;
+  yes?: true;
   by?: string;
   reason?: string;
   output?: OutputFormat;
@@ -27,18 +32,65 @@ export function withHoldArgument(command: Command): Command<[string], HoldFlags>
     .addOption(contextOption())
     .addOption(namespaceOption())
     .addOption(viaOption())
+    .option('--only', 'act on the object that you name, and not on the others of its hold')
+    .option('-y, --yes', "do not ask before acting on the hold's other objects")
     .addOption(byOption())
     .addOption(reasonOption())
     .addOption(outputOption());
 }
 
-export async function findHoldId(kubetide: Kubetide, text: string, flags: HoldFlags): Promise<string> {
+/**
+ * The hold that the user means, and with `--only` its one object. Whoever names an object without that flag hears of the
+ * hold's other objects first.
+ */
+export async function chooseHold(
+  kubetide: Kubetide,
+  verb: 'extend' | 'revert' | 'keep',
+  text: string,
+  flags: HoldFlags,
+): Promise<{ id: string; only?: HeldObject }> {
+  const { id, named } = await findHold(kubetide, text, flags);
+  if (named.length === 0 && flags.only)
+    throw new KubetideError('InvalidInput', '--only needs an object as KIND/NAME, and not the id of a hold');
+  if (named.length > 1 && flags.only)
+    throw new KubetideError(
+      'Ambiguous',
+      `${text} is held in ${named.map(({ cluster }) => cluster).join(', ')}. Name one with --context.`,
+    );
+  const status = await kubetide.changes.status(id);
+  if (verb === 'keep' && status.type === 'wake')
+    throw new KubetideError('InvalidInput', 'A wake cannot be made permanent. Edit the policy instead.');
+  const [object] = named;
+  if (object === undefined) return { id };
+
+  const others = othersIn(status, named);
+  // A hold with no other object is simply ended or extended. A wake also covers what appears later.
+  if (flags.only)
+    return { id, only: others.length > 0 || status.truncated || status.type === 'wake' ? object : undefined };
+  const nameInFull = (other: HeldObject): string =>
+    [
+      other.cluster !== object.cluster && other.cluster,
+      other.namespace !== object.namespace && other.namespace,
+      nameOf(other),
+    ]
+      .filter(Boolean)
+      .join('/');
+  await confirmOthers(verb, text, others.map(nameInFull), flags);
+  return { id };
+}
+
+/** `named` is the object in each cluster where the hold has it, if the user named an object. */
+async function findHold(
+  kubetide: Kubetide,
+  text: string,
+  flags: HoldFlags,
+): Promise<{ id: string; named: TargetInfo[] }> {
   if (text.startsWith('policy/'))
     throw new KubetideError(
       'InvalidInput',
       `${text} is a policy, not a resize or a wake. Pause or delete it, or wake its targets.`,
     );
-  if (await kubetide.workflows.isRunning(text)) return text;
+  if (await kubetide.workflows.isRunning(text)) return { id: text, named: [] };
   const [kind, name, ...rest] = text.split('/');
   if (!kind || !name || rest.length > 0)
     throw new KubetideError(
@@ -57,7 +109,7 @@ export async function findHoldId(kubetide: Kubetide, text: string, flags: HoldFl
   if (id === undefined) throw new KubetideError('NotFound', whyNoHold(text, targets));
   if (ids.size > 1)
     throw new KubetideError('Ambiguous', `${text} has several holds. Name one of them: ${[...ids].join(', ')}`);
-  return id;
+  return { id, named: targets.filter(({ holds }) => holds.some((hold) => hold.id === id)) };
 }
 
 /** A wake by annotation or by hand has no workflow to send a message to, so this says how to change it. */

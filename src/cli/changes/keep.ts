@@ -1,12 +1,11 @@
 import type { Command } from '@commander-js/extra-typings';
 import type { Kubetide } from '../../client/kubetide.ts';
 import type { ChangeResult } from '../../domain/changes/change.ts';
-import { KubetideError } from '../../domain/errors.ts';
 import type { Sizes } from '../../domain/holds/claim.ts';
 import type { TargetInfo } from '../../domain/inspect/inspection.ts';
 import { plural } from '../../domain/text.ts';
-import { afterKeep } from './closing-lines.ts';
-import { findHoldId, withHoldArgument } from './hold.ts';
+import { afterKeep, afterOne } from './closing-lines.ts';
+import { chooseHold, withHoldArgument } from './hold.ts';
 import { report } from './report.ts';
 import { isViaKubernetes } from '../resources/via.ts';
 import { withWorker } from '../support/connect.ts';
@@ -17,15 +16,19 @@ const MOST_SHOWN = 10;
 
 export function define(command: Command): void {
   withHoldArgument(command)
-    .addHelpText('after', examples('kubetide keep hpa/search -n shop --reason "the new normal"'))
+    .addHelpText(
+      'after',
+      examples('kubetide keep hpa/search -n shop --reason "the new normal"', 'kubetide keep hpa/search -n shop --only'),
+    )
     .action(async (hold, flags) => {
       if (await isViaKubernetes(flags)) return (await import('../resources/messages.ts')).keep(hold, flags);
       await withWorker(async (kubetide) => {
-        const id = await findHoldId(kubetide, hold, flags);
-        if ((await kubetide.changes.status(id)).type === 'wake')
-          throw new KubetideError('InvalidInput', 'A wake cannot be made permanent. Edit the policy instead.');
-        const result = await kubetide.changes.keep(id, attributionFrom(flags));
-        report(result, flags, [afterKeep(result), ...(await editsInGit(kubetide, result))]);
+        const { id, only } = await chooseHold(kubetide, 'keep', hold, flags);
+        const result = await kubetide.changes.keep(id, attributionFrom(flags), { only });
+        report(result, flags, [
+          only ? afterOne('keep', hold, id, result) : afterKeep(result),
+          ...(await editsInGit(kubetide, result)),
+        ]);
       });
     });
 }

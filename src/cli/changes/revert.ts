@@ -1,6 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
-import { afterRevert } from './closing-lines.ts';
-import { findHoldId, withHoldArgument } from './hold.ts';
+import { afterOne, afterRevert } from './closing-lines.ts';
+import { chooseHold, withHoldArgument } from './hold.ts';
 import { report } from './report.ts';
 import { isViaKubernetes } from '../resources/via.ts';
 import { withWorker } from '../support/connect.ts';
@@ -16,8 +16,9 @@ export function define(command: Command): void {
     .action(async (hold, flags) => {
       if (await isViaKubernetes(flags)) return (await import('../resources/messages.ts')).revert(hold, flags);
       await withWorker(async (kubetide) => {
-        const result = await kubetide.changes.revert(await findHoldId(kubetide, hold, flags), attributionFrom(flags));
-        report(result, flags, afterRevert(result));
+        const { id, only } = await chooseHold(kubetide, 'revert', hold, flags);
+        const result = await kubetide.changes.revert(id, attributionFrom(flags), { only });
+        report(result, flags, only ? [afterOne('revert', hold, id, result)] : afterRevert(result));
       });
     });
 }

@@ -1,12 +1,15 @@
-import type { Kubetide } from '../../client/kubetide.ts';
-import type { ChangeResult } from '../../domain/changes/change.ts';
+import type { ChangeStatus } from '../../domain/changes/change.ts';
 import type { ChangeOptions, ChangeRequest } from '../../domain/changes/input.ts';
 import { KubetideError } from '../../domain/errors.ts';
+import { GIT_WARNING } from '../../domain/holds/advice.ts';
+import type { TargetResult } from '../../domain/holds/claim.ts';
 import { describeCounts } from '../../domain/holds/results.ts';
 import type { Where } from '../../domain/where.ts';
+import { remarks } from '../holds/result-lines.ts';
 import { isViaKubernetes } from '../resources/via.ts';
 import { uiLink, withWorker } from '../support/connect.ts';
 import { attributionFrom, scopeFrom } from '../support/flags.ts';
+import { warn } from '../support/output.ts';
 import { withProgress } from '../support/progress.ts';
 import { whereFrom } from '../support/where.ts';
 import { afterStart } from './closing-lines.ts';
@@ -42,25 +45,40 @@ export async function startChange(
   if (await isViaKubernetes(flags)) return (await import('../resources/start.ts')).startResource(request, flags);
 
   await withWorker(async (kubetide) => {
-    if (type !== 'wake' && !yes && !dryRun)
-      await confirmIfLarge(await send(kubetide, requestWith({ ...common, dryRun: true }), {}));
+    const { changes } = kubetide;
+    const warnOfGit = gitWarner();
+    if (type !== 'wake' && !yes && !dryRun) {
+      const preview = await changes.start(requestWith({ ...common, dryRun: true }));
+      warnOfGit(preview.targets);
+      await confirmIfLarge(preview);
+    }
     const { newChangeId } = await import('../../client/changes/index.ts');
     const name = input.name ?? ('targetOfHpa' in input ? input.targetOfHpa : undefined);
-    const id = newChangeId(type, { name, namespace: input.namespace });
-    const result = await withProgress(send(kubetide, request, { id }), () => describeProgress(kubetide, id));
+    const id = newChangeId(type, { ...input, name });
+    const result = await withProgress(changes.start(request, { id }), async () => {
+      const status = await changes.status(id);
+      warnOfGit(status.targets);
+      return describeProgress(status);
+    });
+    warnOfGit(result.targets);
     if (dryRun) return report(result, flags, ['This was a dry run: nothing was changed.']);
     const link = uiLink(kubetide, id);
     report(result, flags, [afterStart(type, result), ...(link === undefined ? [] : [link])]);
   });
 }
 
-function send({ changes }: Kubetide, { type, input }: ChangeRequest, options: { id?: string }): Promise<ChangeResult> {
-  if (type === 'resizeHpa') return changes.resizeHpa(input, options);
-  return type === 'scaleTarget' ? changes.scaleTarget(input, options) : changes.wake(input, options);
+/** With `--wait` the result is minutes away, and by then Git may have undone the change. */
+function gitWarner(): (targets: readonly TargetResult[]) => void {
+  const said = new Set<string>();
+  return (targets) => {
+    for (const line of remarks(targets, ({ note = '' }) => [GIT_WARNING.exec(note)?.[0]])) {
+      if (!said.has(line)) warn(line);
+      said.add(line);
+    }
+  };
 }
 
-async function describeProgress({ changes }: Kubetide, id: string): Promise<string> {
-  const { state, clusters } = await changes.status(id);
+function describeProgress({ state, clusters }: ChangeStatus): string {
   if (state === 'waiting') return 'The sizes are set. Waiting for Ready pods.';
   const waiting = clusters.filter(({ counts }) => counts === null).map(({ cluster }) => `${cluster}: applying`);
   return [

@@ -23,13 +23,13 @@ function linesOf(hold: HoldInfo): string[] {
   const checked = [verified && 'name verified', approvedBy && `approved by ${approvedBy}`].filter(Boolean);
   const why = [by && `asked by ${by}`, hold.id !== WAKE_HOLD_ID && reason].filter(Boolean).join(': ');
   return [
-    `${nameOf(hold)}: ${askOf(hold)}`,
+    `${nameOfHold(hold)}: ${askOf(hold)}`,
     `  ${[`until ${when(until)}`, ...checked].join(', ')}`,
     ...(why ? [`  ${why}`] : []),
   ];
 }
 
-function nameOf({ id, owner }: HoldInfo): string {
+export function nameOfHold({ id, owner }: HoldInfo): string {
   if (owner === null) return 'a scale by hand';
   if (id === WAKE_HOLD_ID) return `the annotation ${WAKE_ANNOTATION}`;
   return owner === id ? id : `${owner}, window ${id}`;

@@ -64,6 +64,7 @@ function withChange(
   act: (cluster: Cluster, found: ChangeResource) => Promise<ChangeResource>,
   describe: (resource: ChangeResource) => string | false | undefined,
 ): Promise<void> {
+  if ('only' in flags) throw new KubetideError('InvalidInput', '--only cannot take one target out of a resource');
   return reportFromEach(flags, async (cluster) => {
     await checkName(cluster, flags);
     const namespace = namespaceFrom({ namespace: flags.namespace, context: cluster.context });

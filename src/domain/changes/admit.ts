@@ -3,7 +3,7 @@ import { parseInstant } from '../calendar/zone.ts';
 import { parseDuration } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
 import type { TargetRule } from '../holds/claim.ts';
-import { HPA_KIND } from '../holds/scalable.ts';
+import { HPA_KIND, type Values } from '../holds/scalable.ts';
 import { checkHoldLength, checkNamespace, checkReplicas, type Limits } from '../limits.ts';
 import { OPT_INS } from '../opt-ins.ts';
 import { plural } from '../text.ts';
@@ -18,8 +18,9 @@ import {
   type ChangeTarget,
   type Extension,
 } from './input.ts';
+import { absoluteSizes, isRelative, type AskedSizes } from './relative.ts';
 
-type Request = Pick<Change, 'asks' | 'rule' | 'baseline' | 'expect'> & {
+type Request = Pick<Change, 'asks' | 'rule' | 'baseline' | 'expect' | 'relative'> & {
   input: ChangeOptions & Where & { namespace: string; targets?: ChangeTarget[] };
   ask: NonNullable<Change['hold']>['ask'];
 };
@@ -35,6 +36,8 @@ export function admitChange(
 ): { change: Change; where: Where } {
   const { input, ask, baseline, ...request } = { resizeHpa, scaleTarget, wake }[type](raw, limits);
   if (request.rule.namespace !== undefined) checkNamespace(limits, request.rule.namespace);
+  else if ((input.targets?.length ?? 0) > 1)
+    throw new KubetideError('InvalidInput', 'several names need one namespace');
   const until = endOf(input, now, limits, now);
   const { by, reason, wait, dryRun } = input;
   const effect = until === undefined ? { baseline } : { hold: { ask, until } };
@@ -45,6 +48,7 @@ export function admitChange(
     ...request,
     rule,
     moreRules: more.length === 0 ? undefined : more,
+    needsSurvey: (type !== 'wake' && (more.length > 0 || request.relative !== undefined)) || undefined,
     ...effect,
     by,
     reason,
@@ -78,38 +82,45 @@ export function endOf(period: Extension, from: number, limits: Limits, now: numb
 
 function resizeHpa(raw: unknown, limits: Limits): Request {
   const input = validate(resizeHpaSchema, raw);
-  const { min, name, selector, expect, allow } = input;
-  const max = input.max === undefined ? undefined : Math.max(input.max, min ?? 0);
-  const bounds = { ...(min !== undefined && { min }), ...(max !== undefined && { max }) };
-  for (const [bound, replicas] of Object.entries(bounds)) checkReplicas(limits, bound, replicas);
-  const asks =
-    Object.entries(bounds)
-      .map(([bound, replicas]) => `${bound} ${replicas}`)
-      .join(', ') || 'no change';
+  const { min, max, name, selector, expect, allow } = input;
+  const { relative, numbers } = sizesOf({ min, max }, limits);
+  const asks = Object.entries(relative ?? numbers).flatMap(([bound, size]) =>
+    size === undefined ? [] : `${bound} ${size}`,
+  );
   return {
     input,
-    asks,
+    asks: asks.join(', ') || 'no change',
     rule: { ...HPAS, ...inNamespace(input), name, selector, allow },
-    ask: { resize: bounds },
-    baseline: bounds,
+    ask: { resize: numbers },
+    baseline: numbers,
     expect,
+    relative,
   };
+}
+
+/** Relative sizes have no numbers yet. */
+function sizesOf(asked: AskedSizes, limits: Limits): { relative?: AskedSizes; numbers: Values } {
+  if (isRelative(asked)) return { relative: asked, numbers: {} };
+  const numbers = absoluteSizes(asked, {});
+  for (const [field, replicas] of Object.entries(numbers)) checkReplicas(limits, field, replicas);
+  return { numbers };
 }
 
 function scaleTarget(raw: unknown, limits: Limits): Request {
   const input = validate(scaleTargetSchema, raw);
   const { kind, apiVersion, name, selector, targetOfHpa, replicas, expect, allow } = input;
-  checkReplicas(limits, 'replicas', replicas);
+  const { relative, numbers } = sizesOf({ replicas }, limits);
   const which =
     kind === undefined
       ? { ...HPAS, name: targetOfHpa, throughHpa: true as const }
       : { kinds: [kind], apiVersion, name, selector };
   return {
     input,
-    asks: plural(replicas, 'replica'),
+    asks: typeof replicas === 'number' ? plural(replicas, 'replica') : `${replicas} replicas`,
     rule: { ...which, ...inNamespace(input), allow },
-    ask: { resize: { min: replicas, max: replicas } },
-    baseline: { replicas },
+    ask: { resize: { min: numbers.replicas, max: numbers.replicas } },
+    baseline: numbers,
+    relative,
     expect: typeof expect === 'number' ? { replicas: expect } : expect,
   };
 }

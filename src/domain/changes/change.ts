@@ -1,9 +1,19 @@
 import type { Attribution } from '../attribution.ts';
 import type { Failure } from '../errors.ts';
-import type { Claim, Counts, Outcome, PassReport, TargetResult, TargetRule, Unready } from '../holds/claim.ts';
+import type {
+  Claim,
+  Counts,
+  ObjectName,
+  Outcome,
+  PassReport,
+  TargetResult,
+  TargetRule,
+  Unready,
+} from '../holds/claim.ts';
 import type { Ask } from '../holds/hold.ts';
 import { addCounts, countOutcomes, describeRule, mostImportant, RESULT_BYTES } from '../holds/results.ts';
 import type { Values } from '../holds/scalable.ts';
+import type { AskedSizes } from './relative.ts';
 
 export type ChangeType = 'resizeHpa' | 'scaleTarget' | 'wake';
 
@@ -19,6 +29,10 @@ export interface Change extends Attribution {
   hold?: { ask: Ask; until: number };
   baseline?: Values;
   expect?: Values;
+  /** Sizes such as `2x`. The hold or the baseline then asks for nothing, and each target gets numbers of its own. */
+  relative?: AskedSizes;
+  /** Each cluster's targets are read first, and none is changed there unless all can be. */
+  needsSurvey?: true;
   wait?: number;
   dryRun?: boolean;
 }
@@ -26,6 +40,17 @@ export interface Change extends Attribution {
 export interface Ending extends Attribution {
   /** `overridden`: every target was changed by someone else, restored or deleted. */
   how: 'expired' | 'reverted' | 'kept' | 'overridden';
+  at: string;
+}
+
+/** One object of a hold, as its results name it. */
+export interface HeldObject extends ObjectName {
+  cluster: string;
+}
+
+/** An object that has left a hold before the others. `extended`: it has a hold of its own now. */
+export interface Departure extends HeldObject, Attribution {
+  how: 'reverted' | 'kept' | 'extended';
   at: string;
 }
 
@@ -40,12 +65,35 @@ export interface ChangeResult {
   ended?: Ending;
 }
 
+/** Of a change that has an end and is no dry run. */
+export interface HoldResult extends ChangeResult {
+  holdId: string;
+  until: string;
+}
+
 /** The answer to the query `status`. */
 export interface ChangeStatus extends ChangeResult, Attribution {
   type: ChangeType;
+  /** The objects that it no longer holds, because someone ended it for them alone. */
+  endedFor?: Departure[];
   state: 'applying' | 'waiting' | 'holding' | 'ending' | 'done';
   /** Each cluster's counts, or null until its pass is done. */
   clusters: Array<{ cluster: string; counts: Counts | null }>;
+}
+
+/** The targets that a hold still has, as far as its status lists them, beside these. */
+export function othersIn({ targets, endedFor = [] }: ChangeStatus, objects: readonly HeldObject[]): TargetResult[] {
+  const isLeftOut = (target: TargetResult): boolean =>
+    ['skipped', 'overridden'].includes(target.outcome) ||
+    target.error?.type === 'NotFound' ||
+    [...objects, ...endedFor].some((object) => leadsTo(target, object));
+  return targets.filter((target) => !isLeftOut(target));
+}
+
+/** Whether the target is this object, or its HPA, or its workload. */
+export function leadsTo(target: TargetResult, object: HeldObject): boolean {
+  const isThere = target.cluster === object.cluster && target.namespace === object.namespace;
+  return isThere && [`${target.kind}/${target.name}`, target.partner].includes(`${object.kind}/${object.name}`);
 }
 
 /** What one or more passes did to their targets. */

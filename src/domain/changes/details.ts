@@ -3,7 +3,7 @@ import { attentionList, resultsList } from '../holds/details.ts';
 import { shortTime, toIso } from '../instant.ts';
 import { describeCounts, describeRule } from '../holds/results.ts';
 import { markdownText, truncate } from '../text.ts';
-import { rulesOfChange, type ChangeStatus, type Ending } from './change.ts';
+import { keyOf, rulesOfChange, type ChangeStatus, type Ending } from './change.ts';
 import type { HpaDescription } from './hpa.ts';
 import type { ChangeState } from './state.ts';
 
@@ -33,6 +33,9 @@ export function changeDetails({ change, since, extensions, names }: ChangeState,
       names?.verified && 'That name was **verified** by the Kubernetes API server',
       names?.approvedBy && `**Approved** by ${markdownText(names.approvedBy)}, verified likewise`,
       ...extensions.slice(-3).map((extension) => `**Extended** ${byline(extension)}`),
+      ...(status.endedFor ?? [])
+        .slice(-10)
+        .map((one) => `${markdownText(keyOf(one))} alone was **${one.how}** ${byline(one)}`),
       ended && !hasFailed && `**${ENDINGS[ended.how]}** ${byline(ended)}`,
       `**Next:** ${hasFailed ? 'nothing, as no target could be changed' : describeNext(status)}`,
     ]),

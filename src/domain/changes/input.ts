@@ -5,10 +5,13 @@ import { positiveDurationSchema } from '../duration-schema.ts';
 import { apiVersionSchema, kindSchema, namespaceSchema, objectNameSchema } from '../names.ts';
 import { OPT_INS, type OptIn } from '../opt-ins.ts';
 import { givenIn, obeying } from '../policies/rules.ts';
+import type { Size } from '../replicas.ts';
 import { selectorSchema } from '../selector.ts';
 import { countSchema } from '../size.ts';
 import { fields, textAcceptedBy } from '../validate.ts';
 import { whereFields, type Where } from '../where.ts';
+import type { HeldObject } from './change.ts';
+import { relativeSize, SIZE_FORMS } from './relative.ts';
 
 /** How long a change holds. With neither `for` nor `until` it is permanent. */
 export interface ChangeOptions extends Attribution {
@@ -57,10 +60,19 @@ export interface WakeInput extends InNamespace, ChangeOptions {
   selector?: string;
 }
 
+/** Several objects in place of `name`. If a cluster lacks one of them, none is changed there. */
+interface Several {
+  targets?: ChangeTarget[];
+}
+
+/** A size may also be text such as `2x` or `+5`, which counts from each target's own. */
+export type AnyResizeHpaInput = Omit<ResizeHpaInput, 'min' | 'max'> & Several & { min?: Size; max?: Size };
+export type AnyScaleTargetInput = Omit<ScaleTargetInput, 'replicas'> & Several & { replicas: Size };
+
 /** A resize or a wake, with the workflow that runs it. */
 export type ChangeRequest =
-  | { type: 'resizeHpa'; input: ResizeHpaInput }
-  | { type: 'scaleTarget'; input: ScaleTargetInput }
+  | { type: 'resizeHpa'; input: AnyResizeHpaInput }
+  | { type: 'scaleTarget'; input: AnyScaleTargetInput }
   | { type: 'wake'; input: WakeInput };
 
 export interface ChangeTarget {
@@ -91,19 +103,43 @@ export interface Extension extends Attribution {
   until?: string;
 }
 
+/** The message `revert` or `keep`. */
+export interface EndMessage extends Attribution {
+  /** Ends the hold for this object, and for no other. */
+  only?: HeldObject;
+  /** With `revert`: the hold that has taken the object over. */
+  continuesAs?: string;
+}
+
 const period = { for: positiveDurationSchema.optional(), until: textAcceptedBy(parseDateTime, 64).optional() };
 const inNamespace = { ...whereFields, namespace: z.string().pipe(z.union([z.literal(''), namespaceSchema])) };
 const dryRun = z.boolean().optional();
 const change = { ...inNamespace, ...attributionFields, ...period, wait: positiveDurationSchema.optional(), dryRun };
 const named = { name: objectNameSchema.optional(), selector: selectorSchema.optional() };
 const ofKind = { kind: kindSchema.optional(), apiVersion: apiVersionSchema.optional() };
-/** How a Resize or a Wake resource names several targets, in place of one. */
+/** Several targets, in place of one. */
 const several = (kind: z.ZodType<string | undefined>): z.ZodOptional<z.ZodType<ChangeTarget[]>> =>
   z
     .array(fields({ ...ofKind, ...named, kind }))
     .min(1)
     .max(100)
     .optional();
+const relativeSchema = z
+  .string()
+  .max(32)
+  .transform(relativeSize)
+  .pipe(z.string(`must be ${SIZE_FORMS}`));
+
+/** A union would hide why a number is wrong. */
+function orRelative(count: z.ZodNumber): z.ZodType<Size> {
+  return z.unknown().transform((value, context) => {
+    const { data, error } = (typeof value === 'string' ? relativeSchema : count).safeParse(value);
+    if (error === undefined) return data;
+    context.addIssue({ code: 'custom', message: value === undefined ? 'is required' : error.issues[0]?.message });
+    return z.NEVER;
+  });
+}
+
 const allow = z.array(z.enum(OPT_INS)).optional();
 
 export const resizeHpaSchema = fields({
@@ -111,8 +147,8 @@ export const resizeHpaSchema = fields({
   ...named,
   targets: several(kindSchema),
   allow,
-  min: countSchema.min(1, 'must be at least 1: an HPA cannot go to 0, but its workload can').optional(),
-  max: countSchema.optional(),
+  min: orRelative(countSchema.min(1, 'must be at least 1: an HPA cannot go to 0, but its workload can')).optional(),
+  max: orRelative(countSchema).optional(),
   expect: fields({ min: countSchema.optional(), max: countSchema.optional() }).optional(),
 }).superRefine(
   obeying((input) => {
@@ -136,7 +172,7 @@ export const scaleTargetSchema = fields({
   targets: several(kindSchema),
   allow,
   targetOfHpa: objectNameSchema.optional(),
-  replicas: countSchema,
+  replicas: orRelative(countSchema),
   expect: z.union([countSchema, fields({ replicas: countSchema })], 'must be a count, or {replicas: COUNT}').optional(),
 }).superRefine(
   obeying((input) => {
@@ -173,3 +209,13 @@ export const deleteHpaSchema = fields({ ...hpaRefSchema.shape, ...attributionFie
 export const findHpasSchema = fields({ query: z.string().trim().min(1).max(1000), limit: countSchema.optional() });
 export const extensionSchema = fields({ ...attributionFields, ...period });
 export const attributionSchema = fields(attributionFields);
+export const endMessageSchema = fields({
+  ...attributionFields,
+  only: fields({
+    cluster: z.string().max(1000),
+    namespace: namespaceSchema,
+    kind: kindSchema,
+    name: objectNameSchema,
+  }).optional(),
+  continuesAs: z.string().max(1000).optional(),
+});

@@ -1,7 +1,7 @@
 // What a resize or a wake has done so far, and the answers that follow from it.
 import type { Attribution, DatedAttribution } from '../attribution.ts';
 import { KubetideError, type Failure } from '../errors.ts';
-import type { Claim, Mandate, PassReport } from '../holds/claim.ts';
+import type { Claim, Mandate, OwnSize, PassReport } from '../holds/claim.ts';
 import { blindReport, NO_MEMORY } from '../holds/results.ts';
 import { toIso } from '../instant.ts';
 import {
@@ -13,6 +13,7 @@ import {
   type Change,
   type ChangeResult,
   type ChangeStatus,
+  type Departure,
   type Ending,
   type TargetResults,
 } from './change.ts';
@@ -25,6 +26,7 @@ export interface ChangeState {
   tallies: FirstPass[];
   extensions: DatedAttribution[];
   ending?: Ending;
+  departures?: Departure[];
   /** What the first pass found out about the names. */
   names?: Pick<Mandate, 'verified' | 'approvedBy'>;
 }
@@ -33,6 +35,8 @@ export interface FirstPass {
   cluster: string;
   /** Missing until the pass is done. */
   tally?: TargetResults;
+  /** What relative sizes came to there. */
+  sizes?: OwnSize[];
 }
 
 /** The latest pass in one cluster. `settled`: it was for the present claim. */
@@ -40,11 +44,41 @@ type LatestPass = Pick<PassReport, keyof TargetResults | 'held' | 'problems'> & 
 
 const ENDED = { expired: 'expired', reverted: 'was reverted', kept: 'was kept', overridden: 'was overridden' } as const;
 const MOST_EXTENSIONS = 10;
+const MOST_DEPARTURES = 100;
 const LATE: Failure = { type: 'Unavailable', message: 'the cluster has not answered yet; the workflow keeps trying' };
 
-/** The claim of every pass after the first. */
-export function laterClaim(id: string, { change, since, ending }: ChangeState): Claim {
-  return changeClaim(id, change, since, true, ending);
+/** The claim of every pass in a cluster after the first. */
+export function laterClaim(
+  id: string,
+  { change, since, ending, tallies, departures = [] }: ChangeState,
+  context: string,
+): Claim {
+  const claim = withSizes(
+    changeClaim(id, change, since, true, ending),
+    tallies.find(({ cluster }) => cluster === context)?.sizes,
+  );
+  const except = departures
+    .filter(({ cluster }) => cluster === context)
+    .map(({ namespace, kind, name }) => ({ namespace, kind, name }));
+  return except.length === 0 || claim.type === 'policy' ? claim : { ...claim, except };
+}
+
+/** A claim that ends the holds needs none. */
+export function withSizes(claim: Claim, sizes: OwnSize[] | undefined): Claim {
+  const asksForSize = claim.mode === 'place' || claim.mode === 'maintain';
+  return claim.type === 'resize' && asksForSize && sizes !== undefined ? { ...claim, sizes } : claim;
+}
+
+/** The claim of the one pass that takes an object out of the hold. */
+export function departureClaim(id: string, { change, since }: ChangeState, departure: Departure): Claim {
+  const { namespace, kind, name, how, at, by, reason } = departure;
+  const claim = changeClaim(id, change, since, true, { how: how === 'kept' ? how : 'reverted', at, by, reason });
+  return claim.type === 'policy' ? claim : { ...claim, only: { namespace, kind, name } };
+}
+
+export function withDeparture({ departures = [] }: ChangeState, departure: Departure): Departure[] {
+  if (departures.length < MOST_DEPARTURES) return [...departures, departure];
+  throw new KubetideError('LimitExceeded', `at most ${MOST_DEPARTURES} objects can leave one hold on their own`);
 }
 
 /** None for a permanent change or a dry run. */
@@ -130,6 +164,7 @@ export function statusOf(id: string, state: ChangeState, facts: RunFacts): Chang
     type,
     by,
     reason,
+    endedFor: state.departures,
     state: stateOf(state, facts),
     clusters: state.tallies.map(({ cluster, tally }) => ({ cluster, counts: tally?.counts ?? null })),
   };
@@ -144,7 +179,7 @@ export function abridged(state: ChangeState): ChangeState {
   };
   return {
     ...state,
-    tallies: state.tallies.map(({ cluster, tally }) => ({ cluster, tally: tally && abridge(tally) })),
+    tallies: state.tallies.map(({ tally, ...rest }) => ({ ...rest, tally: tally && abridge(tally) })),
   };
 }
 

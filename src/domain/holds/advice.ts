@@ -33,6 +33,17 @@ export function contestedNote(object: Scalable, manager: string): string {
   return `${manager} keeps undoing the size, so it is left alone for the rest of this hold: ${advice}`;
 }
 
+/** How a note begins that says that a resize may not last. */
+export const GIT_WARNING = /(Argo CD|Flux) manages it, and may undo this/;
+
+/** For the object whose size a resize writes. */
+function gitWarning(object: Scalable | undefined, isPermanent: boolean): string | undefined {
+  if (object?.gitOps === undefined) return undefined;
+  const tool = object.gitOps === 'argocd' ? 'Argo CD' : 'Flux';
+  const remedy = isPermanent ? 'make the same change in Git' : gitOpsAdvice(object, object.gitOps);
+  return `${tool} manages it, and may undo this: ${remedy}`;
+}
+
 /** What a claim will do to this group that its owner may not expect. */
 export function cautions(group: Group, claim: Claim): string[] {
   const { holds, targets } = claim;
@@ -46,10 +57,15 @@ export function cautions(group: Group, claim: Claim): string[] {
     0,
     ...ledgersOf(group).flatMap((ledger) => ledger.holds.filter(isCeiling).map(({ until }) => until)),
   );
+  const fromGit = gitWarning(
+    baseline?.replicas === undefined && pinned !== 0 ? (scaler ?? workload) : (workload ?? scaler),
+    baseline !== undefined,
+  );
   const asks = holds.map(({ ask }) => ask);
   const sleeps = asks.some(({ atMost }) => atMost === 0);
   const raises = asks.some(({ atLeast, resize }) => atLeast !== undefined || Boolean(resize?.min));
   const found: Array<[unknown, string]> = [
+    [claim.type === 'resize' && (holds.length > 0 || baseline) && fromGit, fromGit ?? ''],
     [driver && baseline?.replicas, `${driver} scales it, and will change this size again: resize the bounds for more`],
     [scaler?.shape === 'hpa' && baseline?.replicas === 0, `${driver} leaves it alone while it is at 0`],
     [driver && scalesWorkload && pinned, `${driver} scales it, so both of its bounds are held at ${pinned}`],

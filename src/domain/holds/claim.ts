@@ -59,15 +59,31 @@ export interface PolicyClaim extends ClaimFields {
   };
 }
 
-export interface ResizeClaim extends ClaimFields {
+export type ObjectName = Pick<TargetResult, 'namespace' | 'kind' | 'name'>;
+
+/** What a resize asks of one object: its replicas, or its bounds. */
+export interface OwnSize extends ObjectName {
+  size: Values;
+}
+
+interface ChangeClaimFields extends ClaimFields {
+  /** The pass is for this object alone, and only if the owner holds it. */
+  only?: ObjectName;
+  /** Objects that have left the hold, or are leaving it. */
+  except?: ObjectName[];
+}
+
+export interface ResizeClaim extends ChangeClaimFields {
   type: 'resize';
   /** A permanent change, in place of holds. */
   baseline?: Values;
   /** The size that a target must have before it is first changed. */
   expect?: Values;
+  /** In place of the one size that `holds` or `baseline` would ask of all. An object that is not listed is left alone. */
+  sizes?: OwnSize[];
 }
 
-export interface WakeClaim extends ClaimFields {
+export interface WakeClaim extends ChangeClaimFields {
   type: 'wake';
 }
 

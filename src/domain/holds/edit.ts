@@ -116,7 +116,9 @@ function fixAtPlacing(shape: Shape, { baseline, holds }: Ledger, { ask }: HoldRe
   const max = ask.resize?.max;
   if (max === undefined) return {};
   const size = resolve(boundsOf(shape, baseline), holds, shape === 'workload' ? 'plain' : 'bounds');
-  return max < size.max ? { lowers: true } : {};
+  // A resize that takes over from one that has lowered the size must not let the floors back in.
+  const takesOver = holds.some((hold) => hold.lowers && resizeOf(hold)?.max === max);
+  return max < size.max || takesOver ? { lowers: true } : {};
 }
 
 /** Under a scaler a multiplier counts from its bounds, not from the pods of the moment. */

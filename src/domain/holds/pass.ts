@@ -7,6 +7,7 @@ import { annotatedOf, holdsOf, isInvolved, type Progress } from './decide.ts';
 import { groupsOf, ledgersOf, type Group } from './group.ts';
 import { isSleep, type Owner } from './hold.ts';
 import { underMandate } from './mandate.ts';
+import { claimOn } from './narrow.ts';
 import { planGates, type Gate, type Ordered } from './order.ts';
 import { describeRule } from './results.ts';
 import type { Scalable, Values } from './scalable.ts';
@@ -59,7 +60,6 @@ export function planPass(snapshot: Snapshot, sent: Claim, context: PassContext):
   const through = claim.type === 'policy' ? { context: snapshot.context, ...claim.policy } : undefined;
   const common = {
     type: 'claim',
-    claim,
     owner,
     limits,
     mandate,
@@ -73,9 +73,11 @@ export function planPass(snapshot: Snapshot, sent: Claim, context: PassContext):
     const subject = match?.subject ?? group.workload ?? group.scaler;
     if (subject === undefined || ((match === undefined || refusal) && !isInvolved(group, owner))) continue;
     if (through && match === undefined && areLeftToOthers(holdsOf(group, owner), through, now)) continue;
+    const own = claimOn(claim, group, subject, owner);
+    if (own === undefined) continue;
     const selected = match?.skipped === undefined ? match : undefined;
     const inDoubt = refusal !== undefined || (!match && (isUnreadable(subject) || hidesItsHpa(group, claim)));
-    const intent = { ...common, selected, inDoubt, namespace: snapshot.namespaces.get(subject.namespace) };
+    const intent = { ...common, claim: own, selected, inDoubt, namespace: snapshot.namespaces.get(subject.namespace) };
     const annotated = through && annotatedOf(group, intent).filter(({ wakeUntil }) => wakeUntil !== undefined);
     tasks.push({
       group,

@@ -90,6 +90,7 @@ const passSchema = z.object({
 const messageSchema = z.object({
   ...who,
   only: z.object({ ...named, cluster: z.string(), kind: z.string() }).optional(),
+  continuesAs: z.string().optional(),
 });
 const removalSchema = z.object({ ...who, ...named, context: z.string(), dryRun: z.boolean().optional() });
 
@@ -136,6 +137,10 @@ export function withIdentity(entries: readonly HistoryEntry[], identity: string 
 
 export function entryOfMessage(origin: Origin, name: string, message: unknown): HistoryEntry[] {
   const action = MESSAGES.get(name);
-  const { only: target, ...sender } = messageSchema.safeParse(message).data ?? {};
+  const { only: target, continuesAs, ...sender } = messageSchema.safeParse(message).data ?? {};
+  if (action === 'revert' && target !== undefined && continuesAs !== undefined) {
+    const reason = [sender.reason, `continues as ${continuesAs}`].filter(Boolean).join('; ');
+    return [{ ...origin, action: 'extend', ...sender, reason, target }];
+  }
   return action === undefined ? [] : [{ ...origin, action, ...sender, ...(target && { target }) }];
 }

@@ -72,6 +72,7 @@ function changeBacking(resource: ChangeResource, claim: Claim, facts: BackingFac
   const accepted = acceptedFor(resource, claim.owner, facts.home);
   if (accepted === undefined || facts.context !== facts.home || claim.type !== resource.kind.toLowerCase())
     return undefined;
+  if (treatsSomeApart(claim)) return undefined;
   if (!wantsNoMore(claim, resource, accepted) || (claim.mode === 'keep' && !accepted.keep)) return undefined;
 
   // The resource names nobody for an early end, so whoever sent that chose the name.
@@ -81,10 +82,17 @@ function changeBacking(resource: ChangeResource, claim: Claim, facts: BackingFac
   return { verified: isVerified || undefined, approvedBy: facts.isVerified ? accepted.approvedBy : undefined };
 }
 
+/** A resource asks the same of all its targets, and that is what was approved. */
+function treatsSomeApart(claim: Claim): boolean {
+  if (claim.type === 'policy') return false;
+  return (claim.only ?? claim.except ?? (claim.type === 'resize' ? claim.sizes : undefined)) !== undefined;
+}
+
 /** Whether a workflow's checked input is the request that its resource has accepted. */
 export function isAskedFor(change: Change, resource: OwnResource, accepted: AcceptedChange): boolean {
   const { hold, baseline, by, reason } = change;
   if (!isChange(resource) || by !== accepted.requestedBy?.trim() || reason !== accepted.reason) return false;
+  if (change.relative !== undefined) return false;
   const holds = hold === undefined ? [] : [{ id: '', ...hold }];
   return wantsNoMore({ targets: rulesOfChange(change), holds, baseline }, resource, accepted);
 }

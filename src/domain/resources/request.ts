@@ -44,17 +44,22 @@ export function resourceFor(request: ChangeRequest, suffix: string): NewChange {
   }
   const permanent = (period.for ?? until) === undefined || undefined;
   if (request.type === 'scaleTarget') {
-    const { replicas } = request.input;
+    const replicas = numberOnly(request.input.replicas);
     return { ...common, kind: 'Resize', spec: { targets: targetsOf(request.input), replicas, permanent, ...period } };
   }
-  const { min } = request.input;
-  const max = request.input.max === undefined ? undefined : Math.max(request.input.max, min ?? 0);
+  const [min, asked] = [request.input.min, request.input.max].map(numberOnly);
+  const max = asked === undefined ? undefined : Math.max(asked, min ?? 0);
   const targets = targetsOf({ ...request.input, kind: HPA_KIND });
   return { ...common, kind: 'Resize', spec: { targets, min, max, permanent, ...period } };
 }
 
-function targetsOf({ kind, name, selector }: ChangeTarget): ChangeTarget[] {
-  return [{ kind, name, selector }];
+function numberOnly(size: number | string | undefined): number | undefined {
+  if (typeof size === 'string') throw onlyThroughTemporal(size, 'a Resize has one number for all its targets');
+  return size;
+}
+
+function targetsOf({ kind, name, selector, targets }: ChangeTarget & { targets?: ChangeTarget[] }): ChangeTarget[] {
+  return targets ?? [{ kind, name, selector }];
 }
 
 function onlyThroughTemporal(flag: string, why: string): KubetideError {

@@ -1,12 +1,32 @@
-// The calls that a resize or a wake makes in one cluster before a reconciler takes over.
-import { withUnready, type Change, type TargetResults } from '../../domain/changes/change.ts';
+// The calls that a resize or a wake makes in one cluster, beside those of its reconciler.
+import { keyOf, withUnready, type Change, type Departure, type TargetResults } from '../../domain/changes/change.ts';
 import { MINUTE } from '../../domain/duration.ts';
-import type { Claim, PassMemory, PassReport } from '../../domain/holds/claim.ts';
+import type { Failure } from '../../domain/errors.ts';
+import type { Claim, OwnSize, PassMemory, PassReport } from '../../domain/holds/claim.ts';
 import { blindReport, describeRule, NO_MEMORY } from '../../domain/holds/results.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { promptly } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
+
+export type Survey = { sizes?: OwnSize[]; failure?: Failure };
+
+/** Reads the targets of a change that needs that first. A failure is part of the answer. */
+export function surveyIn(cluster: ClusterRef, change: Change, owner: string): Promise<Survey> {
+  const { context } = cluster;
+  return promptly(cluster, `Read the targets in ${context}`)
+    .surveyTargets({ context, change, owner })
+    .catch((error: unknown) => ({ failure: failureOf(error) }));
+}
+
+/** Takes one object out of the hold. A cluster that fails gives a report that says so. */
+export function departurePass(cluster: ClusterRef, departure: Departure, claim: Claim): Promise<PassReport> {
+  const { context } = cluster;
+  const memory = { ...NO_MEMORY, scopes: [{ namespace: departure.namespace, kinds: [departure.kind] }] };
+  return promptly(cluster, `End the hold of ${keyOf(departure)} in ${context}: ${departure.how}`)
+    .passHolds({ context, claim, memory, live: true })
+    .catch((error: unknown) => blindReport(failureOf(error), NO_MEMORY));
+}
 
 /** A cluster that fails gives a report that says so. */
 export function firstPass(cluster: ClusterRef, { rule, asks, dryRun }: Change, claim: Claim): Promise<PassReport> {

@@ -1,10 +1,11 @@
 import { allHandlersFinished, condition, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
-import { changeClaim, failureOfAll, resultsOfPass } from '../../domain/changes/change.ts';
-import type { ChangeResult, ChangeStatus, ChangeType, Ending } from '../../domain/changes/change.ts';
+import { changeClaim, failureOfAll, keyOf, resultsOfPass } from '../../domain/changes/change.ts';
+import type { ChangeResult, ChangeStatus, ChangeType, Departure, Ending } from '../../domain/changes/change.ts';
 import { changeDetails } from '../../domain/changes/details.ts';
 import {
   abridged,
   checkHolding,
+  departureClaim,
   extension,
   finalResult,
   firstResult,
@@ -14,17 +15,20 @@ import {
   latestResult,
   needsReconciler,
   statusOf,
+  withDeparture,
+  withSizes,
   type FirstPass,
   type ChangeState,
 } from '../../domain/changes/state.ts';
 import { SECOND } from '../../domain/duration.ts';
 import { KubetideError, type Failure } from '../../domain/errors.ts';
+import { blindReport, NO_MEMORY } from '../../domain/holds/results.ts';
 import { shortTime, toIso } from '../../domain/instant.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { locally } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
 import { clustersAt } from './locate.ts';
-import { awaitPods, firstPass } from './first-pass.ts';
+import { awaitPods, departurePass, firstPass, surveyIn, type Survey } from './first-pass.ts';
 import { Reconcilers, type CarriedCluster } from '../holds/reconcilers.ts';
 
 export interface CarriedChange extends ChangeState {
@@ -45,6 +49,8 @@ export class ChangeRun {
   #failure?: Failure;
   /** A cancellation can come before there is a state to end. */
   #cancelled?: Ending;
+  /** How many objects are being taken out of the hold. The reconcilers no longer count them, but they are still held. */
+  #departing = 0;
 
   get #isApplied(): boolean {
     return this.#phase !== 'applying';
@@ -62,7 +68,10 @@ export class ChangeRun {
       const since = workflowInfo().startTime.getTime();
       const state: ChangeState = { change, since, tallies: [], extensions: [], ending: this.#cancelled };
       this.#state = state;
-      const passes = clusters.map((cluster) => this.#applyIn(cluster, state));
+      const surveys = change.needsSurvey ? clusters.map((cluster) => surveyIn(cluster, change, this.#id)) : [];
+      // Two contexts may lead to one cluster, where a permanent change leaves no mark that would stop a second doubling.
+      if (change.relative !== undefined && change.hold === undefined) await Promise.all(surveys);
+      const passes = clusters.map((cluster, index) => this.#applyIn(cluster, state, surveys[index]));
       this.#show();
       await Promise.all(passes);
       this.#failure = failureOfAll(firstResult(this.#id, state), change.rule);
@@ -79,7 +88,7 @@ export class ChangeRun {
     this.#state = state;
     this.#phase = 'applied';
     for (const { cluster, memory } of clusters)
-      this.#reconcilers.pursue(cluster, laterClaim(this.#id, state), { memory });
+      this.#reconcilers.pursue(cluster, laterClaim(this.#id, state, cluster.context), { memory });
   }
 
   /** Waits until the hold ends or `isDone`. True if it has ended, or there is none. */
@@ -87,7 +96,8 @@ export class ChangeRun {
     await condition(() => this.#state !== undefined || this.#isApplied);
     const state = this.#state;
     if (state === undefined) return true;
-    const isLost = (): boolean => this.#isApplied && hasLostAll(state, this.#reconcilers.progress);
+    const isLost = (): boolean =>
+      this.#isApplied && this.#departing === 0 && hasLostAll(state, this.#reconcilers.progress);
     const mayHandOver = (): boolean => this.#isApplied && isDone();
     for (;;) {
       const hold = holdOf(state);
@@ -135,8 +145,12 @@ export class ChangeRun {
   /** A change that is still being applied, or waits for its pods, can be ended too. */
   async end(how: 'reverted' | 'kept', message: unknown): Promise<ChangeResult> {
     const keeping = how === 'kept' ? { namespace: this.#state?.change.rule.namespace } : undefined;
-    const who = await locally('Check the message').admitMessage(message, keeping);
+    const { only, continuesAs, ...who } = await locally('Check the message').admitMessage(message, keeping);
     const state = await this.#admitted();
+    if (only !== undefined) {
+      const isMoving = how === 'reverted' && continuesAs !== undefined;
+      return this.#depart({ ...only, ...who, how: isMoving ? 'extended' : how, at: toIso(Date.now()) });
+    }
     if (state.ending?.how !== how) checkHolding(state);
     this.#end({ how, ...who });
     return this.#answer(state, () => this.#isApplied && this.#reconcilers.isFinished);
@@ -153,15 +167,18 @@ export class ChangeRun {
     return statusOf(this.#id, this.#state, { isApplied: this.#isApplied, isFinished, latest });
   }
 
-  async #applyIn(cluster: ClusterRef, state: ChangeState): Promise<void> {
+  async #applyIn(cluster: ClusterRef, state: ChangeState, survey?: Promise<Survey>): Promise<void> {
     const entry: FirstPass = { cluster: cluster.context };
     state.tallies.push(entry);
+    const { sizes, failure } = survey === undefined ? {} : await survey;
+    entry.sizes = sizes;
     const { change, since, ending } = state;
-    const report = await firstPass(cluster, change, changeClaim(this.#id, change, since, false, ending));
+    const first = withSizes(changeClaim(this.#id, change, since, false, ending), sizes);
+    const report = failure ? blindReport(failure, NO_MEMORY) : await firstPass(cluster, change, first);
     entry.tally = resultsOfPass(cluster.context, change, report);
     const { memory } = report;
     state.names = memory.mandate && { verified: memory.mandate.verified, approvedBy: memory.mandate.approvedBy };
-    const claim = laterClaim(this.#id, state);
+    const claim = laterClaim(this.#id, state, cluster.context);
     // An extension or an ending that came meanwhile needs a pass of its own.
     const isCurrent = state.change === change && !this.#isEnding;
     if (needsReconciler(state, report))
@@ -173,6 +190,41 @@ export class ChangeRun {
     entry.tally = await awaitPods(cluster, entry.tally, { claim, memory, wait, isCalledOff: () => this.#isEnding });
   }
 
+  /** Ends the hold for one object. The reconcilers let go of it first, or that of a wake would hold it again. */
+  async #depart(departure: Departure): Promise<ChangeResult> {
+    await condition(() => this.#phase !== 'handingOver');
+    const before = await this.#admitted();
+    checkHolding(before);
+    const notHeld = new KubetideError(
+      'NotFound',
+      `${this.#id} does not hold ${keyOf(departure)} in ${departure.cluster}`,
+    );
+    const cluster = this.#reconcilers.clusters.find(({ context }) => context === departure.cluster);
+    if (cluster === undefined) throw notHeld;
+
+    before.departures = withDeparture(before, departure);
+    this.#departing++;
+    this.#pursue(before);
+    const hasLetGo = (): boolean =>
+      this.#reconcilers.progress.some((one) => one.cluster === cluster.context && one.settled);
+    await condition(hasLetGo, ANSWER_TIME, { summary: 'Wait for the cluster' });
+    const report = await departurePass(cluster, departure, departureClaim(this.#id, before, departure));
+
+    const state = await this.#admitted();
+    const results = resultsOfPass(cluster.context, state.change, report);
+    const isNotHeld = results.targets.length === 0;
+    const { how, by, reason } = departure;
+    this.#departing--;
+    if (report.targets.length === 0 || report.held > 0) {
+      state.departures = state.departures?.filter((one) => one !== departure);
+      this.#pursue(state);
+    } else if (this.#departing === 0 && hasLostAll(state, this.#reconcilers.progress)) {
+      this.#end({ how: how === 'kept' ? how : 'reverted', by, reason });
+    }
+    if (isNotHeld) throw notHeld;
+    return { ...firstResult(this.#id, state), ...results };
+  }
+
   #end(ending: Omit<Ending, 'at'>): void {
     if (this.#state?.change.hold === undefined || this.#state.ending !== undefined) return;
     this.#state.ending = { at: toIso(Date.now()), ...ending };
@@ -181,7 +233,8 @@ export class ChangeRun {
 
   #pursue(state: ChangeState): void {
     if (this.#phase !== 'handingOver')
-      for (const cluster of this.#reconcilers.clusters) this.#reconcilers.pursue(cluster, laterClaim(this.#id, state));
+      for (const cluster of this.#reconcilers.clusters)
+        this.#reconcilers.pursue(cluster, laterClaim(this.#id, state, cluster.context));
     this.#show();
   }
 

@@ -5,9 +5,10 @@ import { INSPECTION_BYTES } from '../../domain/policies/inspection.ts';
 import { locally, promptly } from '../support/calls.ts';
 import { failureOf, workflow } from '../support/failures.ts';
 
-/** Reads what some targets select, through the worker's credentials. It is behind `explain`. */
+/** Reads what some targets select, through the worker's credentials. It is behind `explain` and `holds`. */
 export const inspectTargets = workflow(async (input: unknown): Promise<FleetInspection> => {
-  const { placements, holds, install, holder, problems } = await locally('Check the request').admitInspection(input);
+  const { placements, holds, install, holder, held, problems } =
+    await locally('Check the request').admitInspection(input);
   const bytes = INSPECTION_BYTES / placements.length;
   const inspection: FleetInspection = { at: toIso(Date.now()), install, clusters: [], profiles: [], problems };
   await Promise.all(
@@ -20,6 +21,7 @@ export const inspectTargets = workflow(async (input: unknown): Promise<FleetInsp
           holds,
           policies,
           holder,
+          held,
           bytes,
         });
         inspection.profiles = mergeProfiles([...inspection.profiles, ...profiles]);
