@@ -108,7 +108,9 @@ describe.concurrent('continuing as new', () => {
       async watchAutoscalers() {
         runs.add(Context.current().info.workflowExecution.runId);
         await heartbeatUntil(() => runs.size === 1);
-        const names = Array.from({ length: 10 }, (_, index) => `web-${ordered.length + index}`);
+        // Without a pause, hundreds of scales would pile up before the first has finished.
+        await Context.current().sleep(300);
+        const names = Array.from({ length: ordered.length === 0 ? 10 : 1 }, (_, at) => `web-${ordered.length + at}`);
         ordered.push(...names);
         return { orders: names.map(orderFor), changes: [] };
       },
