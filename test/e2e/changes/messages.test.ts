@@ -26,7 +26,9 @@ describe.concurrent('the commands', () => {
   test('say that an annotation or a scale by hand woke a workload, and how to end that', async ({ expect }) => {
     const { namespace, web, sleep, cli } = await shop(2);
     await sleep();
-    await expect.poll(replicas(web)).toBe(0);
+    const last = async () => (await install.client.history({ namespace })).at(-1);
+    // A wake that comes while the pass for the sleep still runs would be part of that pass.
+    await expect.poll(last).toMatchObject({ action: 'hold', after: { replicas: 0 } });
     const annotate = (until) => admin.patch(web, { metadata: { annotations: { 'kubetide.dev/wake-until': until } } });
     await annotate(inSeconds(600));
     await expect.poll(replicas(web)).toBe(2);
@@ -34,7 +36,6 @@ describe.concurrent('the commands', () => {
       code: 1,
       stderr: expect.stringContaining(`kubectl annotate deploy/web -n ${namespace} kubetide.dev/wake-until-`),
     });
-    const last = async () => (await install.client.history({ namespace })).at(-1);
     await expect
       .poll(last)
       .toMatchObject({ action: 'wake', reason: 'the annotation kubetide.dev/wake-until', after: { replicas: 2 } });
