@@ -144,6 +144,8 @@ waker:
 
 metrics:
   service: { enabled: false, annotations: {} }
+  # A ConfigMap with the dashboard, which Grafana's sidecar finds by this label.
+  dashboard: { enabled: false, labels: { grafana_dashboard: '1' } }
   # These two need the Prometheus Operator.
   podMonitor: { enabled: false, interval: 30s, labels: {} }
   prometheusRule: { enabled: false, labels: {} }

@@ -133,7 +133,7 @@ export function resultOf(task: TaskProgress, cluster: string, claim: Claim, owne
     task.gate?.note,
     contested && contestedNote(group.scaler ?? subject, contested),
     ...(plan?.members.flatMap((member) => member.notes) ?? []),
-    ...(task.selected ? cautions(group, claim) : []),
+    ...(task.selected ? cautions(group, task.intent.type === 'claim' ? task.intent.claim : claim) : []),
   ];
   return {
     cluster,

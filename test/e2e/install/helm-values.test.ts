@@ -176,11 +176,19 @@ describe.concurrent('the chart', () => {
       schedules: { ...on, metricsApi: { tlsSecret: { name: 'issued' }, hostNetwork: true, port: 10260 } },
       autoscaler: { ...on, bcs: true },
       kubeconfig: { secret: { name: 'fleet' }, inCluster: false },
-      metrics: { service: on, podMonitor: on, prometheusRule: { ...on, labels: { release: 'prometheus' } } },
+      metrics: {
+        service: on,
+        dashboard: on,
+        podMonitor: on,
+        prometheusRule: { ...on, labels: { release: 'prometheus' } },
+      },
       extraEnv: [{ name: 'TZ', value: 'UTC' }],
       extraVolumes: [{ name: 'token', secret: { secretName: 'token' } }],
       extraVolumeMounts: [{ name: 'token', mountPath: '/etc/token' }],
     });
+    expect(JSON.parse(find('ConfigMap', 'kubetide-dashboard').data['kubetide.json'])).toEqual(
+      read('deploy/dashboard.json'),
+    );
     expect(find('PrometheusRule')).toMatchObject({
       metadata: { labels: { release: 'prometheus' } },
       spec: read('deploy/alerts.yaml'),

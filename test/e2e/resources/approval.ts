@@ -64,6 +64,20 @@ export function describeApproval(cluster: ResourceCluster, install: Install) {
       expect(await replicas(web)()).toBe(1);
     });
 
+    test('a Temporal client cannot keep, extend or revert one target of a resource', async ({ expect }) => {
+      const { web, ask } = await production();
+      const request = await ask('double', { replicas: 4, for: '1h' });
+      await expect.poll(phase(request)).toBe('Holding');
+      const { workflowId } = await status(request)();
+      const { changes } = install.client;
+      const [only] = (await changes.status(workflowId)).targets;
+      for (const verb of ['keep', 'revert', 'extend']) {
+        const message = verb === 'extend' ? { for: '1h' } : {};
+        await expect(changes[verb](workflowId, message, { only })).rejects.toMatchObject({ type: 'Forbidden' });
+      }
+      expect([await replicas(web)(), await phase(request)()]).toEqual([4, 'Holding']);
+    });
+
     test('doubling needs none, but cannot be stacked, kept or made permanent without one', async ({ expect }) => {
       const { web, ask, edit, approve } = await production();
       const double = await ask('double', { replicas: 4, for: '1h' });

@@ -1,8 +1,11 @@
 import { describe, test } from 'vitest';
+import { fileOf } from '../../../src/cli/policies/export.ts';
+import { writePrivate } from '../../../src/sandbox/certificates.ts';
 import { argoHealth, example, fluxStatus } from '../../support/git-ops.ts';
-import { NOT_YET, open } from '../../support/holds.ts';
+import { NOT_YET, open, policy as commandPolicy } from '../../support/holds.ts';
 import { deployment, hpa, statefulSet } from '../../support/manifests.ts';
 import { namespacedPolicy, scalingPolicy, type Install, type ResourceCluster } from '../../support/resources.ts';
+import { newFolder } from '../../support/sandbox.ts';
 
 export function describePolicies(cluster: ResourceCluster, install: Install) {
   const { admin, kubectl, newTeam, replicas, traces, events, status, condition, phase, stalled } = cluster;
@@ -39,6 +42,23 @@ export function describePolicies(cluster: ResourceCluster, install: Install) {
       expect(history).toContainEqual(
         expect.objectContaining({ action: 'delete', reason: 'its ScalingPolicy was deleted' }),
       );
+    });
+
+    test("takes over from the command's policy that it was exported from, with no dip", async ({ expect }) => {
+      const { namespace, web } = await newTeam();
+      const { policies } = install.client;
+      const spec = { except: { dates: ['2027-05-01'] } };
+      await policies.apply(commandPolicy(namespace, [{ namespace }], [open('on', { atLeast: '2x' })], spec));
+      await expect.poll(replicas(web)).toBe(4);
+      const file = writePrivate(newFolder(), 'policy.yaml', fileOf(await policies.status(namespace)));
+      await kubectl('apply', '-f', file);
+      await kubectl('wait', '--for=condition=Ready', `scalingpolicy/${namespace}`, '--timeout=60s');
+      await policies.delete(namespace);
+      expect(await replicas(web)()).toBe(4);
+      const sizes = (await install.client.history({ namespace })).flatMap(({ after }) => after?.replicas ?? []);
+      expect(sizes).toEqual([4]);
+      await kubectl('delete', '-f', file);
+      await expect.poll(replicas(web)).toBe(2);
     });
 
     test('follows its edges in its status', async ({ expect }) => {

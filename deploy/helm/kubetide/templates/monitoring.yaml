@@ -37,3 +37,13 @@ kind: PrometheusRule
 metadata: {{- merge (dict "labels" (deepCopy $metrics.prometheusRule.labels)) $metadata | toYaml | nindent 2 }}
 spec: {{- .Files.Get "files/alerts.yaml" | fromYaml | toYaml | nindent 2 }}
 {{- end }}
+
+{{- if ($metrics.dashboard).enabled }}
+{{- $found := $metrics.dashboard.labels | default (dict "grafana_dashboard" "1") }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- merge (dict "name" (printf "%s-dashboard" $metadata.name) "labels" (deepCopy $found)) $metadata | toYaml | nindent 2 }}
+data:
+  kubetide.json: {{ .Files.Get "files/dashboard.json" | toJson }}
+{{- end }}
