@@ -12,8 +12,8 @@ export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.u
 export type Env = Record<string, string>;
 
 /** Starts a long-running command, which cannot outlive the tests. */
-export function spawnCli(env: Env, args: string[]) {
-  const child = spawn(process.execPath, [CLI, ...args], {
+export function spawnCli(env: Env, args: string[], cli = CLI) {
+  const child = spawn(process.execPath, [cli, ...args], {
     env: { ...process.env, ...env },
     stdio: ['ignore', 'ignore', 'pipe'],
     detached: true,
@@ -25,8 +25,8 @@ export function spawnCli(env: Env, args: string[]) {
 }
 
 /** Starts `kubetide worker`, and resolves once it polls, unless `wait` is false. */
-export async function startWorker(env: Env, { wait = true } = {}) {
-  const { child, exited, log } = spawnCli(env, ['worker']);
+export async function startWorker(env: Env, { wait = true, cli = CLI } = {}) {
+  const { child, exited, log } = spawnCli(env, ['worker'], cli);
   const ready = async () => {
     await waitUntil('the worker polled', () => log().includes('"RUNNING"') || child.exitCode !== null);
     if (child.exitCode !== null) throw new Error(`the worker exited:\n${log()}`);
@@ -51,10 +51,10 @@ export async function startWorker(env: Env, { wait = true } = {}) {
 export type TestWorker = Awaited<ReturnType<typeof startWorker>>;
 
 /** Runs the CLI to its end. It never rejects for an exit code. */
-export function runCli(env: Env, args: string[], input = '') {
+export function runCli(env: Env, args: string[], input = '', cli = CLI) {
   return new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
     const options = { env: { ...process.env, ...env }, maxBuffer: 2 ** 28 };
-    const child = execFile(process.execPath, [CLI, ...args], options, (_error, stdout, stderr) =>
+    const child = execFile(process.execPath, [cli, ...args], options, (_error, stdout, stderr) =>
       resolve({ code: child.exitCode, stdout, stderr }),
     );
     child.stdin!.on('error', () => undefined).end(input);
