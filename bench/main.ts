@@ -1,15 +1,15 @@
-// `npm run bench` runs every benchmark but the long one; `npm run bench -- fleet` runs those named.
+// `npm run bench` runs every benchmark but the long ones; `npm run bench -- fleet` runs those named.
 import { readdirSync } from 'node:fs';
 import { cpus, loadavg } from 'node:os';
 import { type Benchmark, type Figure, formatFigures, hasMissed } from './harness.ts';
 
-/** It takes about as long as half of the others together. */
-const LONG = 'large-fleet';
+/** Each takes several minutes. */
+const LONG = ['large-fleet', 'lead'];
 
 const available = readdirSync(new URL('.', import.meta.url))
   .filter((file) => file.endsWith('.ts') && file !== 'main.ts' && file !== 'harness.ts')
   .map((file) => file.slice(0, -3));
-const names = process.argv.length > 2 ? process.argv.slice(2) : available.filter((name) => name !== LONG);
+const names = process.argv.length > 2 ? process.argv.slice(2) : available.filter((name) => !LONG.includes(name));
 const unknown = names.find((name) => !available.includes(name));
 if (unknown !== undefined) {
   console.error(`There is no benchmark "${unknown}". There are: ${available.join(', ')}.`);

@@ -50,6 +50,32 @@ groups:
           summary: Another controller keeps undoing sizes in {{ $labels.cluster }}.
           description: '"kubetide status" names it, and the setting that ends the fight.'
 
+      - alert: KubetideNotReadyInTime
+        expr: max by (cluster, cause) (max_over_time(kubetide_not_ready_targets[2m])) > 0
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: Pods in {{ $labels.cluster }} are not Ready for their window ({{ $labels.cause }}).
+          description: '"kubetide status" names the targets, with the cause.'
+
+      - alert: KubetideWillNotFit
+        expr: max by (cluster) (max_over_time(kubetide_unfit_windows[2m])) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A coming window in {{ $labels.cluster }} would pass a ResourceQuota or a LimitRange.
+          description: '"kubetide status" says which, when, and by how much.'
+
+      - alert: KubetideNotificationsFailing
+        expr: |
+          sum(increase(kubetide_notifications_total{outcome="failed"}[30m])) > 0
+            unless sum(increase(kubetide_notifications_total{outcome="sent"}[30m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Notifications do not get through.
+          description: The workers' logs name the channel, and what it answered.
+
       - alert: KubetideEdgeLate
         expr: |
           sum by (cluster) (increase(kubetide_edge_lateness_seconds_bucket{le="+Inf"}[30m]))

@@ -258,7 +258,7 @@ spec:
                         description: Ceilings rest while this window is open.
                         type: boolean
                       lead:
-                        description: "Opens the floor this much earlier: 15m."
+                        description: "Opens the floor this much earlier: 15m. With auto, a floor opens or a ceiling ends as early as the pods need."
                         type: string
                         maxLength: 64
                       ramp:
@@ -285,8 +285,8 @@ spec:
                         message: cron cannot go with from
                       - rule: "!(has(self.except) && has(self.from))"
                         message: except cannot go with from
-                      - rule: "!has(self.lead) || has(self.atLeast)"
-                        message: lead needs atLeast
+                      - rule: "!has(self.lead) || has(self.atLeast) || self.lead.matches('(?i)^ *auto *$')"
+                        message: lead needs atLeast, unless it is auto
                       - rule: "!has(self.ramp) || has(self.lead)"
                         message: ramp needs lead
                       - rule: has(self.atLeast) || has(self.atMost) || has(self.min) || has(self.max) || has(self.awake)
@@ -342,6 +342,15 @@ spec:
                   description: "The longest wake of this policy's targets: 8h."
                   type: string
                   maxLength: 64
+                maxLead:
+                  description: "The most that lead: auto may take: 30m."
+                  type: string
+                  maxLength: 64
+                notify:
+                  description: Which of the worker's channels hears of this policy's problems.
+                  type: string
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  maxLength: 63
                 wakeOnConnect:
                   description: A connection to a sleeping target's Service wakes its namespace. It needs kubetide waker.
                   type: object
@@ -675,7 +684,7 @@ spec:
                         description: Ceilings rest while this window is open.
                         type: boolean
                       lead:
-                        description: "Opens the floor this much earlier: 15m."
+                        description: "Opens the floor this much earlier: 15m. With auto, a floor opens or a ceiling ends as early as the pods need."
                         type: string
                         maxLength: 64
                       ramp:
@@ -702,8 +711,8 @@ spec:
                         message: cron cannot go with from
                       - rule: "!(has(self.except) && has(self.from))"
                         message: except cannot go with from
-                      - rule: "!has(self.lead) || has(self.atLeast)"
-                        message: lead needs atLeast
+                      - rule: "!has(self.lead) || has(self.atLeast) || self.lead.matches('(?i)^ *auto *$')"
+                        message: lead needs atLeast, unless it is auto
                       - rule: "!has(self.ramp) || has(self.lead)"
                         message: ramp needs lead
                       - rule: has(self.atLeast) || has(self.atMost) || has(self.min) || has(self.max) || has(self.awake)
@@ -753,6 +762,15 @@ spec:
                   description: "The longest wake of this policy's targets: 8h."
                   type: string
                   maxLength: 64
+                maxLead:
+                  description: "The most that lead: auto may take: 30m."
+                  type: string
+                  maxLength: 64
+                notify:
+                  description: Which of the worker's channels hears of this policy's problems.
+                  type: string
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  maxLength: 63
                 wakeOnConnect:
                   description: A connection to a sleeping target's Service wakes its namespace. It needs kubetide waker.
                   type: object

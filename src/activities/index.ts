@@ -10,7 +10,9 @@ import { createChangeActivities, type ChangeActivities } from './changes/index.t
 import { createHoldActivities, type HoldActivities } from './holds/index.ts';
 import { createHpaActivities, type HpaActivities } from './changes/hpas.ts';
 import { createInspectionActivities, type InspectionActivities } from './inspect/index.ts';
+import { createNotificationActivities, type NotificationActivities } from './notifications/index.ts';
 import { createPolicyActivities, type PolicyActivities } from './policies/index.ts';
+import { createReadinessActivities, type ReadinessActivities } from './readiness/index.ts';
 import { unlessOnlyResources, withGuards } from './resources/guards.ts';
 import { createSweepActivities, type SweepActivities } from './holds/sweep.ts';
 import { createWatchActivities, type ClusterJob, type WatchActivities } from './watch/index.ts';
@@ -27,7 +29,9 @@ export interface Activities
     HoldActivities,
     HpaActivities,
     InspectionActivities,
+    NotificationActivities,
     PolicyActivities,
+    ReadinessActivities,
     SweepActivities,
     WatchActivities {}
 
@@ -45,7 +49,9 @@ export function createAllActivities(dependencies: Dependencies, jobs: readonly C
     ...createHoldActivities(dependencies, announceStops(dependencies)),
     ...createHpaActivities(dependencies),
     ...createInspectionActivities(dependencies),
+    ...createNotificationActivities(dependencies),
     ...createPolicyActivities(dependencies),
+    ...createReadinessActivities(dependencies),
     ...createSweepActivities(dependencies),
     ...createWatchActivities(dependencies, jobs),
   };

@@ -3,6 +3,7 @@ import { MAX_INSTANCES } from './agents/ids.ts';
 import { positiveDurationSchema } from './duration-schema.ts';
 import { isLabelKey } from './labels.ts';
 import { clusterGlobSchema, kindSchema, namespaceSchema } from './names.ts';
+import { formatSchema } from './notifications/schema.ts';
 import { countSchema } from './size.ts';
 import { fields } from './validate.ts';
 
@@ -74,6 +75,12 @@ export const settingsSchema = fields({
     .preprocess(splitText, z.array(z.string().trim().refine(isLabelKey, 'must be the key of a label')).max(5))
     .default(['team'])
     .describe('labels of workloads or their namespaces by which savings can be grouped (default: team)'),
+
+  notifyUrl: httpUrl.optional().describe('the webhook that gets the notifications for which no channel is named'),
+  notifyFormat: formatSchema.default('slack').describe('what that webhook takes: slack or cloudevents'),
+  notifyKeyFile: text.optional().describe('a file with the key that signs what is sent there'),
+  notifyChannels: text.optional().describe('a YAML file of named channels, which policies and namespaces pick from'),
+  uiUrl: httpUrl.optional().describe('the address of the Temporal UI, for the links in notifications'),
 
   prometheusUrl: httpUrl.optional().describe("the Prometheus that answers autoscalers' queries"),
   prometheusCaFile: text.optional().describe("the certificate authority of Prometheus (default: the system's)"),

@@ -2,6 +2,7 @@ import type { Client } from '@temporalio/client';
 import { createAllActivities, type Activities } from '../activities/index.ts';
 import type { Dependencies } from '../activities/support/dependencies.ts';
 import { Watches } from '../activities/watch/watches.ts';
+import { checkChannels } from '../adapters/webhooks/channels.ts';
 import { Workflows } from '../client/support/workflows.ts';
 import { CLUSTER_JOBS } from './cluster-jobs.ts';
 import { keepClusterWorkflows } from './cluster-workflows.ts';
@@ -17,6 +18,7 @@ export interface Background {
 
 export function createBackground(given: Omit<Dependencies, 'watches'>): Background {
   const { settings, clusters, log } = given;
+  checkChannels(settings);
   const watches = new Watches(settings.taskQueue, log);
   const closing = new AbortController();
   let running: Promise<void> | undefined;

@@ -8,6 +8,7 @@ import { VERSION } from '../version.ts';
 import { countHolds } from '../domain/doctor/hold-counts.ts';
 import type { Reply } from './http.ts';
 import { Reachability } from './reachability.ts';
+import { ReadinessMetrics } from './readiness-metrics.ts';
 import { SavingsMetrics } from './savings-metrics.ts';
 
 const COUNTED = ['changed', 'failed', 'contested', 'overridden'] as const;
@@ -15,6 +16,7 @@ const COUNTED = ['changed', 'failed', 'contested', 'overridden'] as const;
 /** A worker's Prometheus metrics. Only the savings have labels that users choose, and their number has a limit. */
 export class Metrics {
   readonly #registry = new Registry();
+  readonly readiness = new ReadinessMetrics(this.#registry);
   readonly #reachability: Reachability;
   readonly #savings: SavingsMetrics;
   readonly #held = new Map<string, Held>();
@@ -49,11 +51,18 @@ export class Metrics {
     buckets: [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900],
     registers: [this.#registry],
   });
+  readonly #notifications = new Counter({
+    name: 'kubetide_notifications_total',
+    help: 'Tries at delivering a notification.',
+    labelNames: ['outcome'],
+    registers: [this.#registry],
+  });
   readonly #zeroed = new Set<string>();
 
   constructor(clusters: Clusters, savingsLabels: readonly string[]) {
     this.#savings = new SavingsMetrics(this.#registry, savingsLabels);
     this.#reachability = new Reachability(clusters);
+    for (const outcome of ['sent', 'failed']) this.#notifications.inc({ outcome }, 0);
     collectDefaultMetrics({ register: this.#registry, eventLoopMonitoringPrecision: 100 });
     // Gauges named as counters, which Prometheus' linter refuses.
     for (const what of ['handles', 'requests', 'resources'])
@@ -71,6 +80,10 @@ export class Metrics {
     const entry = { cluster, ...trouble };
     this.#troubles.add(entry);
     return () => void this.#troubles.delete(entry);
+  }
+
+  notified(outcome: 'sent' | 'failed'): void {
+    this.#notifications.inc({ outcome });
   }
 
   held(cluster: string, held: Held | undefined): void {
@@ -93,6 +106,7 @@ export class Metrics {
       for (const key of ['held', 'contested', 'overdue', 'overdueSeconds', 'resizesEnding'] as const)
         gauges[key].set({ cluster }, counts[key]);
     }
+    this.readiness.update();
     this.#savings.update(this.#held, Date.now());
     for (const { cluster, failed, problems } of this.#troubles) {
       gauges.failed.inc({ cluster }, failed);
@@ -106,6 +120,7 @@ export class Metrics {
     if (this.#zeroed.has(cluster)) return;
     this.#zeroed.add(cluster);
     this.#lateness.zero({ cluster });
+    this.readiness.zero(cluster);
     for (const outcome of COUNTED) this.#outcomes.inc({ cluster, outcome }, 0);
   }
 

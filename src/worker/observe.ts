@@ -24,6 +24,9 @@ export async function startObserving(
       metrics?.pass(context, claim, report);
     },
     trouble: (context, trouble) => metrics?.trouble(context, trouble) ?? (() => undefined),
+    readiness: (context, state) => metrics?.readiness.know(context, state) ?? (() => undefined),
+    readyLateness: (context, lateness) => metrics?.readiness.observe(context, lateness),
+    notified: (outcome) => metrics?.notified(outcome),
     held: (context, held) => metrics?.held(context, held),
   };
   if (httpPort === undefined || metrics === undefined) return { observed, close: () => Promise.resolve() };

@@ -6,6 +6,7 @@ export { reconcileAgent } from './agents/workflow.ts';
 export { rollOutAgent } from './agents/rollout.ts';
 export { addInstances, removeInstances, waitForInstances } from './agents/wait.ts';
 export { resolveCluster } from './clusters/workflow.ts';
+export { notify } from './notifications/workflow.ts';
 export { listSchedules } from './schedules/list.ts';
 export { scalingSchedules } from './schedules/workflow.ts';
 export { resizeHpa, scaleTarget, wake } from './changes/workflow.ts';

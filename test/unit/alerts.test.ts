@@ -12,6 +12,7 @@ const RULES = fileURLToPath(new URL('../../deploy/alerts.yaml', import.meta.url)
 
 const of = (name: string, labels = 'pod="1"') => `kubetide_${name}{cluster="a",${labels}}`;
 const bucket = (le: string) => of('edge_lateness_seconds_bucket', `le="${le}"`);
+const notices = (outcome: string) => `kubetide_notifications_total{outcome="${outcome}"}`;
 
 /** A sample a minute, for a quarter of an hour. */
 const HEALTHY = {
@@ -41,6 +42,11 @@ const CASES: Array<[string | undefined, Record<string, string | undefined>]> = [
   ['KubetideTargetsFailing', { [of('failed_targets')]: '1x6 stale 1x7' }],
   ['KubetideTargetsFailing', { [of('problems')]: '1x15' }],
   ['KubetideTargetsContested', { [of('contested_targets')]: '1x15' }],
+  [undefined, { [of('not_ready_targets', 'cause="starting"')]: '_x12 1 stale' }],
+  ['KubetideNotReadyInTime', { [of('not_ready_targets', 'cause="quota"')]: '_x10 1x4' }],
+  ['KubetideWillNotFit', { [of('unfit_windows')]: '1x15' }],
+  ['KubetideNotificationsFailing', { [notices('failed')]: '0+1x15', [notices('sent')]: '0x15' }],
+  [undefined, { [notices('failed')]: '0 2x14', [notices('sent')]: '0 0 1x13' }],
   ['KubetideResizeEnding', { [of('resizes_ending_targets')]: '0x14 1' }],
 ];
 

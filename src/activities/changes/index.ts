@@ -1,4 +1,5 @@
 import { activityInfo } from '@temporalio/activity';
+import { hasChannels } from '../../adapters/webhooks/channels.ts';
 import type { Attribution } from '../../domain/attribution.ts';
 import { admitChange, endOf } from '../../domain/changes/admit.ts';
 import { rulesOfChange, type Change, type ChangeType } from '../../domain/changes/change.ts';
@@ -17,7 +18,7 @@ export interface ChangeActivities {
     type: ChangeType;
     input: unknown;
     now: number;
-  }) => Promise<{ change: Change; location: Location }>;
+  }) => Promise<{ change: Change; location: Location; notifies?: true }>;
   /** The new end of a hold that now ends at `until`. */
   admitExtension: (input: { message: unknown; until: number; now: number }) => Promise<Attribution & { until: number }>;
   /** Checks a message that says only who and why. `keeping` is given if it would make a resize permanent. */
@@ -33,7 +34,7 @@ export function createChangeActivities(dependencies: Dependencies): ChangeActivi
       const { change, where } = admitChange(type, input, settings, now);
       const location = locate(clusters.directory(), where);
       clusters.makeWay(location.clusters.map(({ context }) => context));
-      return { change, location };
+      return { change, location, notifies: (hasChannels(settings) && !change.dryRun) || undefined };
     }),
 
     admitExtension: activity(({ message, until: from, now }) => {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { checkChannelName } from '../../adapters/webhooks/channels.ts';
 import { KubetideError, toFailure, type Failure } from '../../domain/errors.ts';
 import type { Claim, TargetRule } from '../../domain/holds/claim.ts';
 import type { Owner } from '../../domain/holds/hold.ts';
@@ -119,6 +120,7 @@ function admit(
 ): InspectionPlan & { policy?: Policy } {
   const policy = input.policy === undefined ? undefined : parsePolicy(input.policy);
   if (policy !== undefined) admitPolicy(policy, dependencies.settings, directory, Date.now());
+  checkChannelName(dependencies.settings, policy?.spec.notify);
   const holds = (policy?.spec.windows ?? []).map(({ name, atLeast, atMost, min, max }) => ({
     id: name,
     ask: { atLeast, atMost, min, max },

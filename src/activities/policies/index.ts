@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import * as z from 'zod';
+import { checkChannelName } from '../../adapters/webhooks/channels.ts';
 import { attributionFields, type Attribution } from '../../domain/attribution.ts';
 import { calendarAt } from '../../domain/calendar/calendar.ts';
 import { checkCalendar } from '../../domain/calendar/check.ts';
@@ -8,6 +9,7 @@ import { shortHash } from '../../domain/hash.ts';
 import { admitPolicy, fromHome, placeTargets, usesGlobs } from '../../domain/policies/placement.ts';
 import { parsePolicy, type Policy } from '../../domain/policies/schema.ts';
 import type { Evaluation } from '../../domain/policies/state.ts';
+import { autoRisesAt } from '../../domain/readiness/rises.ts';
 import { fields, validate } from '../../domain/validate.ts';
 import { activity } from '../support/attempt.ts';
 import type { Dependencies } from '../support/dependencies.ts';
@@ -34,6 +36,7 @@ export function createPolicyActivities({ clusters, settings, watches }: Dependen
       const { policy: manifest, keepSet, by, reason } = validate(inputSchema, message);
       const policy = parsePolicy(manifest);
       checkCalendar(policy);
+      checkChannelName(settings, policy.spec.notify);
       const directory = fromHome(clusters.directory(), earlier);
       admitPolicy(policy, settings, directory, Date.now());
       return { policy, keepSet, by, reason, home: directory.current };
@@ -54,6 +57,7 @@ export function createPolicyActivities({ clusters, settings, watches }: Dependen
       return {
         open,
         next,
+        autoRises: autoRisesAt(spec, open, now),
         placements,
         contextCount: placements.length,
         others: directory.clusters.filter(({ context }) => others.includes(context)),

@@ -1,6 +1,7 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Claim, PassReport } from '../../domain/holds/claim.ts';
 import type { Log } from '../../domain/log.ts';
+import type { ReadinessState } from '../../domain/readiness/state.ts';
 import type { Settings } from '../../domain/settings.ts';
 import type { Clusters } from '../../kube/client/clusters.ts';
 import type { Held } from '../../kube/holds/held.ts';
@@ -27,6 +28,12 @@ export interface Observations {
   pass: (context: string, claim: Pick<Claim, 'owner' | 'by' | 'reason' | 'edge'>, report: Outcomes) => void;
   /** What an owner's last pass could not do. It stands until the returned function is called. */
   trouble: (context: string, trouble: Trouble) => () => void;
+  /** What a policy knows to be late, or not to fit. It stands until the returned function is called. */
+  readiness: (context: string, state: Pick<ReadinessState, 'late' | 'shortfalls'>) => () => void;
+  /** From a rise's edge to its Ready pods in one namespace, in milliseconds. */
+  readyLateness: (context: string, lateness: number) => void;
+  /** One try at delivering a notification. */
+  notified: (outcome: 'sent' | 'failed') => void;
   /** All that is held in a cluster; undefined once this worker no longer watches it. */
   held: (context: string, held: Held | undefined) => void;
 }

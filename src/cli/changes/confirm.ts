@@ -1,10 +1,14 @@
 import type { ChangeResult } from '../../domain/changes/change.ts';
 import type { TargetResult } from '../../domain/holds/claim.ts';
 import { resultLines } from '../holds/result-lines.ts';
+import { fitWarnings } from '../readiness/lines.ts';
 import { confirm } from '../support/confirm.ts';
+import { warn } from '../support/output.ts';
 
 /** Asks before a reduction, or more than a doubling. */
 export async function confirmIfLarge(preview: ChangeResult): Promise<void> {
+  for (const warning of fitWarnings(preview.fit?.filter(({ shortfalls }) => shortfalls.length > 0) ?? []))
+    warn(warning);
   const isReduction = preview.targets.some(reduces);
   if (!isReduction && !preview.targets.some(moreThanDoubles)) return;
   console.error(resultLines(preview, { dryRun: true }).join('\n'));

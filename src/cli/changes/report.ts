@@ -2,8 +2,9 @@ import type { ChangeResult } from '../../domain/changes/change.ts';
 import { printable } from '../../domain/text.ts';
 import { EXIT } from '../support/exit.ts';
 import type { OutputFormat } from '../support/options.ts';
-import { print } from '../support/output.ts';
+import { print, warn } from '../support/output.ts';
 import { hasTrouble, resultLines } from '../holds/result-lines.ts';
+import { fitLines, fitWarnings } from '../readiness/lines.ts';
 
 /** Prints a change's targets, then `closing`. Trouble makes the exit code 3. */
 export function report(
@@ -11,6 +12,12 @@ export function report(
   { output, dryRun }: { output?: OutputFormat; dryRun?: boolean },
   closing: readonly string[],
 ): void {
-  print(result, output, () => [...resultLines(result, { dryRun }), ...closing.map((line) => printable(line))]);
+  const { fit = [] } = result;
+  for (const warning of fitWarnings(fit)) warn(warning);
+  print(result, output, () => [
+    ...resultLines(result, { dryRun }),
+    ...fitLines(fit),
+    ...closing.map((line) => printable(line)),
+  ]);
   if (hasTrouble(result.counts)) process.exitCode = EXIT.partlyDone;
 }

@@ -1,7 +1,9 @@
+import type { Kubetide } from '../../client/kubetide.ts';
 import type { Workflows } from '../../client/support/workflows.ts';
 import { clockCheck, skewOf, temporalCheck, type Check } from '../../domain/doctor/check.ts';
 import { clusterChecks, unreachable } from '../../domain/doctor/cluster-checks.ts';
 import { SECOND } from '../../domain/duration.ts';
+import { readinessChecks } from '../../domain/readiness/doctor.ts';
 import { plural, someOf } from '../../domain/text.ts';
 import type { Where } from '../../domain/where.ts';
 import { VERSION } from '../../version.ts';
@@ -20,7 +22,7 @@ const PATIENCE = { temporal: 10 * SECOND, worker: 35 * SECOND };
 /** Checks Temporal and its workers, and has a worker check the clusters. */
 export async function checkThroughTemporal(where: Where): Promise<Findings> {
   const { value, failure } = await within(2 * PATIENCE.temporal + PATIENCE.worker, () =>
-    withClient(({ workflows }) => checkConnected(workflows, where)),
+    withClient((kubetide) => checkConnected(kubetide, where)),
   );
   if (failure === undefined) return value;
   const fix =
@@ -28,20 +30,21 @@ export async function checkThroughTemporal(where: Where): Promise<Findings> {
   return { checks: [{ check: 'temporal', status: 'fail', message: failure.message, fix }], isComplete: false };
 }
 
-async function checkConnected(workflows: Workflows, where: Where): Promise<Findings> {
+async function checkConnected({ workflows, policies }: Kubetide, where: Where): Promise<Findings> {
   const { temporal, taskQueue } = workflows;
   const [workers, running, { serverVersion }] = await temporal.withDeadline(Date.now() + PATIENCE.temporal, () =>
     // This machine's clock is among the things in doubt.
     Promise.all([workflows.workers(Infinity), workflows.running(), temporal.workflowService.getSystemInfo({})]),
   );
-  const [stuck, findings] = await Promise.all([
+  const [stuck, ready, findings] = await Promise.all([
     stuckCheck(workflows),
+    workers.length > 0 ? checkPods(policies) : [],
     workers.length > 0
       ? askWorker(workflows, where, workers, running)
       : noWorker(`no worker is polling task queue "${taskQueue}"`),
   ]);
   const server = temporalCheck(serverVersion, temporal.options.namespace, running.length);
-  return { ...findings, checks: [server, stuck, ...findings.checks] };
+  return { ...findings, checks: [server, stuck, ...ready, ...findings.checks] };
 }
 
 async function stuckCheck(workflows: Workflows): Promise<Check> {
@@ -52,6 +55,12 @@ async function stuckCheck(workflows: Workflows): Promise<Check> {
   const fix =
     'Its page in the Temporal UI has the cause. After an upgrade, roll the workers back; or terminate it and start it again, which loses no size.';
   return { check, status: 'fail', message: `tasks keep failing in ${someOf(stuck)}`, fix };
+}
+
+/** A policy that does not answer is the other checks' to report. */
+async function checkPods(policies: Kubetide['policies']): Promise<Check[]> {
+  const { value: listed } = await within(PATIENCE.worker, () => policies.list());
+  return listed ? readinessChecks(listed.flatMap(({ name, status }) => (status ? { ...status, name } : []))) : [];
 }
 
 function noWorker(message: string): Findings {

@@ -7,6 +7,8 @@ import type { HeldListing } from '../../domain/inspect/held.ts';
 import { explanationOf, foundIn, type Explanation } from '../../domain/inspect/explanation.ts';
 import type { Sizes } from '../../domain/holds/claim.ts';
 import { describeSizes } from '../../domain/holds/results.ts';
+import { describeDiagnosis } from '../../domain/readiness/causes.ts';
+import { describeLead } from '../../domain/readiness/leads.ts';
 import { printable } from '../../domain/text.ts';
 import { nextScheduleChange, scheduleLines } from '../schedules/explain.ts';
 import { withWorker } from '../support/connect.ts';
@@ -105,14 +107,16 @@ async function explainDirectly({ namespace, kind, name, ...where }: TargetRef): 
 
 function linesOf(target: Explanation): string[] {
   const { cluster, namespace, kind, name, partner, size, baseline, pods, holds, policies, notes, skipped } = target;
+  const why = target.notReady ? `: ${describeDiagnosis(target.notReady)}` : '';
   return [
     `${kind}/${name} in ${namespace}, cluster ${cluster}${partner ? `, with ${partner}` : ''}`,
     `Size:      ${describeSize(size)}`,
-    ...(pods ? [`Pods:      ${pods.ready} of ${pods.wanted} are Ready`] : []),
+    ...(pods ? [`Pods:      ${pods.ready} of ${pods.wanted} are Ready${why}`] : []),
     ...(holds.length === 0
       ? ['Held by:   nothing, so this is its own size']
       : [`Own size:  ${describeOwnSize(baseline)}`, ...holdLines(holds)]),
     ...(policies?.length ? [`Policies:  ${policies.join(', ')}`] : []),
+    ...(target.leads ?? []).map((one) => `Lead:      ${one.policy}, window ${one.window}: ${describeLead(one)}`),
     ...scheduleLines(target.schedules),
     `Next:      ${describeNext(target)}`,
     ...[...notes, ...(skipped ? [skipped] : [])].map((note) => `Note:      ${note}`),

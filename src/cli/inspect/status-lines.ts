@@ -10,6 +10,7 @@ import { describeOwnSize } from './hold-lines.ts';
 import { table } from '../support/output.ts';
 import { describeLoad, hasTrouble, problemLines, remarks, targetTable } from '../holds/result-lines.ts';
 import { fromNow, when } from '../support/time.ts';
+import { leadLines, readinessLines, shortageLines } from '../readiness/lines.ts';
 
 export type PolicyView = PolicyStatus & Selection;
 
@@ -86,12 +87,14 @@ export function policyLines(view: PolicyView): string[] {
         ? ['Now:       no window is open']
         : open.map((window) => `Now:       ${window.name} (${describeAsk(window.ask)}) until ${when(window.until)}`)),
       `Next:      ${next ? `${describeNextEdge(view)} at ${when(next.at)}` : 'no window is due to open or close'}`,
+      ...leadLines(view.leads),
       `Pods:      ${totals.ready} of ${totals.wanted} Ready${load ? `; the policy now ${load}` : ''}`,
     ],
     rows,
     [
       ...new Set([
         ...troubleOf(view),
+        ...shortageLines(targets, view),
         ...remarks(targets, ({ notes, skipped }) => [skipped && `skipped: ${skipped}`, ...notes]),
         ...agentLines(view.agents, view.policy.spec.windows),
       ]),
@@ -99,7 +102,8 @@ export function policyLines(view: PolicyView): string[] {
   );
 }
 
-function troubleOf({ problems, clusters, attention }: PolicyView): string[] {
+function troubleOf(view: PolicyView): string[] {
+  const { problems, clusters, attention } = view;
   const serious = attention.filter(
     ({ outcome }) => outcome === 'failed' || outcome === 'contested' || outcome === 'waiting',
   );
@@ -108,6 +112,7 @@ function troubleOf({ problems, clusters, attention }: PolicyView): string[] {
     ...remarks(serious, ({ outcome, error, note }) => [
       error?.message ?? (outcome === 'waiting' ? `it waits ${note ?? 'for its turn'}` : note),
     ]),
+    ...readinessLines(view),
   ];
 }
 

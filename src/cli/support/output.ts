@@ -17,7 +17,14 @@ export function print(data: unknown, format: OutputFormat | undefined, asText: (
   else console.log(asText().join('\n'));
 }
 
+let warnings = 0;
+
+export function hasWarned(): boolean {
+  return warnings > 0;
+}
+
 export function warn(message: string): void {
+  warnings++;
   console.error(`warning: ${printable(message)}`);
 }
 

@@ -39,7 +39,11 @@ export async function explain(workflows: Workflows, policies: Policies, ref: Tar
     const selecting = running.filter(({ name }) => target.policies?.includes(name));
     const calendars = selecting
       .filter(({ state }) => state === 'running')
-      .map(({ name, policy }) => ({ id: policyId(name), spec: policy.spec }));
+      .map(({ name, policy, leads }) => ({
+        id: policyId(name),
+        spec: policy.spec,
+        leads: leads?.filter(({ cluster, namespace }) => cluster === target.cluster && namespace === target.namespace),
+      }));
     // A target that waits to go to sleep has no ledger yet to say so.
     const waits = target.holds.length === 0 ? selecting.flatMap((status) => waitNote(status, target)) : [];
     const notes = [...selecting.flatMap(pauseNote), ...waits, ...target.notes];

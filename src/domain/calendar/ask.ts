@@ -1,5 +1,8 @@
 import type { Size } from '../replicas.ts';
 
+/** The `lead` that kubetide finds by itself, for each namespace. The calendar knows only the edge. */
+export const AUTO = 'auto';
+
 /** What an open window asks of each target. */
 export interface WindowAsk {
   atLeast?: Size;

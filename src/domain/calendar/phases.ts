@@ -1,6 +1,6 @@
 import { parseDuration } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
-import type { OpenWindow, WindowAsk } from './ask.ts';
+import { AUTO, type OpenWindow, type WindowAsk } from './ask.ts';
 import type { PolicyWindow } from '../policies/window.ts';
 import { scheduleOf, type Span } from './spans.ts';
 
@@ -50,7 +50,7 @@ function leadSteps(window: PolicyWindow, opensAt: number, ask: WindowAsk): Array
 }
 
 export function leadOf({ lead }: PolicyWindow): number {
-  return lead === undefined ? 0 : parseDuration(lead);
+  return lead === undefined || lead === AUTO ? 0 : parseDuration(lead);
 }
 
 /** A lead opens the floor early, and nothing that could lower a size. */

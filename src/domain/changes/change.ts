@@ -14,6 +14,7 @@ import type { Ask } from '../holds/hold.ts';
 import { addCounts, countOutcomes, describeRule, mostImportant, RESULT_BYTES } from '../holds/results.ts';
 import type { Values } from '../holds/scalable.ts';
 import type { AskedSizes } from './relative.ts';
+import type { Fit } from '../readiness/fit.ts';
 
 export type ChangeType = 'resizeHpa' | 'scaleTarget' | 'wake';
 
@@ -63,6 +64,8 @@ export interface ChangeResult {
   /** There are more targets than are listed. */
   truncated: boolean;
   ended?: Ending;
+  /** Of a dry run: for each cluster in which it would add pods, whether they fit. */
+  fit?: Fit[];
 }
 
 /** Of a change that has an end and is no dry run. */

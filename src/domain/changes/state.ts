@@ -4,6 +4,7 @@ import { KubetideError, type Failure } from '../errors.ts';
 import type { Claim, Mandate, OwnSize, PassReport } from '../holds/claim.ts';
 import { blindReport, NO_MEMORY } from '../holds/results.ts';
 import { toIso } from '../instant.ts';
+import type { Fit } from '../readiness/fit.ts';
 import {
   mergeResults,
   changeClaim,
@@ -29,6 +30,8 @@ export interface ChangeState {
   departures?: Departure[];
   /** What the first pass found out about the names. */
   names?: Pick<Mandate, 'verified' | 'approvedBy'>;
+  /** The worker that admitted it has a channel to tell of it. */
+  notifies?: true;
 }
 
 export interface FirstPass {
@@ -37,6 +40,8 @@ export interface FirstPass {
   tally?: TargetResults;
   /** What relative sizes came to there. */
   sizes?: OwnSize[];
+  /** Of a dry run that would add pods. */
+  fit?: Fit[];
 }
 
 /** The latest pass in one cluster. `settled`: it was for the present claim. */
@@ -124,11 +129,13 @@ export function hasLostAll({ change }: ChangeState, latest: readonly LatestPass[
 /** What the first passes did. */
 export function firstResult(id: string, state: ChangeState): ChangeResult {
   const { hold } = state.change;
+  const fit = state.tallies.flatMap((pass) => pass.fit ?? []);
   return {
     holdId: holdOf(state) === undefined ? null : id,
     until: hold === undefined ? null : toIso(hold.until),
     ...ofFirstPasses(state),
     ended: state.ending,
+    ...(fit.length > 0 && { fit }),
   };
 }
 

@@ -27,10 +27,23 @@ const ALWAYS: Need[] = [
   { resource: 'scaledobjects.keda.sh', verbs: HOLD, purpose: 'workloads under KEDA', isOptional: true },
   { resource: 'replicasets.apps', verbs: ['list', 'patch'], purpose: 'tidying up after a hold', isOptional: true },
   { resource: 'pods', verbs: ['list'], purpose: 'saying why pods are not Ready', isOptional: true },
+  ...['resourcequotas', 'limitranges'].map((resource): Need => ({
+    resource,
+    verbs: WATCH,
+    purpose: 'saying whether pods will fit',
+    isOptional: true,
+  })),
   { resource: 'events', verbs: ['create'], purpose: 'Events', isOptional: true },
 ];
 
 const CLUSTER_WIDE: Need[] = [
+  {
+    resource: 'nodes',
+    verbs: ['list'],
+    purpose: 'saying what the nodes have free',
+    isOptional: true,
+    isClusterScoped: true,
+  },
   { resource: 'namespaces', verbs: WATCH, purpose: 'namespaceSelector', isOptional: true, isClusterScoped: true },
   {
     resource: 'customresourcedefinitions.apiextensions.k8s.io',

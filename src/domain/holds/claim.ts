@@ -57,6 +57,15 @@ export interface PolicyClaim extends ClaimFields {
     /** The policy has targets in other contexts, which may lead to this cluster too. */
     hasOtherContexts?: boolean;
   };
+  early?: EarlyStart[];
+}
+
+/** From `from` on, these namespaces have `hold` in place of the claim's own hold `id`. With no `hold`, they have none. */
+export interface EarlyStart {
+  from: number;
+  namespaces: string[];
+  id: string;
+  hold?: HoldRequest;
 }
 
 export type ObjectName = Pick<TargetResult, 'namespace' | 'kind' | 'name'>;

@@ -4,6 +4,7 @@ import type { Limits } from '../limits.ts';
 import type { Claim, Mandate, PassMemory } from './claim.ts';
 import { areLeftToOthers } from './contexts.ts';
 import { annotatedOf, holdsOf, isInvolved, type Progress } from './decide.ts';
+import { earlyClaims } from './early-start.ts';
 import { groupsOf, ledgersOf, type Group } from './group.ts';
 import { isSleep, type Owner } from './hold.ts';
 import { underMandate } from './mandate.ts';
@@ -48,6 +49,7 @@ export interface PassContext {
 export function planPass(snapshot: Snapshot, sent: Claim, context: PassContext): PassPlan {
   const { limits, now, written = 'no', mandate = {} } = context;
   const claim = underMandate(sent, mandate);
+  const early = new Map([...earlyClaims(sent, now)].map(([namespace, one]) => [namespace, underMandate(one, mandate)]));
   const owner = ownerOf(claim, context.install);
   const groups = groupsOf(snapshot.objects);
   const selection = select(snapshot, groups, limits, mandate.tenant);
@@ -73,7 +75,7 @@ export function planPass(snapshot: Snapshot, sent: Claim, context: PassContext):
     const subject = match?.subject ?? group.workload ?? group.scaler;
     if (subject === undefined || ((match === undefined || refusal) && !isInvolved(group, owner))) continue;
     if (through && match === undefined && areLeftToOthers(holdsOf(group, owner), through, now)) continue;
-    const own = claimOn(claim, group, subject, owner);
+    const own = claimOn(early.get(subject.namespace) ?? claim, group, subject, owner);
     if (own === undefined) continue;
     const selected = match?.skipped === undefined ? match : undefined;
     const inDoubt = refusal !== undefined || (!match && (isUnreadable(subject) || hidesItsHpa(group, claim)));

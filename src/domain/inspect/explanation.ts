@@ -1,4 +1,5 @@
 import { KubetideError } from '../errors.ts';
+import type { Lead } from '../readiness/leads.ts';
 import type { HpaSchedule } from '../schedules/listing.ts';
 import { nextSizeChange, type Calendars, type Forecast } from './forecast.ts';
 import { withoutInternals, type FleetInspection, type ShownTarget, type TargetInfo } from './inspection.ts';
@@ -6,6 +7,8 @@ import { withoutInternals, type FleetInspection, type ShownTarget, type TargetIn
 export interface Explanation extends ShownTarget {
   /** Null if nothing is due to change it. */
   next: Forecast | null;
+  /** How early its namespace starts for the windows with `lead: auto`. */
+  leads?: Array<Lead & { policy: string }>;
   /** The scaling schedules that its HPA follows. */
   schedules?: HpaSchedule[];
 }
@@ -21,7 +24,13 @@ export function foundIn({ clusters, problems }: Pick<FleetInspection, 'clusters'
 
 export function explanationOf(target: TargetInfo, policies: Calendars, now: number): Explanation {
   const { live, notes } = target;
-  if (live !== undefined) return { ...withoutInternals(target), next: nextSizeChange(live, policies, now) };
+  const leads = policies.flatMap(({ id, leads = [] }) => leads.map((lead) => ({ ...lead, policy: id })));
+  if (live !== undefined)
+    return {
+      ...withoutInternals(target),
+      ...(leads.length > 0 && { leads }),
+      next: nextSizeChange(live, policies, now),
+    };
   return {
     ...withoutInternals(target),
     next: null,

@@ -2,6 +2,7 @@
 import { calendarAt } from '../calendar/calendar.ts';
 import type { Claim, PassMemory, Sizes } from '../holds/claim.ts';
 import { annotatedOf, holdsOf } from '../holds/decide.ts';
+import { earlyClaims, nextEarlyStart } from '../holds/early-start.ts';
 import { ledgersOf, valuesOf, type Group } from '../holds/group.ts';
 import { isCeiling, isManualWake, NOBODY, type Hold } from '../holds/hold.ts';
 import { latestUntil } from '../holds/ledger.ts';
@@ -13,6 +14,8 @@ import { toIso } from '../instant.ts';
 import type { Limits } from '../limits.ts';
 import type { Policy } from '../policies/schema.ts';
 import { rulesOf } from '../policies/state.ts';
+import { withEarlyStarts, type Lead } from '../readiness/leads.ts';
+import { autoRisesAt } from '../readiness/rises.ts';
 import { afterPass, holdsOfWindows, onceScaled } from './projection.ts';
 
 export interface Forecast {
@@ -32,8 +35,8 @@ export interface LiveTarget {
   duringRollout: string[];
 }
 
-/** The running policies that select the target, each with its workflow's id. */
-export type Calendars = ReadonlyArray<{ id: string; spec: Policy['spec'] }>;
+/** The running policies that select the target, each with its workflow's id and the leads of the target's namespace. */
+export type Calendars = ReadonlyArray<{ id: string; spec: Policy['spec']; leads?: Lead[] }>;
 
 /** Far enough to pass any number of windows that change nothing for this target, in real use. */
 const MOST_EDGES = 500;
@@ -50,8 +53,9 @@ export function nextSizeChange(target: LiveTarget, policies: Calendars, now: num
   let { group } = target;
   for (let at = now, edges = 0; at < Infinity && edges < MOST_EDGES; edges++) {
     const calendars = owners.map((owner) => ({ ...owner, ...calendarAt(owner.spec, at) }));
-    for (const { id, spec, open, waits } of calendars) {
-      const claim: Claim = {
+    const earlyStarts: number[] = [];
+    for (const { id, spec, open, waits, leads = [] } of calendars) {
+      const onTime: Claim = {
         type: 'policy',
         owner: id,
         mode: 'place',
@@ -59,6 +63,9 @@ export function nextSizeChange(target: LiveTarget, policies: Calendars, now: num
         holds: holdsOfWindows(open),
         policy: rulesOf(spec),
       };
+      const early = leads.length === 0 ? onTime : withEarlyStarts(onTime, autoRisesAt(spec, open, at), leads);
+      const [claim = onTime] = earlyClaims(early, at).values();
+      earlyStarts.push(nextEarlyStart(early, at));
       const selected = { duringRollout: target.duringRollout.some((name) => id.endsWith(`/${name}`)) };
       const owner = { install: target.install, workflow: id };
       group = afterPass(
@@ -78,7 +85,7 @@ export function nextSizeChange(target: LiveTarget, policies: Calendars, now: num
         holds: [...new Set(holds.map(nameOf))],
       };
     const ends = [...holds.map(({ until }) => until), ...ledgersOf(group).map(latestUntil)].filter((end) => end > at);
-    at = Math.min(...ends, ...calendars.map(({ nextChange }) => nextChange ?? Infinity));
+    at = Math.min(...ends, ...earlyStarts, ...calendars.map(({ nextChange }) => nextChange ?? Infinity));
   }
   return null;
 }

@@ -16,6 +16,7 @@ import { planNothing } from '../holds/task.ts';
 import type { GroupPlan } from '../holds/group-plan.ts';
 import type { LiveTarget } from './forecast.ts';
 import type { AgentPods } from '../agents/notices.ts';
+import type { Diagnosis } from '../readiness/causes.ts';
 
 /** A hold, for people and programs. */
 export interface HoldInfo {
@@ -43,6 +44,8 @@ export interface TargetInfo {
   /** The size without holds. */
   baseline: Sizes;
   pods?: { ready: number; wanted: number };
+  /** Why pods are missing. Only the first few such targets of a cluster have it. */
+  notReady?: Diagnosis;
   holds: HoldInfo[];
   skipped?: string;
   contested?: string;

@@ -3,6 +3,7 @@ import { byline, detailsPage, fewOf, markdownList, MOST_ROWS } from '../markdown
 import { attentionList, resultsList } from '../holds/details.ts';
 import { shortTime } from '../instant.ts';
 import { describeCounts, describeRule } from '../holds/results.ts';
+import { readinessDetails } from '../readiness/status.ts';
 import { markdownText, plural, truncate } from '../text.ts';
 import type { PolicyTarget, PolicyWindow } from './schema.ts';
 import type { Evaluation, PolicyStatus } from './state.ts';
@@ -28,6 +29,7 @@ export function policyDetails(status: PolicyStatus, evaluation: Evaluation, last
       ...fewOf(progress, MOST_ROWS),
     ]),
     attentionList([...problems, ...clusters.flatMap((cluster) => cluster.problems)], attention),
+    ...readinessDetails(status),
     last && `**Last change,** ${shortTime(last.at)}\n\n${resultsList(last.targets, last.total)}`,
     `**The policy,** in ${markdownText(timeZone)} time`,
     markdownList([...fewOf(targets.map(describeTarget), 5), ...fewOf(windows.map(describeWindow), MOST_ROWS)]),

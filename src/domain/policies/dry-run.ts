@@ -5,6 +5,7 @@ import { parseInstant } from '../calendar/zone.ts';
 import { HOUR } from '../duration.ts';
 import type { Values } from '../holds/scalable.ts';
 import { toIso } from '../instant.ts';
+import { risingSpecOf } from '../readiness/state.ts';
 import type { DryRunWork } from './inspection.ts';
 import type { Policy } from './schema.ts';
 import { policyClaim, policyId } from './state.ts';
@@ -31,7 +32,7 @@ export function dryRunOf(policy: Policy, checksNow: boolean, now: number): DryRu
     .filter(({ until }) => until === undefined || parseInstant(until, spec.timeZone) > now)
     .map((window) => ({ id: window.name, ask: asksOf(window).full, until: now + HOUR }))
     .filter(({ id, ask }) => !open.some((one) => one.name === id && JSON.stringify(one.ask) === JSON.stringify(ask)));
-  return { claim, checksNow, later };
+  return { claim, checksNow, later, spec: risingSpecOf(spec) };
 }
 
 /**

@@ -5,6 +5,7 @@ import type { Owner } from '../holds/hold.ts';
 import type { FleetInspection, Inspection } from '../inspect/inspection.ts';
 import { mergeProfiles } from '../inspect/load.ts';
 import { fitting, jsonBytes } from '../payload.ts';
+import { joinOutlooks, type Outlook, type RisingSpec } from '../readiness/state.ts';
 import type { ClusterRef } from '../where.ts';
 import type { Placement } from './placement.ts';
 import { joinPreviews, NOTHING_CHANGES, type Preview, type PreviewWork } from './preview.ts';
@@ -39,6 +40,7 @@ export interface DryRunResult {
   failedLater: Array<TargetResult & { window: string }>;
   /** Failures that belong to no one object. */
   problems: Failure[];
+  outlook?: Outlook;
 }
 
 export const NOTHING_REFUSED: DryRunResult = { failedNow: [], failedLater: [], problems: [] };
@@ -60,6 +62,8 @@ export interface DryRunWork {
   checksNow: boolean;
   /** A hold for each window that is still to come. */
   later: Claim['holds'];
+  /** For whether its rises will fit. */
+  spec?: RisingSpec;
 }
 
 export type AdmittedRequest =
@@ -149,6 +153,7 @@ function joinOne(
       FAILURES_BYTES,
     ),
     problems: fitting([...inspection.problems, ...dryRuns.flatMap((one) => one.problems)], FAILURES_BYTES),
+    outlook: joinOutlooks(dryRuns.flatMap(({ outlook }) => outlook ?? [])),
   };
   return { inspection, dryRun, preview: joinPreviews(previews) };
 }

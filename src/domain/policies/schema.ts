@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import type { Attribution } from '../attribution.ts';
+import { DAY, parseDuration } from '../duration.ts';
 import { positiveDurationSchema } from '../duration-schema.ts';
 import { objectNameSchema } from '../names.ts';
+import { channelNameSchema } from '../notifications/schema.ts';
 import { fields, InvalidFields, validate } from '../validate.ts';
 import { wakeOnConnectSchema } from '../waker/schema.ts';
 import { exceptSchema } from './except.ts';
@@ -12,7 +14,7 @@ import { windowSchema, type PolicyWindow } from './window.ts';
 export type { PolicyTarget } from './target.ts';
 export type { PolicyWindow } from './window.ts';
 
-const { targets, windows, jsonCharacters } = POLICY_LIMITS;
+const { targets, windows, leadDays, jsonCharacters } = POLICY_LIMITS;
 
 export const policySchema = fields({
   apiVersion: z.literal('kubetide.dev/v1').describe('The version of this format.'),
@@ -43,6 +45,11 @@ export const policySchema = fields({
     except: exceptSchema.optional().describe('Dates on which no recurring span starts.'),
     orderTimeout: positiveDurationSchema.optional().describe('How long one order may keep the next waiting: 5m.'),
     maxWake: positiveDurationSchema.optional().describe("The longest wake of this policy's targets: 8h."),
+    maxLead: positiveDurationSchema
+      .refine((text) => parseDuration(text) <= leadDays * DAY, `must be at most ${leadDays} days`)
+      .optional()
+      .describe('The most that lead: auto may take: 30m.'),
+    notify: channelNameSchema.optional().describe("Which of the worker's channels hears of this policy's problems."),
     wakeOnConnect: wakeOnConnectSchema.optional(),
   }).describe('What to scale, and when.'),
 });

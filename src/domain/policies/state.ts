@@ -3,6 +3,8 @@ import { parseDuration, SECOND } from '../duration.ts';
 import type { Failure } from '../errors.ts';
 import type { OpenWindow, WindowAsk } from '../calendar/ask.ts';
 import type { Claim, Counts, PolicyClaim, TargetResult, TargetRule } from '../holds/claim.ts';
+import type { Rise } from '../readiness/rises.ts';
+import type { ReadinessStatus } from '../readiness/state.ts';
 import { withWakeRule } from '../waker/attach.ts';
 import type { ClusterRef } from '../where.ts';
 import type { Placement } from './placement.ts';
@@ -21,12 +23,15 @@ export interface PolicyState {
   /** With the policy and the windows as they stood then: edits wait until it resumes. */
   paused?: DatedAttribution & { policy: Policy; open: OpenWindow[] };
   removing?: DatedAttribution;
+  resumedAt?: number;
 }
 
 /** The calendar and the clusters at one instant, as a worker sees them. */
 export interface Evaluation {
   open: OpenWindow[];
   next: { at: number; windows: string[]; localTime: string } | null;
+  /** What `lead: auto` may start early. The first release's workers leave it out. */
+  autoRises?: Rise[];
   placements: Placement[];
   /** How many placements there are. The first release's workers leave it out. */
   contextCount?: number;
@@ -38,7 +43,7 @@ export interface Evaluation {
 }
 
 /** The answer to the query `status`. */
-export interface PolicyStatus {
+export interface PolicyStatus extends ReadinessStatus {
   name: string;
   state: 'running' | 'paused' | 'removing';
   policy: Policy;
@@ -91,7 +96,7 @@ export function headStartAt(edge: number, since: number): number {
 }
 
 /** The settings of a policy that its passes need, with their defaults. */
-export function rulesOf(spec: Policy['spec']): PolicyClaim['policy'] {
+export function rulesOf(spec: Pick<Policy['spec'], 'timeZone' | 'orderTimeout' | 'maxWake'>): PolicyClaim['policy'] {
   const { timeZone, orderTimeout = DEFAULT_ORDER_TIMEOUT, maxWake = DEFAULT_MAX_WAKE } = spec;
   return { timeZone, orderTimeout: parseDuration(orderTimeout), maxWake: parseDuration(maxWake) };
 }

@@ -1,9 +1,10 @@
 import * as z from 'zod';
+import { AUTO } from '../calendar/ask.ts';
 import { parseCron } from '../calendar/cron.ts';
 import { parseDateTime } from '../calendar/wall-time.ts';
 import { parseWeeklySpans } from '../calendar/weekly.ts';
 import { DAY, parseDuration, SECOND } from '../duration.ts';
-import { durationSchema, positiveDurationSchema } from '../duration-schema.ts';
+import { positiveDurationSchema } from '../duration-schema.ts';
 import { replicasFor, type Size } from '../replicas.ts';
 import { sizeSchema } from '../size.ts';
 import { fields, textAcceptedBy } from '../validate.ts';
@@ -26,6 +27,10 @@ const spansSchema = z
     for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
   });
 const dateTimeSchema = textAcceptedBy(parseDateTime, 64);
+const isAuto = (text: string): boolean => text.trim().toLowerCase() === AUTO;
+const leadSchema = textAcceptedBy((text) => isAuto(text) || parseDuration(text), 64).overwrite((text) =>
+  isAuto(text) ? AUTO : text,
+);
 
 const windowFields = fields({
   name: z
@@ -52,7 +57,11 @@ const windowFields = fields({
     .optional()
     .describe("Lets the floor pass an HPA's maxReplicas: true, or the size to raise it to."),
   awake: z.boolean().optional().describe('Ceilings rest while this window is open.'),
-  lead: durationSchema.optional().describe('Opens the floor this much earlier: 15m.'),
+  lead: leadSchema
+    .optional()
+    .describe(
+      'Opens the floor this much earlier: 15m. With auto, a floor opens or a ceiling ends as early as the pods need.',
+    ),
   ramp: fields({ steps: z.int().min(1).max(rampSteps).describe('The number of steps.') })
     .optional()
     .describe('Divides the lead into equal steps from the baseline up to the floor.'),
@@ -96,9 +105,19 @@ function askRules(window: PolicyWindow): Rule[] {
 
 function leadRules(window: PolicyWindow): Rule[] {
   const has = givenIn(window);
+  if (window.lead === AUTO) {
+    return [
+      [!has('atLeast') && !has('atMost') && !window.awake, 'lead', 'needs atLeast, atMost or awake'],
+      [has('ramp'), 'ramp', 'needs a lead of a fixed length, such as 15m'],
+    ];
+  }
   const lead = parseDuration(window.lead ?? '0');
   return [
-    [has('lead') && !has('atLeast'), 'lead', 'opens a floor early, so it needs atLeast'],
+    [
+      has('lead') && !has('atLeast'),
+      'lead',
+      'opens a floor early, so it needs atLeast. To end a sleep early, use lead: auto',
+    ],
     [lead > leadDays * DAY, 'lead', `must be at most ${leadDays} days`],
     [has('ramp') && lead === 0, 'ramp', 'needs lead, the time that it divides into steps'],
     [lead < (window.ramp?.steps ?? 0) * SECOND, 'ramp', 'has steps shorter than a second'],

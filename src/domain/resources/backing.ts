@@ -1,12 +1,15 @@
 // Whether a resource asks for what a claim wants. Any Temporal client can send a claim, under any id.
+import type { OpenWindow } from '../calendar/ask.ts';
 import { calendarAt } from '../calendar/calendar.ts';
 import { rulesOfChange, type Change } from '../changes/change.ts';
 import type { HoldInfo, TargetInfo } from '../inspect/inspection.ts';
-import type { Claim, Mandate, ResizeClaim, TargetRule } from '../holds/claim.ts';
-import { hasSameAttachments, isSameAsk } from '../holds/hold.ts';
+import type { Claim, EarlyStart, Mandate, ResizeClaim, TargetRule } from '../holds/claim.ts';
+import { hasSameAttachments, isSameAsk, type HoldRequest } from '../holds/hold.ts';
 import { parseDuration } from '../duration.ts';
 import { placeTargets } from '../policies/placement.ts';
 import { DEFAULT_MAX_WAKE } from '../policies/state.ts';
+import { maxLeadOf } from '../readiness/leads.ts';
+import { autoRisesAt, type Rise } from '../readiness/rises.ts';
 import { withWakeRule } from '../waker/attach.ts';
 import type { Directory } from '../where.ts';
 import { holdAskOf, rulesOf } from './change.ts';
@@ -55,10 +58,24 @@ function policyBacking(resource: PolicyResource, claim: Claim, facts: BackingFac
           withWakeRule({ ...hold, attachments: undefined }, spec.wakeOnConnect, claim.policy.maxWake),
         ),
     ) &&
-    claim.holds.every((hold) =>
-      open.some(({ name, ask, until }) => name === hold.id && hold.until <= until && isSameAsk(ask, hold.ask)),
-    );
+    claim.holds.every((hold) => open.some((window) => isHoldFor(window, hold))) &&
+    areWithinMaxLead(claim.early ?? [], autoRisesAt(spec, open, at), maxLeadOf(spec));
   return isBacked ? { enforce: accepted.enforce } : undefined;
+}
+
+function isHoldFor({ name, ask, until }: OpenWindow, hold: HoldRequest): boolean {
+  return name === hold.id && hold.until <= until && isSameAsk(ask, hold.ask);
+}
+
+function areWithinMaxLead(starts: readonly EarlyStart[], rises: readonly Rise[], maxLead: number): boolean {
+  return starts.every(({ id, from, hold }) =>
+    rises.some(
+      ({ window, dueAt, opens }) =>
+        window === id &&
+        from >= dueAt - maxLead &&
+        (hold === undefined || (opens !== undefined && hold.attachments === undefined && isHoldFor(opens, hold))),
+    ),
+  );
 }
 
 /** The request that this workflow should be running, if any. */

@@ -5,6 +5,8 @@ import type { Counts, TargetResult } from '../holds/claim.ts';
 import { addCounts } from '../holds/results.ts';
 import { shortTime, toIso } from '../instant.ts';
 import type { PolicyStatus } from '../policies/state.ts';
+import { describeDiagnosis, type Cause, type Diagnosis } from '../readiness/causes.ts';
+import type { Target } from '../readiness/goals.ts';
 import { plural, printable, someOf, truncate } from '../text.ts';
 import type { ChangeRecord } from './change.ts';
 import { kubectlArguments } from './names.ts';
@@ -23,6 +25,9 @@ export interface TargetCount {
   selected: number;
   /** Those whose pods are not all Ready, as `Kind/name`. */
   unready: string[];
+  /** The same targets, and why some of them are. */
+  short?: Target[];
+  causes?: Array<Diagnosis & { target: string }>;
   /** Why some of what it matches is left alone. */
   skipped: string[];
 }
@@ -179,9 +184,20 @@ export function conditionsOf(
   ];
 }
 
-function podsOf({ reason }: Progress, { unready }: TargetCount): [boolean, Omit<Progress, 'state'>] {
+const POD_REASONS: Partial<Record<Cause, string>> = {
+  quota: 'QuotaExceeded',
+  refused: 'PodsRefused',
+  image: 'ImagePullFailed',
+  config: 'ContainerError',
+  crashLoop: 'CrashLoop',
+  unschedulable: 'Unschedulable',
+};
+
+function podsOf({ reason }: Progress, { unready, causes = [] }: TargetCount): [boolean, Omit<Progress, 'state'>] {
   // The pods of the old size say nothing about the new one.
   if (reason === PROGRESSING.reason) return [false, PROGRESSING];
   if (unready.length === 0) return [true, { reason: 'PodsReady', message: 'Every target has its pods Ready.' }];
-  return [false, { reason: 'PodsNotReady', message: `Not all pods are Ready in ${someOf(unready, 3)}.` }];
+  const why = causes.slice(0, 3).map((one) => ` ${one.target}: ${describeDiagnosis(one)}.`);
+  const message = `Not all pods are Ready in ${someOf(unready, 3)}.${why.join('')}`;
+  return [false, { reason: POD_REASONS[causes[0]?.cause ?? 'unknown'] ?? 'PodsNotReady', message }];
 }

@@ -4,6 +4,7 @@ import { KubetideError } from '../../domain/errors.ts';
 import { scopesOf, type Claim, type PassMemory } from '../../domain/holds/claim.ts';
 import { ownerOf, planPass, type PassPlan } from '../../domain/holds/pass.ts';
 import { isInvolved } from '../../domain/holds/decide.ts';
+import { nextEarlyStart } from '../../domain/holds/early-start.ts';
 import { nextRecheck } from '../../domain/holds/report.ts';
 import type { Snapshot } from '../../domain/holds/select.ts';
 import type { Limits } from '../../domain/limits.ts';
@@ -96,12 +97,14 @@ export function replanUntil<T>(
     const source = await caughtUpSource(clusterClaim, observer, () => followsPods);
     for (;;) {
       const started = performance.now();
+      const earlyStart = nextEarlyStart(clusterClaim.claim, now());
       const plan = await readAndPlan(clusterClaim, source);
       followsPods = needsPods(plan);
       const answer = answerFor(plan);
       if (answer !== undefined) return answer;
       const recheck = Math.min(
         deadline,
+        earlyStart,
         nextRecheck(plan.tasks, now()),
         plan.snapshot.gaps.length > 0 ? now() + GAP_RECHECK : Infinity,
       );

@@ -14,6 +14,7 @@ import { cachedSource, liveSource, type Source } from '../holds/source.ts';
 import { now } from '../clock.ts';
 import { matchesSelector, parseSelector } from '../../domain/selector.ts';
 import { agentsIn } from '../agents/checks.ts';
+import { diagnoseAll } from '../readiness/causes.ts';
 
 export interface InspectRequest {
   targets: TargetRule[];
@@ -30,6 +31,8 @@ export interface InspectRequest {
   /** The installation whose policies are asked about. */
   install?: string;
 }
+
+const MOST_DIAGNOSED = 20;
 
 /** What the rules select, as it is now. Nothing is written. */
 export function inspect(
@@ -97,6 +100,12 @@ async function inspectIn(
     };
   }
   const shown = fitting(rows.map(({ info }) => info).toSorted(troubledFirst), bytes);
+  const lacking = new Set(shown.filter(({ pods }) => pods && pods.ready < pods.wanted).slice(0, MOST_DIAGNOSED));
+  const short = rows.flatMap(({ info, group }) =>
+    lacking.has(info) && group.workload ? { info, group, workload: group.workload } : [],
+  );
+  const causes = await diagnoseAll(cluster, short, { signal });
+  for (const { info, workload } of short) info.notReady = causes.get(workload.uid);
   return {
     ...summarise(rows, holder),
     targets: shown,

@@ -19,6 +19,7 @@ import { readAndPlan } from '../holds/observe.ts';
 import { runPass } from '../holds/pass.ts';
 import { cachedSource } from '../holds/source.ts';
 import { inspect } from '../inspect/targets.ts';
+import { policyOutlooks } from '../readiness/outlook.ts';
 
 interface Inspector {
   cluster: Cluster;
@@ -38,15 +39,18 @@ export async function inspectPolicies(
   const { cluster, limits, signal } = inspector;
   const cached = requests.length > POLICIES_AT_ONCE;
   const laterWrites = new WriteSampler('later');
+  const outlookOf = policyOutlooks(inspector);
   let room = bytes;
   const answers = await pLimit(POLICIES_AT_ONCE).map(requests, async ({ index, dryRun, preview, ...request }) => {
     if (room <= 0) return [];
     const found = await inspect(cluster, { ...request, cached }, limits, signal);
+    const outlook =
+      dryRun?.spec && (await outlookOf({ workflow: dryRun.claim.owner, spec: dryRun.spec }, request.targets));
     const answer = {
       ...found,
       index,
       profiles: request.bytes === 0 ? [] : found.profiles,
-      dryRun: dryRun && (await checkWrites(inspector, request.targets, dryRun, laterWrites)),
+      dryRun: dryRun && { ...(await checkWrites(inspector, request.targets, dryRun, laterWrites)), outlook },
       preview: preview && (await previewIn(inspector, request.targets, preview)),
     };
     room -= jsonBytes(answer);

@@ -37,6 +37,9 @@ export async function readTargets(
     groups: selected.map(([group]) => group),
     selected: selected.length,
     unready: selected.flatMap(([group, { subject }]) => (isReady(group) ? [] : nameOf(subject))).toSorted(),
+    short: selected
+      .flatMap(([group]) => (group.workload && !isReady(group) ? { group, workload: group.workload } : []))
+      .toSorted((a, b) => (a.workload.uid < b.workload.uid ? -1 : 1)),
     skipped: selection
       .flatMap(([, { subject, skipped }]) => (skipped ? `${nameOf(subject)} (${skipped})` : []))
       .toSorted(),

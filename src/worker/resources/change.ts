@@ -27,6 +27,7 @@ import { now } from '../../kube/clock.ts';
 import { addressOf } from '../../kube/resources/objects.ts';
 import { readTargets, type Targets } from '../../kube/resources/targets.ts';
 import { checkTenant, tenantOf } from '../../kube/resources/tenants.ts';
+import { tellOfApproval } from './approval-notice.ts';
 import { caught, report, unlessExpected, type LastAnswer, type Round, type RoundResult } from './round.ts';
 import { readChangeRun } from './workflows.ts';
 
@@ -62,6 +63,7 @@ export async function reconcileChange(
     ? progressOfFailure(refusal)
     : changeProgress(resource, record, running, { now: now(), isVerified });
   await report(round, resource, { ...fields, targets: targets?.selected }, progress, targets);
+  if (approval && progress.reason === 'AwaitingApproval') tellOfApproval(round, resource, approval.lapsesAt);
 
   const until = instantOf(accepted?.until);
   const isProgressing = run !== undefined && running?.state !== 'holding';

@@ -11,6 +11,7 @@ import type { Observer } from '../../kube/client/observer.ts';
 import { toLocalTime } from '../../kube/clock.ts';
 import { readResource } from '../../kube/resources/objects.ts';
 import { reconcileChange } from './change.ts';
+import { podsRecheckAt } from './pods.ts';
 import { reconcilePolicy } from './policy.ts';
 import { LastAnswer, type RoundResult, type Scene } from './round.ts';
 import { endWorkflow } from './workflows.ts';
@@ -99,7 +100,10 @@ export class Follower {
     if (running !== undefined && !this.#workflows.has(running)) this.#workflows.set(running, undefined);
     if (!isProgressing) await this.#endOthers(running, error !== undefined);
     if (error !== undefined) throw error;
-    return { recheckAt, rest: isProgressing ? 0 : Math.min(2 * SECOND, 50 + 5 * (performance.now() - started)) };
+    return {
+      recheckAt: Math.min(recheckAt, podsRecheckAt(this.#sight?.resource)),
+      rest: isProgressing ? 0 : Math.min(2 * SECOND, 50 + 5 * (performance.now() - started)),
+    };
   }
 
   #reconcile(observer: Observer): Promise<RoundResult> | RoundResult {

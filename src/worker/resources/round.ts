@@ -10,6 +10,7 @@ import type { Cluster } from '../../kube/client/cluster.ts';
 import type { Observer } from '../../kube/client/observer.ts';
 import { now } from '../../kube/clock.ts';
 import { writeStatus } from '../../kube/resources/objects.ts';
+import { withCauses } from './pods.ts';
 
 export interface Scene extends Dependencies {
   cluster: Cluster;
@@ -85,7 +86,12 @@ export async function report<Resource extends OwnResource>(
   targets?: TargetCount,
 ): Promise<Resource> {
   const { generation, status: earlier } = resource;
-  const conditions = conditionsOf(resource, progress, targets, now());
+  const conditions = conditionsOf(
+    resource,
+    progress,
+    targets && (await withCauses(cluster, resource, targets, signal)),
+    now(),
+  );
   const status = { targets: earlier.targets, ...fields, observedGeneration: generation, conditions };
   const written = await writeStatus(cluster, resource, status, { signal });
   const { state, reason, message } = progress;

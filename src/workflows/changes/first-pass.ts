@@ -4,6 +4,7 @@ import { MINUTE } from '../../domain/duration.ts';
 import type { Failure } from '../../domain/errors.ts';
 import type { Claim, OwnSize, PassMemory, PassReport } from '../../domain/holds/claim.ts';
 import { blindReport, describeRule, NO_MEMORY } from '../../domain/holds/results.ts';
+import type { Fit } from '../../domain/readiness/fit.ts';
 import type { ClusterRef } from '../../domain/where.ts';
 import { promptly } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
@@ -34,6 +35,15 @@ export function firstPass(cluster: ClusterRef, { rule, asks, dryRun }: Change, c
   return promptly(cluster, `Set ${describeRule(rule)} to ${asks} in ${context}`)
     .passHolds({ context, claim, memory: NO_MEMORY, live: true, dryRun })
     .catch((error: unknown) => blindReport(failureOf(error), NO_MEMORY));
+}
+
+/** For a dry run. If the cluster fails, the answer says that the check was skipped. */
+export async function checkFit(cluster: ClusterRef, claim: Claim): Promise<Fit[]> {
+  const { context } = cluster;
+  const fit = await promptly(cluster, `Check that it fits in ${context}`).checkFit({ context, claim }).catch(failureOf);
+  if (Array.isArray(fit)) return fit;
+  const skipped = { quotas: fit.message, nodes: fit.message };
+  return [{ cluster: context, adds: { pods: 0, cpu: 0, memory: 0 }, shortfalls: [], skipped }];
 }
 
 interface Waiting {

@@ -1,4 +1,4 @@
-import { allHandlersFinished, condition, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
+import { allHandlersFinished, condition, patched, setCurrentDetails, workflowInfo } from '@temporalio/workflow';
 import { changeClaim, failureOfAll, keyOf, resultsOfPass } from '../../domain/changes/change.ts';
 import type { ChangeResult, ChangeStatus, ChangeType, Departure, Ending } from '../../domain/changes/change.ts';
 import { changeDetails } from '../../domain/changes/details.ts';
@@ -28,11 +28,14 @@ import type { ClusterRef } from '../../domain/where.ts';
 import { locally } from '../support/calls.ts';
 import { failureOf } from '../support/failures.ts';
 import { clustersAt } from './locate.ts';
-import { awaitPods, departurePass, firstPass, surveyIn, type Survey } from './first-pass.ts';
+import { awaitPods, checkFit, departurePass, firstPass, surveyIn, type Survey } from './first-pass.ts';
+import { ChangeNotices } from '../notifications/changes.ts';
+import type { CarriedNotices } from '../notifications/notifier.ts';
 import { Reconcilers, type CarriedCluster } from '../holds/reconcilers.ts';
 
 export interface CarriedChange extends ChangeState {
   clusters: CarriedCluster[];
+  told?: CarriedNotices;
 }
 
 /** How long a message waits for a slow cluster before it answers without it. */
@@ -41,7 +44,8 @@ const ANSWER_TIME = 15 * SECOND;
 /** The state of one resize or wake, and what each of its messages does to it. */
 export class ChangeRun {
   readonly #id = workflowInfo().workflowId;
-  readonly #reconcilers = new Reconcilers(() => this.#show());
+  readonly #reconcilers = new Reconcilers(() => this.#record());
+  readonly #notices = new ChangeNotices(this.#id);
   #phase: 'applying' | 'applied' | 'handingOver' = 'applying';
   /** Missing until the request is admitted. */
   #state?: ChangeState;
@@ -63,10 +67,14 @@ export class ChangeRun {
   /** Makes the first pass in every cluster. Each is reverted on time, however long another takes. */
   async apply(type: ChangeType, input: unknown): Promise<void> {
     try {
-      const { change, location } = await locally('Check the request').admitChange({ type, input, now: Date.now() });
+      const { change, location, notifies } = await locally('Check the request').admitChange({
+        type,
+        input,
+        now: Date.now(),
+      });
       const clusters = await clustersAt(location, change.rule.namespace);
       const since = workflowInfo().startTime.getTime();
-      const state: ChangeState = { change, since, tallies: [], extensions: [], ending: this.#cancelled };
+      const state: ChangeState = { change, since, tallies: [], extensions: [], ending: this.#cancelled, notifies };
       this.#state = state;
       const surveys = change.needsSurvey ? clusters.map((cluster) => surveyIn(cluster, change, this.#id)) : [];
       // Two contexts may lead to one cluster, where a permanent change leaves no mark that would stop a second doubling.
@@ -84,7 +92,8 @@ export class ChangeRun {
     this.#show();
   }
 
-  resume({ clusters, ...state }: CarriedChange): void {
+  resume({ clusters, told = [], ...state }: CarriedChange): void {
+    this.#notices.inherit(told);
     this.#state = state;
     this.#phase = 'applied';
     for (const { cluster, memory } of clusters)
@@ -104,6 +113,10 @@ export class ChangeRun {
       if (hold === undefined || this.#isEnding) return true;
       const hasNews = (): boolean => this.#isEnding || holdOf(state) !== hold || isLost() || mayHandOver();
       const left = hold.until - Date.now();
+      if (this.#notices.needsReminder(state, left)) {
+        await this.#notices.remind(state, this.#reconcilers, hasNews);
+        if (!hasNews()) continue;
+      }
       const summary = `Revert at ${shortTime(toIso(hold.until))}`;
       const hasExpired = left <= 0 || !(await condition(hasNews, left, { summary }));
       if (hasExpired) this.#end({ how: 'expired' });
@@ -116,15 +129,17 @@ export class ChangeRun {
   async handOver(next: (carried: CarriedChange) => Promise<never>): Promise<void> {
     this.#phase = 'handingOver';
     const clusters = await this.#reconcilers.handOver();
+    if (!this.#notices.isIdle) await condition(() => this.#notices.isIdle);
     const state = await this.#applied();
-    if (allHandlersFinished() && !this.#isEnding) await next({ ...abridged(state), clusters });
+    const isQuiet = allHandlersFinished() && this.#notices.isIdle && !this.#isEnding;
+    if (isQuiet) await next({ ...abridged(state), clusters, told: this.#notices.carried });
     this.#reconcilers.prune();
     this.resume({ ...state, clusters });
   }
 
   /** Waits until every cluster has its sizes back. */
   async finish(): Promise<ChangeResult> {
-    await condition(() => this.#isApplied && this.#reconcilers.isFinished);
+    await condition(() => this.#isApplied && this.#reconcilers.isFinished && this.#notices.isIdle);
     this.#show();
     return finalResult(this.#id, await this.#applied(), this.#reconcilers.progress);
   }
@@ -178,6 +193,7 @@ export class ChangeRun {
     entry.tally = resultsOfPass(cluster.context, change, report);
     const { memory } = report;
     state.names = memory.mandate && { verified: memory.mandate.verified, approvedBy: memory.mandate.approvedBy };
+    this.#notices.afterFirstPass(state, cluster, entry.tally);
     const claim = laterClaim(this.#id, state, cluster.context);
     // An extension or an ending that came meanwhile needs a pass of its own.
     const isCurrent = state.change === change && !this.#isEnding;
@@ -186,8 +202,11 @@ export class ChangeRun {
     this.#show();
 
     const { wait, dryRun } = change;
+    if (dryRun && report.counts.changed + report.counts.waiting > 0 && patched('fit-in-dry-run'))
+      entry.fit = await checkFit(cluster, first);
     if (wait === undefined || dryRun || failureOfAll(entry.tally, change.rule) !== undefined) return;
     entry.tally = await awaitPods(cluster, entry.tally, { claim, memory, wait, isCalledOff: () => this.#isEnding });
+    this.#notices.afterWaiting(state, cluster, entry.tally);
   }
 
   /** Ends the hold for one object. The reconcilers let go of it first, or that of a wake would hold it again. */
@@ -255,6 +274,11 @@ export class ChangeRun {
     const { type = 'Unavailable', message = '' } = this.#failure ?? {};
     if (this.#state === undefined || this.#failure !== undefined) throw new KubetideError(type, message);
     return this.#state;
+  }
+
+  #record(): void {
+    if (this.#state !== undefined) this.#notices.afterPasses(this.#state, this.#reconcilers);
+    this.#show();
   }
 
   #show(): void {

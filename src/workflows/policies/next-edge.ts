@@ -5,11 +5,14 @@ import { failureOf } from '../support/failures.ts';
 import { unless } from '../support/interrupt.ts';
 import { watch } from '../watch/watch.ts';
 
-/** Waits until a policy's next edge is close, and returns it. Undefined if interrupted, or if the contexts change. */
+/**
+ * Waits until a policy's next edge is close, and returns it. Undefined if interrupted, or if the contexts change.
+ * Where namespaces start early it waits for the edge itself, since no other pass is made during a head start.
+ */
 export async function untilNextEdge(
   state: PolicyState,
   evaluation: Evaluation,
-  now: number,
+  { now, startsEarly }: { now: number; startsEarly: boolean },
   isInterrupted: () => boolean,
 ): Promise<number | undefined> {
   const edge = nextEdge(state, evaluation, now);
@@ -19,7 +22,7 @@ export async function untilNextEdge(
 
   const wait = async (): Promise<number | undefined> => {
     if (edge === undefined) return condition(shouldStop).then(() => undefined);
-    const timeout = Math.max(1, headStartAt(edge, now) - Date.now());
+    const timeout = Math.max(1, (startsEarly ? edge : headStartAt(edge, now)) - Date.now());
     return (await condition(shouldStop, timeout, { summary: summaryOf(state, evaluation) })) ? undefined : edge;
   };
   const watchContexts = async (known: string): Promise<void> => {

@@ -8,7 +8,7 @@ import {
 } from '@temporalio/workflow';
 import type { Attribution, DatedAttribution } from '../../domain/attribution.ts';
 import { KubetideError } from '../../domain/errors.ts';
-import type { PassReport, Scope } from '../../domain/holds/claim.ts';
+import type { Claim, EarlyStart, PassReport, Scope } from '../../domain/holds/claim.ts';
 import { MOST_ROWS } from '../../domain/markdown.ts';
 import { toIso } from '../../domain/instant.ts';
 import { policyClaim, type Evaluation, type PolicyState, type PolicyStatus } from '../../domain/policies/state.ts';
@@ -16,6 +16,14 @@ import { policyDetails } from '../../domain/policies/details.ts';
 import { statusForMemo } from '../../domain/policies/memo.ts';
 import { refuseTakeOver } from '../../domain/policies/sets.ts';
 import { countContested, policyStatus, type LastChange } from '../../domain/policies/status.ts';
+import { policyByline } from '../../domain/notifications/owners.ts';
+import { fitProblems, lateProblems, problemsOfPass } from '../../domain/notifications/problems.ts';
+import { withEarlyStarts } from '../../domain/readiness/leads.ts';
+import type { ReadinessState } from '../../domain/readiness/state.ts';
+import { toCarry, withReadiness } from '../../domain/readiness/status.ts';
+import type { ClusterRef } from '../../domain/where.ts';
+import { Notifier, type CarriedNotices, type Sender } from '../notifications/notifier.ts';
+import { ReadinessWatches, type CarriedReadiness } from '../readiness/watches.ts';
 import { locally } from '../support/calls.ts';
 import { Reconcilers, type CarriedCluster } from '../holds/reconcilers.ts';
 import { untilNextEdge } from './next-edge.ts';
@@ -24,6 +32,8 @@ export interface CarriedPolicy {
   state: PolicyState;
   clusters: CarriedCluster[];
   last?: LastChange;
+  readiness?: CarriedReadiness;
+  told?: CarriedNotices;
 }
 
 /** Where the sweeper has seen an overdue hold of this policy's. */
@@ -38,6 +48,10 @@ const NOT_EVALUATED: Evaluation = { open: [], next: null, placements: [], others
 export class PolicyRun {
   readonly #id = workflowInfo().workflowId;
   readonly #reconcilers = new Reconcilers((report) => this.#record(report));
+  readonly #readiness = new ReadinessWatches((cluster, state) => this.#hearOfPods(cluster, state));
+  readonly #notifier = new Notifier();
+  /** False while a history from before notifications is replayed. */
+  #notifies = false;
   #state?: PolicyState;
   #startError?: unknown;
   /** The moment that the clusters' claims were made from. */
@@ -51,6 +65,10 @@ export class PolicyRun {
   #revisits: Revisit[] = [];
   /** The state that the clusters' claims were made from. */
   #pursued?: PolicyState;
+  /** The clusters' claims, by context. */
+  readonly #claims = new Map<string, Claim>();
+  /** A lead has changed since then. */
+  #hasNewLeads = false;
   /** What this run has put in the memo. Until then, the memo may be that of the run before. */
   #published: PolicyStatus | null = null;
   #isCancelled = false;
@@ -62,13 +80,15 @@ export class PolicyRun {
   }
 
   get isRemoved(): boolean {
-    return this.#pursued?.removing !== undefined && this.#reconcilers.isFinished;
+    return this.#pursued?.removing !== undefined && this.#reconcilers.isFinished && this.#notifier.isIdle;
   }
 
   async start(input: unknown, carried: CarriedPolicy | undefined): Promise<void> {
     try {
       this.#inherited = carried?.clusters ?? [];
       this.#last = carried?.last;
+      this.#readiness.inherit(carried?.readiness ?? []);
+      this.#notifier.inherit(carried?.told ?? []);
       this.#state = carried?.state ?? (await this.#admit(input)).edit;
       if (this.#isCancelled) this.cancel();
     } catch (error) {
@@ -89,11 +109,24 @@ export class PolicyRun {
       home: state.home,
       others: revisits.map(({ context }) => context),
     });
+    if (patched('readiness-and-notices')) {
+      this.#notifies = true;
+      this.#notifier.report('placement', problemsOfPass([], evaluation.problems), this.#senderOf(state));
+      await this.#readiness.follow(state, evaluation);
+    }
     this.#pursue(state, evaluation, revisits, { now, edge });
 
     const isInterrupted = (): boolean =>
-      this.#state !== state || this.#revisits.length > 0 || (this.isRemoving ? this.isRemoved : isDone());
-    const reached = await untilNextEdge(state, evaluation, now, isInterrupted);
+      this.#state !== state ||
+      this.#revisits.length > 0 ||
+      this.#hasNewLeads ||
+      (this.isRemoving ? this.isRemoved : isDone());
+    const reached = await untilNextEdge(
+      state,
+      evaluation,
+      { now, startsEarly: this.#earlyStarts.length > 0 },
+      isInterrupted,
+    );
     this.#edge = reached ?? (Date.now() < now ? edge : undefined);
   }
 
@@ -101,8 +134,10 @@ export class PolicyRun {
   async handOver(next: (carried: CarriedPolicy) => Promise<never>): Promise<void> {
     const clusters = await this.#reconcilers.handOver();
     // `remove` answers only when the sizes are back, so this run must see to that.
-    await condition(() => allHandlersFinished() || this.isRemoving);
-    if (this.#state !== undefined && !this.isRemoving) await next({ state: this.#state, clusters, last: this.#last });
+    await condition(() => (allHandlersFinished() && this.#notifier.isIdle) || this.isRemoving);
+    const learnt = { readiness: toCarry(this.#readiness.states), told: this.#notifier.carried };
+    if (this.#state !== undefined && !this.isRemoving)
+      await next({ state: this.#state, clusters, last: this.#last, ...learnt });
     this.#inherited = clusters;
     this.#reconcilers.prune();
   }
@@ -110,7 +145,10 @@ export class PolicyRun {
   status(now: number = Date.now()): PolicyStatus {
     if (this.#state === undefined) throw new KubetideError('Unavailable', 'the policy is still being checked');
     const status = policyStatus(this.#state, this.#evaluationAt(now), this.#reconcilers.progress, now);
-    return { ...status, settled: status.settled && this.#pursued === this.#state };
+    return {
+      ...withReadiness(status, this.#readiness.states),
+      settled: status.settled && this.#pursued === this.#state,
+    };
   }
 
   setPolicy(message: unknown): Promise<PolicyStatus> {
@@ -135,14 +173,17 @@ export class PolicyRun {
       const who = await this.#admitMessage(message);
       await condition(() => this.#pursued !== undefined);
       // The windows that were being held, which are not those of now if no worker ran for a while.
-      return paused === undefined ? { paused: { ...who, policy, open: this.#evaluationAt(Date.now()).open } } : {};
+      const { open, autoRises = [] } = this.#evaluationAt(Date.now());
+      const begun = this.#earlyStarts.filter(({ from }) => from <= Date.now()).map(({ id }) => id);
+      const early = autoRises.flatMap(({ window, opens }) => (opens && begun.includes(window) ? opens : []));
+      return paused === undefined ? { paused: { ...who, policy, open: [...open, ...early] } } : {};
     });
   }
 
   resume(message: unknown): Promise<PolicyStatus> {
-    return this.#amend(async () => {
+    return this.#amend(async ({ paused, resumedAt }) => {
       await this.#admitMessage(message);
-      return { paused: undefined };
+      return { paused: undefined, resumedAt: paused === undefined ? resumedAt : Date.now() };
     });
   }
 
@@ -165,6 +206,10 @@ export class PolicyRun {
     if (this.#revisits.length < 100) this.#revisits.push({ context: field('context'), scope });
   }
 
+  get #earlyStarts(): EarlyStart[] {
+    return [...this.#claims.values()].flatMap((claim) => (claim.type === 'policy' && claim.early) || []);
+  }
+
   /** The moment that users are told of: the claims may be for one that has yet to come. */
   #evaluationAt(now: number): Evaluation {
     const ahead = this.#ahead;
@@ -178,10 +223,19 @@ export class PolicyRun {
     const everywhere = [...known.map((cluster) => ({ cluster, targets: [] })), ...evaluation.placements];
     const placements = new Map(everywhere.map((placement) => [placement.cluster.context, placement]));
     this.#ahead = time.edge === undefined ? undefined : { edge: time.edge, meanwhile: this.#evaluationAt(Date.now()) };
+    this.#claims.clear();
+    this.#hasNewLeads = false;
     for (const { cluster, targets } of placements.values()) {
       const memory = inherited.find((one) => one.cluster.context === cluster.context)?.memory;
       const scopes = revisits.filter(({ context }) => context === cluster.context).map(({ scope }) => scope);
-      this.#reconcilers.pursue(cluster, policyClaim(this.#id, state, evaluation, targets, time), { memory, scopes });
+      const leads = this.#readiness.leadsIn(cluster.context, state.policy);
+      const claim = withEarlyStarts(
+        policyClaim(this.#id, state, evaluation, targets, time),
+        evaluation.autoRises ?? [],
+        leads,
+      );
+      this.#claims.set(cluster.context, claim);
+      this.#reconcilers.pursue(cluster, claim, { memory, scopes });
     }
     this.#evaluation = evaluation;
     this.#pursued = state;
@@ -191,7 +245,24 @@ export class PolicyRun {
   #record({ targets, counts }: PassReport): void {
     const changed = targets.filter(({ outcome }) => outcome === 'changed').slice(0, MOST_ROWS);
     if (counts.changed > 0) this.#last = { at: toIso(Date.now()), targets: changed, total: counts.changed };
+    if (this.#notifies && this.#pursued) this.#notifier.reportPasses(this.#reconcilers, this.#senderOf(this.#pursued));
     this.#show();
+  }
+
+  #hearOfPods(cluster: ClusterRef, pods: ReadinessState): void {
+    const [state, claim] = [this.#state, this.#claims.get(cluster.context)];
+    if (state === undefined) return;
+    const leads = this.#readiness.leadsIn(cluster.context, state.policy);
+    const updated = claim && withEarlyStarts(claim, this.#evaluation.autoRises ?? [], leads);
+    this.#hasNewLeads ||= JSON.stringify(updated) !== JSON.stringify(claim);
+    const sender = { ...this.#senderOf(state), cluster };
+    this.#notifier.report('late', lateProblems(pods), sender);
+    this.#notifier.report('fit', fitProblems(pods), sender);
+    this.#show();
+  }
+
+  #senderOf({ policy, applied }: PolicyState): Sender {
+    return { byline: policyByline(this.#id, applied), channel: policy.spec.notify };
   }
 
   #show(): void {

@@ -12,6 +12,8 @@ import { inspectGroup } from '../../../src/domain/inspect/inspection.ts';
 import { holdsOfWindows, project } from '../../../src/domain/inspect/projection.ts';
 import { parsePolicy } from '../../../src/domain/policies/schema.ts';
 import { policyClaim } from '../../../src/domain/policies/state.ts';
+import { withEarlyStarts } from '../../../src/domain/readiness/leads.ts';
+import { autoRisesAt } from '../../../src/domain/readiness/rises.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { NOW, objectOf } from '../holds/model.ts';
 
@@ -91,6 +93,7 @@ const policies = fc
           from: iso(from),
           until: iso(from + length),
           ...asked,
+          ...(length % 2 === 1 && !('max' in asked) && { lead: 'auto' }),
         })),
       },
     }),
@@ -118,6 +121,11 @@ const claimAt = (policy, now: number) =>
     { now },
   );
 
+/** Each window with `lead: auto` starts another number of minutes early. */
+const LEADS = [0, 1, 2].map((index) => ({ namespace: 'shop', window: `w${index}`, lead: (index + 1) * 60_000 }));
+const withLeads = (claim, { spec }, now: number) =>
+  withEarlyStarts(claim, autoRisesAt(spec, calendarAt(spec, now).open, now), LEADS);
+
 test('explain names the next change that then happens', () => {
   let predicted = 0;
   const property = fc.property(starts, policies, fc.option(changes, { nil: undefined }), (start, policy, hold) => {
@@ -127,7 +135,7 @@ test('explain names the next change that then happens', () => {
     const forecasts = [];
     for (let at = 0; at <= MINUTES + 1; at++) {
       const now = instant(at);
-      cluster.pass(claimAt(policy, now), now);
+      cluster.pass(withLeads(claimAt(policy, now), policy, now), now);
       if (change)
         cluster.pass(
           changeClaim('change', change, NOW, at > 0, now < hold.until ? undefined : { how: 'expired' }),
@@ -135,7 +143,7 @@ test('explain names the next change that then happens', () => {
         );
       sizes.push(cluster.size);
       const live = { group: cluster.group, install: 'default', limits, duringRollout: [] };
-      forecasts.push(nextSizeChange(live, [{ id: 'policy/p', spec: policy.spec }], now));
+      forecasts.push(nextSizeChange(live, [{ id: 'policy/p', spec: policy.spec, leads: LEADS }], now));
     }
     for (const [at, forecast] of forecasts.entries()) {
       const next = sizes.findIndex((later, index) => index > at && JSON.stringify(later) !== JSON.stringify(sizes[at]));

@@ -196,4 +196,21 @@ describe('a policy', () => {
       backing({ targets: [{ kinds: ['CronJob'] }] }),
     ]).toEqual(Array.from({ length: 6 }));
   });
+
+  test('backs an early start only for lead: auto, within maxLead, and for what the window asks', () => {
+    const hold = { id: 'lunch', ask: { atLeast: 3 }, until: NOON + HOUR };
+    const opensAt = NOON - HOUR;
+    const isBacked = (lead: string | undefined, start: object) => {
+      const accepted = accept(platform({}, { windows: [{ ...windows[0], lead }] }));
+      const early = [{ id: 'lunch', namespaces: ['shop'], from: opensAt - 30 * MINUTE, hold, ...start }];
+      const claim = { type: 'policy', mode: 'place', targets: [], holds: [], policy: { maxWake: 8 * HOUR }, early };
+      const backer = resource('ScalingPolicy', {}, { namespace: undefined, status: { accepted } });
+      const facts = { home: 'home', context: 'home', directory, isVerified: false, now: opensAt - 2 * HOUR };
+      return backingOf(backer, claim as Claim, facts) !== undefined;
+    };
+    expect(isBacked('auto', {})).toBe(true);
+    expect(isBacked(undefined, {})).toBe(false);
+    expect(isBacked('auto', { from: opensAt - 31 * MINUTE })).toBe(false);
+    expect(isBacked('auto', { hold: { ...hold, ask: { atLeast: 30 } } })).toBe(false);
+  });
 });

@@ -4,6 +4,7 @@
 - { apiGroups: [apps], resources: [deployments/scale, statefulsets/scale, replicasets/scale], verbs: [get, patch] }
 - { apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch, patch] }
 - { apiGroups: [''], resources: [pods], verbs: [list] }
+- { apiGroups: [''], resources: [resourcequotas, limitranges], verbs: [list, watch] }
 - { apiGroups: [''], resources: [events], verbs: [create] }
 {{- range .Values.rbac.extraKinds }}
 - { apiGroups: [{{ quote .apiGroup }}], resources: [{{ quote .resource }}], verbs: [get, list, watch, patch] }
@@ -35,6 +36,7 @@
 {{- define "kubetide.rules.cluster" -}}
 {{- if or (not .Values.rbac.namespaces) .Values.rbac.readClusterScoped }}
 - { apiGroups: [''], resources: [namespaces], verbs: [get, list, watch] }
+- { apiGroups: [''], resources: [nodes], verbs: [list] }
 - { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch] }
 {{- end }}
 {{- if .Values.schedules.enabled }}

@@ -9,7 +9,8 @@ import { dateTimeText, periodIn, type PeriodRequest } from './period.ts';
 import type { Plan } from './plan.ts';
 import { policyPlan } from './policy-plan.ts';
 import { isScheduleDocument, schedulePlan } from '../../schedules/plan.ts';
-import { print, warn } from '../../support/output.ts';
+import { EXIT } from '../../support/exit.ts';
+import { hasWarned, print, warn } from '../../support/output.ts';
 import type { Prices } from '../../../domain/savings/prices.ts';
 import { addPriceOptions, pricesOf } from '../../savings/prices.ts';
 import { addValueOptions, valueOptionsOf } from '../../schedules/options.ts';
@@ -26,6 +27,7 @@ export function define(command: Command): void {
     .addOption(new Option('--prune', 'also show the policies that apply --prune would delete').conflicts('offline'))
     .addOption(allowEmptyOption())
     .addOption(takeOverOption())
+    .option('--strict', 'exit with 3 if there is a warning, such as that a window will not fit')
     .addOption(
       new Option('-o, --output <format>', 'print data or a picture instead of text').choices([
         'json',
@@ -41,11 +43,12 @@ export function define(command: Command): void {
         'kubetide plan -f shop.yaml -o svg > plan.svg',
       ),
     )
-    .action(async ({ filename, output, ...flags }) => {
+    .action(async ({ filename, output, strict, ...flags }) => {
       const documents = await readDocuments(filename);
       checkSetFlags(flags, filename, documents.length);
       const request = { ...flags, now: Date.now(), ...valueOptionsOf(command), prices: pricesOf(command) };
       await show(await planAll(documents, request), output);
+      if (strict && hasWarned()) process.exitCode = EXIT.partlyDone;
     });
   addPriceOptions(command);
   addValueOptions(command);

@@ -7,8 +7,10 @@ import { describeSizes, toSizes } from '../../../domain/holds/results.ts';
 import { boundsOf, isAsleep } from '../../../domain/holds/scalable.ts';
 import { diffPolicies } from '../../../domain/policies/diff.ts';
 import type { PolicyWindow } from '../../../domain/policies/schema.ts';
+import { plannedLeads } from '../../../domain/readiness/leads.ts';
 import { calendarEffect, weeklyEffect } from '../../../domain/savings/forecast.ts';
 import { toHours, type Prices } from '../../../domain/savings/prices.ts';
+import { outlookLines } from '../../readiness/lines.ts';
 import { effectLines } from '../../savings/plan-lines.ts';
 import { withWorker } from '../../support/connect.ts';
 import type { LoadedPolicy } from '../files.ts';
@@ -46,6 +48,7 @@ function withTargets(loaded: PlannedFile & CheckedPolicy, prices: Prices | undef
   const { inspection, action, offline, preview } = loaded;
   const failures = forecast(loaded);
   const { metadata, spec } = loaded.policy;
+  const leads = plannedLeads(spec, loaded.running?.leads ?? [], loaded.dryRun.outlook?.leads ?? []);
   const { changes } = offline;
   const { from, to } = offline.period;
   const effect = calendarEffect(inspection.profiles, spec, from, to);
@@ -77,6 +80,8 @@ function withTargets(loaded: PlannedFile & CheckedPolicy, prices: Prices | undef
       problems,
       failedNow: failures.failedNow,
       failedLater: failures.failedLater,
+      fit: failures.fit,
+      leads,
     },
     chart: () => ({
       ...offline.chart(),
@@ -89,6 +94,7 @@ function withTargets(loaded: PlannedFile & CheckedPolicy, prices: Prices | undef
       ...remarks(targets, ({ notes, skipped }) => [skipped && `skipped: ${skipped}`, ...notes]),
       ...agentLines(agents, spec.windows),
       ...forecastLines(failures, problems),
+      ...outlookLines({ fit: failures.fit, leads }, spec.windows),
       '',
       `${effectLines(effect, prices).join(' ')} Applying it would ${WOULD[action]}.`,
       ...fieldLines(fields),

@@ -48,7 +48,10 @@ const POLICY: Extensions = {
     needs('for', 'cron'),
     excludes('cron', 'from'),
     excludes('except', 'from'),
-    needs('lead', 'atLeast'),
+    {
+      rule: `!${has('lead')} || ${has('atLeast')} || self.lead.matches('(?i)^ *auto *$')`,
+      message: 'lead needs atLeast, unless it is auto',
+    },
     needs('ramp', 'lead'),
     {
       rule: `${['atLeast', 'atMost', 'min', 'max', 'awake'].map(has).join(' || ')}`,
