@@ -13,6 +13,7 @@ export async function bundleWorkflows() {
   });
   // Each running workflow has its own copy of every module, and zod's is megabytes.
   if (code.includes('/node_modules/zod/')) throw new Error('A workflow imports zod: check input in a local activity.');
+  if (code.includes('/cel-js/')) throw new Error("A workflow imports CEL: only workers read a kind's entry.");
   writeFileSync('dist/workflow-bundle.js', withLeanSourceMap(code));
 }
 

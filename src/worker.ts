@@ -8,6 +8,7 @@ import { loadPayloadCodecs } from './client/payload-codec.ts';
 import { temporalSettings } from './client/temporal-settings.ts';
 import { createBackground, type Background } from './worker/background.ts';
 import { connectWhenUp } from './worker/connect.ts';
+import { readKinds } from './worker/kinds.ts';
 import { startObserving, type Observation } from './worker/observe.ts';
 import { withOwnNamespaces } from './worker/own-namespaces.ts';
 import { SURVIVE_A_FREEZE, TUNING } from './worker/tuning.ts';
@@ -28,7 +29,7 @@ export async function runWorker({ settings, env, signal, onReady }: WorkerRun): 
   const log = Runtime.instance().logger;
   const temporal = temporalSettings(env);
   const dataConverter = { payloadCodecs: await loadPayloadCodecs(env) };
-  const clusters = new Clusters(settings, log, env);
+  const clusters = new Clusters(settings, log, env, { kinds: await readKinds(settings.kinds) });
   const { taskQueue, serveCluster } = settings;
   let [connection, worker, observation, background]: [NativeConnection?, Worker?, Observation?, Background?] = [];
   try {

@@ -109,13 +109,13 @@ spec:
                         pattern: ^[A-Za-z][-A-Za-z0-9]*(\.[A-Za-z0-9][-A-Za-z0-9]*)*$
                         maxLength: 317
                       kinds:
-                        description: Several kinds. By default Deployments and StatefulSets.
+                        description: Several kinds, or "*" for all that run pods. By default Deployments and StatefulSets.
                         type: array
                         minItems: 1
                         maxItems: 20
                         items:
                           type: string
-                          pattern: ^[A-Za-z][-A-Za-z0-9]*(\.[A-Za-z0-9][-A-Za-z0-9]*)*$
+                          pattern: ^\*$|^[A-Za-z][-A-Za-z0-9]*(\.[A-Za-z0-9][-A-Za-z0-9]*)*$
                           maxLength: 317
                       apiVersion:
                         description: Tells apart kinds of the same name, such as apps/v1.
@@ -139,7 +139,7 @@ spec:
                       allow:
                         description: Opts in to objects that are skipped for safety.
                         type: array
-                        maxItems: 4
+                        maxItems: 5
                         items:
                           type: string
                           enum:
@@ -147,6 +147,7 @@ spec:
                             - owned
                             - volume-loss
                             - unfinished-rollout
+                            - irreversible
                     x-kubernetes-validations:
                       - rule: has(self.__namespace__) != has(self.namespaceSelector)
                         message: needs either namespace or namespaceSelector
@@ -550,13 +551,13 @@ spec:
                         pattern: ^[A-Za-z][-A-Za-z0-9]*(\.[A-Za-z0-9][-A-Za-z0-9]*)*$
                         maxLength: 317
                       kinds:
-                        description: Several kinds. By default Deployments and StatefulSets.
+                        description: Several kinds, or "*" for all that run pods. By default Deployments and StatefulSets.
                         type: array
                         minItems: 1
                         maxItems: 20
                         items:
                           type: string
-                          pattern: ^[A-Za-z][-A-Za-z0-9]*(\.[A-Za-z0-9][-A-Za-z0-9]*)*$
+                          pattern: ^\*$|^[A-Za-z][-A-Za-z0-9]*(\.[A-Za-z0-9][-A-Za-z0-9]*)*$
                           maxLength: 317
                       apiVersion:
                         description: Tells apart kinds of the same name, such as apps/v1.
@@ -1204,6 +1205,8 @@ spec:
                                 type: integer
                               suspended:
                                 type: boolean
+                              asleep:
+                                type: boolean
                           after:
                             type: object
                             properties:
@@ -1216,6 +1219,8 @@ spec:
                               pausedReplicas:
                                 type: integer
                               suspended:
+                                type: boolean
+                              asleep:
                                 type: boolean
                           planned:
                             description: The size that it gets when its turn comes.
@@ -1230,6 +1235,8 @@ spec:
                               pausedReplicas:
                                 type: integer
                               suspended:
+                                type: boolean
+                              asleep:
                                 type: boolean
                           note:
                             type: string
@@ -1605,6 +1612,8 @@ spec:
                                 type: integer
                               suspended:
                                 type: boolean
+                              asleep:
+                                type: boolean
                           after:
                             type: object
                             properties:
@@ -1617,6 +1626,8 @@ spec:
                               pausedReplicas:
                                 type: integer
                               suspended:
+                                type: boolean
+                              asleep:
                                 type: boolean
                           planned:
                             description: The size that it gets when its turn comes.
@@ -1631,6 +1642,8 @@ spec:
                               pausedReplicas:
                                 type: integer
                               suspended:
+                                type: boolean
+                              asleep:
                                 type: boolean
                           note:
                             type: string

@@ -30,11 +30,20 @@ export const labelValueSchema: z.ZodString = nameSchema(
   'a label value: letters, digits, "-", "_" and ".", with a letter or digit at each end',
 );
 
+const KIND = /^[A-Za-z][-A-Za-z0-9]*(\.[A-Za-z0-9][-A-Za-z0-9]*)*$/;
+
 /** A kind as kubectl takes it. Discovery decides what it names. */
 export const kindSchema: z.ZodString = nameSchema(
-  /^[A-Za-z][-A-Za-z0-9]*(\.[A-Za-z0-9][-A-Za-z0-9]*)*$/,
+  KIND,
   317,
   'a kind such as Deployment, deploy or rollouts.argoproj.io',
+);
+
+/** One of a target's `kinds`, where `*` is every described kind that runs pods. */
+export const kindOrEverySchema: z.ZodString = nameSchema(
+  new RegExp(`^\\*$|${KIND.source}`),
+  317,
+  'a kind such as Deployment, deploy or rollouts.argoproj.io, or "*"',
 );
 
 export const apiVersionSchema: z.ZodString = nameSchema(

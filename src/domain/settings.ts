@@ -41,6 +41,7 @@ export const settingsSchema = fields({
   allowedNamespaces: list.default([]).describe('names or globs; no other namespace is changed (default: all)'),
   protectedNamespaces: list.default([]).describe('names or globs of namespaces that are never changed'),
   systemNamespaces: list.default([]).describe('more namespaces that selectors skip without an opt-in'),
+  kinds: text.optional().describe('a file or folder of entries that add to the built-in kinds, or replace them'),
 
   hub: clusterGlobSchema.optional().describe('the context whose ScalingPolicies may name other clusters'),
   tenantKinds: z

@@ -2,6 +2,7 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import type { Client } from '@temporalio/client';
 import { Runtime, type WorkerOptions } from '@temporalio/worker';
+import { parseKindEntries } from '../domain/kinds/schema.ts';
 import { clusterTaskQueue, settingsSchema, type Settings } from '../domain/settings.ts';
 import { validate } from '../domain/validate.ts';
 import { Clusters } from '../kube/client/clusters.ts';
@@ -10,9 +11,11 @@ import { withOwnNamespaces } from '../worker/own-namespaces.ts';
 import { TUNING } from '../worker/tuning.ts';
 
 /** The flags of `kubetide worker`, in camel case. Probes and metrics are your worker's own. */
-export type ActivitySettings = Partial<Omit<Settings, 'httpPort' | 'httpAddress' | 'savingsLabels'>> & {
+export type ActivitySettings = Partial<Omit<Settings, 'kinds' | 'httpPort' | 'httpAddress' | 'savingsLabels'>> & {
   /** Takes the place of `KUBECONFIG`. Each of its contexts is a cluster, and later changes to it are followed. */
   kubeConfig?: KubeConfig;
+  /** The entries that a file for `--kinds` would hold. */
+  kinds?: readonly object[];
 };
 
 export interface KubetideActivities {
@@ -30,11 +33,11 @@ export interface KubetideActivities {
 }
 
 /** Logs through Temporal's `Runtime`. Bad settings throw a `KubetideError`. */
-export function createActivities({ kubeConfig, ...given }: ActivitySettings = {}): KubetideActivities {
+export function createActivities({ kubeConfig, kinds = [], ...given }: ActivitySettings = {}): KubetideActivities {
   const settings = withOwnNamespaces(validate(settingsSchema, given), process.env['TEMPORAL_ADDRESS']);
   const { taskQueue, serveCluster } = settings;
   const log = Runtime.instance().logger;
-  const clusters = new Clusters(settings, log, process.env, { kubeConfig });
+  const clusters = new Clusters(settings, log, process.env, { kubeConfig, kinds: parseKindEntries(kinds) });
   const background = createBackground({ settings, clusters, log });
   return {
     activities: background.activities,

@@ -76,6 +76,10 @@ rbac:
   # More kinds with /scale, such as { apiGroup: argoproj.io, resource: rollouts }.
   extraKinds: []
 
+# More kinds that the workers may change. Each item is the name of a built-in kind, such as clusters.postgresql.cnpg.io,
+# or "*" for all of those that run pods, or an entry of your own. docs/kinds.md has the names and the format.
+kinds: []
+
 # Lets "kubetide hpa delete" work.
 hpaDeletion:
   enabled: false

@@ -17,7 +17,10 @@ export async function confirmIfLarge(preview: ChangeResult): Promise<void> {
 
 function reduces(target: TargetResult): boolean {
   const { before, after } = target;
-  const stops = (after.suspended && !before.suspended) || (after.pausedReplicas === 0 && before.pausedReplicas !== 0);
+  const stops =
+    (after.suspended && !before.suspended) ||
+    (after.asleep && !before.asleep) ||
+    (after.pausedReplicas === 0 && before.pausedReplicas !== 0);
   return stops || movesOf(target).some(({ from, to }) => to < from);
 }
 

@@ -72,7 +72,7 @@ export function naming(
 }
 
 export function allowOption(): Option<'--allow <hazards>', undefined, undefined, OptIn[]> {
-  const description = `with -l, also change what is skipped for safety: ${OPT_INS.join(', ')}`;
+  const description = `also change what is skipped for safety: ${OPT_INS.join(', ')}`;
   return new Option('--allow <hazards>', description).argParser(optIns);
 }
 

@@ -3,6 +3,8 @@ import type { Kubetide } from '../../client/kubetide.ts';
 import type { ChangeResult } from '../../domain/changes/change.ts';
 import type { Sizes } from '../../domain/holds/claim.ts';
 import type { TargetInfo } from '../../domain/inspect/inspection.ts';
+import { holdsText, parsePath, type PathStep } from '../../domain/kinds/path.ts';
+import { FIELDS, isScaler, PLAIN, type Field, type Shape } from '../../domain/kinds/shape.ts';
 import { plural } from '../../domain/text.ts';
 import { afterKeep, afterOne } from './closing-lines.ts';
 import { chooseHold, withHoldArgument } from './hold.ts';
@@ -49,24 +51,29 @@ async function editsInGit(kubetide: Kubetide, { targets, counts }: ChangeResult)
 
 function editInGit({ cluster, namespace, kind, name, partner, baseline, sizing: { shape } }: TargetInfo): string[] {
   const names = [`${kind}/${name}`, partner ?? ''];
-  const isScaler = (text: string): boolean => /^(HorizontalPodAutoscaler|ScaledObject)\//.test(text);
-  const isAboutBounds = baseline.replicas !== 0 && names.some(isScaler);
-  const object = names.find((text) => isScaler(text) === isAboutBounds);
-  return [
-    '',
-    `# ${object} in ${namespace}, cluster ${cluster}`,
-    ...fieldsOf(baseline, isAboutBounds ? shape : 'workload'),
-  ];
+  const namesScaler = (text: string): boolean => /^(HorizontalPodAutoscaler|ScaledObject)\//.test(text);
+  const isAboutBounds = baseline.replicas !== 0 && names.some(namesScaler);
+  const object = names.find((text) => namesScaler(text) === isAboutBounds);
+  const { paths } = isScaler(shape) && !isAboutBounds && baseline.pausedReplicas === undefined ? PLAIN : shape;
+  return ['', `# ${object} in ${namespace}, cluster ${cluster}`, ...fieldLines(baseline, paths)];
 }
 
-function fieldsOf(
-  { replicas, min, max, suspended, pausedReplicas }: Sizes,
-  shape: TargetInfo['sizing']['shape'],
-): string[] {
-  if (pausedReplicas !== undefined)
-    return ['metadata:', '  annotations:', `    autoscaling.keda.sh/paused-replicas: "${pausedReplicas}"`];
-  const bounds =
-    shape === 'hpa' ? { minReplicas: min, maxReplicas: max } : { minReplicaCount: min, maxReplicaCount: max };
-  const spec = Object.entries(shape === 'workload' ? { replicas, suspend: suspended } : bounds);
-  return ['spec:', ...spec.flatMap(([field, value]) => (value === undefined ? [] : `  ${field}: ${value}`))];
+function fieldLines({ replicas, min, max, suspended, pausedReplicas, asleep }: Sizes, paths: Shape['paths']): string[] {
+  if (asleep) return [`# it stays asleep, so copy ${paths.asleep} from the object`];
+  const given: Partial<Record<Field, number | boolean>> =
+    pausedReplicas === undefined ? { replicas, min, max, suspend: suspended } : { paused: pausedReplicas };
+  const lines = FIELDS.flatMap((field) => {
+    const [path, value] = [paths[field], given[field]];
+    return path === undefined || value === undefined ? [] : yamlLines(parsePath(path), value);
+  });
+  // Fields that are side by side share the lines that lead to them.
+  return [...new Set(lines)];
+}
+
+function yamlLines(steps: readonly PathStep[], value: number | boolean): string[] {
+  const text = holdsText(steps) ? `"${value}"` : String(value);
+  return steps.map((step, index) => {
+    const line = typeof step === 'string' ? `${step}:` : `- ${step.key}: ${step.name}`;
+    return '  '.repeat(index) + (index === steps.length - 1 ? `${line} ${text}` : line);
+  });
 }

@@ -1,4 +1,5 @@
 // What becomes of a ledger when someone else has changed the size.
+import { fieldsOf } from '../kinds/shape.ts';
 import { MAX_INT32 } from '../replicas.ts';
 import { BOUNDS, clamp, isManualWake, isSleep, isWake, resizeOf, withEnded } from './hold.ts';
 import type { Hold, ManualWake } from './hold.ts';
@@ -6,7 +7,7 @@ import type { Ledger } from './ledger.ts';
 import { classifyChange, isPutToSleep, SCALER_MANAGERS } from './outside-change.ts';
 import type { ChangeContext, OutsideChange } from './outside-change.ts';
 import { replaceBounds, resolve } from './resolve.ts';
-import { boundsOf, FIELDS, type Field, type Scalable, type Shape, type Values } from './scalable.ts';
+import { boundsOf, isPausable, type Field, type Scalable, type Shape, type Values } from './scalable.ts';
 
 export interface Absorbed {
   change: OutsideChange;
@@ -56,7 +57,7 @@ function tellsOwnSize(
   const [own = 1, chosen = 1] = [baseline.replicas, written.replicas];
   if (chosen === 0) return !holds.some(isSleep);
   // An HPA leaves a workload at zero alone, so only a hold can have started this one.
-  const isParked = own === 0 && scaler?.shape !== 'scaledObject';
+  const isParked = own === 0 && !isPausable(scaler);
   if (isParked && (SCALER_MANAGERS.test(by ?? '') || holds.some(isManualWake))) return false;
   // It says nothing if the holds would have forced the same size from the baseline.
   const forced = resolve({ min: 0, max: MAX_INT32 }, holds, 'bounds');
@@ -69,7 +70,7 @@ function manualWake(
   { scaler, now }: ChangeContext,
 ): ManualWake {
   // A scaler chooses the size from here on, unless a baseline of zero would keep the workload asleep under it.
-  const isLeftToScaler = scaler !== undefined && (scaler.shape === 'scaledObject' || baseline.replicas !== 0);
+  const isLeftToScaler = scaler !== undefined && (isPausable(scaler) || baseline.replicas !== 0);
   const ask = isLeftToScaler ? { awake: true as const } : { resize: { min: replicas, max: replicas } };
   return { id: 'scaled-by-hand', ask, by, since: now, until };
 }
@@ -86,7 +87,7 @@ function endResize(hold: Hold, moved: readonly Field[]): Hold {
 /** The baseline with these fields taken from `values`. A bound that is set pushes the other out of its way. */
 export function rebase(shape: Shape, baseline: Values, values: Values, fields: readonly Field[]): Values {
   const merged: Values = {};
-  for (const field of FIELDS[shape]) {
+  for (const field of fieldsOf(shape)) {
     const value = fields.includes(field) ? values[field] : baseline[field];
     if (value !== undefined) merged[field] = value;
   }

@@ -1,14 +1,12 @@
+import { FIELDS, hasBounds, hasReplicas } from '../kinds/shape.ts';
+import { sizeBeforeDownscaler } from './adopt.ts';
 import type { Claim } from './claim.ts';
 import { ledgersOf, type Group } from './group.ts';
-import { isCeiling } from './hold.ts';
-import { HPA_KIND, nameOf, type Scalable } from './scalable.ts';
+import { asksForZero, isCeiling } from './hold.ts';
+import { HPA_KIND, isPausable, nameOf, type Scalable } from './scalable.ts';
 
-const POINTERS = {
-  workload: '/spec/replicas',
-  hpa: '/spec/minReplicas, /spec/maxReplicas',
-  scaledObject: '/spec/minReplicaCount, /spec/maxReplicaCount',
-  cronJob: '/spec/suspend',
-} as const;
+export const UNDESCRIBED_NOTE =
+  "no entry describes its kind, so what its /scale means is unchecked, and some operators copy kubetide's label into their pods, which restarts them (see --kinds)";
 
 export function gitOpsToolOf(manager: string): Scalable['gitOps'] {
   if (manager.startsWith('argocd')) return 'argocd';
@@ -18,11 +16,12 @@ export function gitOpsToolOf(manager: string): Scalable['gitOps'] {
 
 /** The setting that stops Argo CD or Flux from putting the size back. */
 export function gitOpsAdvice({ apiVersion, kind, shape }: Scalable, tool: Scalable['gitOps']): string {
-  const pointers = POINTERS[shape];
+  // A scaler's pause is an annotation of kubetide's own, which no manifest has.
+  const pointers = FIELDS.flatMap((field) => (field === 'paused' ? [] : (shape.paths[field] ?? []))).join(', ');
   const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : '""';
   const argo = `in the Argo CD Application, set ignoreDifferences: [{group: ${group}, kind: ${kind}, jsonPointers: [${pointers}]}] and the sync option RespectIgnoreDifferences=true`;
   const helm = `in the Flux HelmRelease, set driftDetection.ignore: [{paths: [${pointers}], target: {kind: ${kind}}}]`;
-  const kustomize = `in the Flux Kustomization, set spec.ignore: [{paths: [${pointers}], target: {kind: ${kind}}}], which needs kustomize-controller 1.9${shape === 'workload' ? '; with an older one, do not just drop replicas from the manifest, since that resets the size to 1' : ''}`;
+  const kustomize = `in the Flux Kustomization, set spec.ignore: [{paths: [${pointers}], target: {kind: ${kind}}}], which needs kustomize-controller 1.9${hasReplicas(shape) ? '; with an older one, do not just drop replicas from the manifest, since that resets the size to 1' : ''}`;
   if (tool === undefined)
     return `have it leave ${pointers} alone (Argo CD: ignoreDifferences with RespectIgnoreDifferences=true; Flux: spec.ignore or driftDetection.ignore), or, if it is an operator, leave this object out of the targets`;
   return { argocd: argo, 'flux-helm': helm, 'flux-kustomize': kustomize }[tool];
@@ -64,10 +63,16 @@ export function cautions(group: Group, claim: Claim): string[] {
   const asks = holds.map(({ ask }) => ask);
   const sleeps = asks.some(({ atMost }) => atMost === 0);
   const raises = asks.some(({ atLeast, resize }) => atLeast !== undefined || Boolean(resize?.min));
+  const changes = {
+    sleep: holds.some(asksForZero),
+    resize: holds.some((hold) => !asksForZero(hold)),
+    any: holds.length > 0,
+  };
+  const isBounded = scaler !== undefined || (workload !== undefined && hasBounds(workload.shape));
   const found: Array<[unknown, string]> = [
     [claim.type === 'resize' && (holds.length > 0 || baseline) && fromGit, fromGit ?? ''],
     [driver && baseline?.replicas, `${driver} scales it, and will change this size again: resize the bounds for more`],
-    [scaler?.shape === 'hpa' && baseline?.replicas === 0, `${driver} leaves it alone while it is at 0`],
+    [scaler && !isPausable(scaler) && baseline?.replicas === 0, `${driver} leaves it alone while it is at 0`],
     [driver && scalesWorkload && pinned, `${driver} scales it, so both of its bounds are held at ${pinned}`],
     [
       baseline && ledgersOf(group).some((ledger) => ledger.holds.length > 0),
@@ -78,9 +83,10 @@ export function cautions(group: Group, claim: Claim): string[] {
       workload?.deletesVolumes && !asks.some(({ awake }) => awake),
       'scaling it down deletes volumes (whenScaled: Delete)',
     ],
+    ...(workload?.cautions ?? []).map(({ change, reason }): [boolean, string] => [changes[change ?? 'any'], reason]),
     [
-      sleeps && workload?.runsMissedJob,
-      'it will run its last missed job on waking: set startingDeadlineSeconds to prevent that',
+      workload?.downscaled && workload.values.asleep !== undefined && !sizeBeforeDownscaler(workload),
+      'kube-downscaler has scaled it down in a way that kubetide cannot undo: let kube-downscaler wake it first',
     ],
     [
       (sleeps || pinned === 0) && scaler?.frozenBy && scaler.values.paused === undefined,
@@ -92,7 +98,7 @@ export function cautions(group: Group, claim: Claim): string[] {
     ],
     [raises && scaler?.idles, 'KEDA goes below the min while its triggers are idle (idleReplicaCount)'],
     [raises && scaler?.values.paused, 'KEDA has paused it, and ignores its bounds'],
-    [!scaler && asks.some(({ min, max }) => (min ?? max) !== undefined), 'min and max do nothing without an HPA'],
+    [!isBounded && asks.some(({ min, max }) => (min ?? max) !== undefined), 'min and max do nothing without an HPA'],
   ];
   return found.flatMap(([applies, note]) => (applies ? note : []));
 }

@@ -3,6 +3,9 @@ import type { OptIn } from '../opt-ins.ts';
 import type { HoldRequest } from './hold.ts';
 import type { Values } from './scalable.ts';
 
+/** Among the names of kinds: every described kind that runs pods. */
+export const EVERY_KIND = '*';
+
 /** Where to look for objects. */
 export interface Scope {
   /** Left out: every namespace. */
@@ -168,6 +171,8 @@ export interface Sizes {
   max?: number;
   pausedReplicas?: number;
   suspended?: boolean;
+  /** For a kind that sleeps by another field than its size. */
+  asleep?: boolean;
 }
 
 export interface TargetResult {

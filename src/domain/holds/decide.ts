@@ -1,5 +1,6 @@
 // What a claim means for one group: which of its holds belong there now.
 import { KubetideError } from '../errors.ts';
+import { hasBounds } from '../kinds/shape.ts';
 import { checkHoldLength, type Limits } from '../limits.ts';
 import type { Claim, Mandate, PassMemory, PolicyClaim, ResizeClaim } from './claim.ts';
 import { joinContexts, leaveContexts } from './contexts.ts';
@@ -121,7 +122,11 @@ function place(
   const duringRollout = selected.duringRollout || isUrgent || undefined;
   const requests = claim.holds
     .filter(({ until }) => until > now)
-    .map((request) => (asksForZero(request) ? { ...request, duringRollout } : request));
+    .map((request) => ({
+      ...request,
+      ...(asksForZero(request) && { duringRollout }),
+      allow: group.workload?.hazards && !request.ask.awake ? selected.allow : undefined,
+    }));
   const baseline = claim.type === 'resize' ? claim.baseline : undefined;
   if (group.scaler !== undefined && isKedaHpa(group.scaler) && (requests.length > 0 || baseline))
     throw new KubetideError(
@@ -147,7 +152,8 @@ function place(
 function stillHeld({ holds }: Claim, mine: readonly Hold[], now: number): HoldRequest[] {
   return holds.flatMap((request) => {
     const hold = request.until > now ? mine.find(({ id }) => id === request.id) : undefined;
-    return hold === undefined ? [] : { ...request, order: hold.order, duringRollout: hold.duringRollout };
+    if (hold === undefined) return [];
+    return { ...request, order: hold.order, duringRollout: hold.duringRollout, allow: hold.allow };
   });
 }
 
@@ -160,7 +166,7 @@ function windowHolds(
   const onlyForScalers = ({ ask }: HoldRequest): boolean => (ask.atLeast ?? ask.atMost ?? ask.awake) === undefined;
   const order = rank === undefined ? undefined : { rank, timeout: policy.orderTimeout };
   return requests
-    .filter((hold) => group.scaler !== undefined || !onlyForScalers(hold))
+    .filter((hold) => membersOf(group).some(({ shape }) => hasBounds(shape)) || !onlyForScalers(hold))
     .map((hold) => ({ ...hold, order }));
 }
 

@@ -1,4 +1,5 @@
 import { KubetideError } from '../errors.ts';
+import { fieldsOf, hasReplicas, isScaler, pauses, sleepOf } from '../kinds/shape.ts';
 import type { Limits } from '../limits.ts';
 import { replicasFor } from '../replicas.ts';
 import { rebase } from './absorb.ts';
@@ -6,7 +7,7 @@ import { BOUNDS, hasSameAttachments, isOwnedBy, isSameAsk, needsHpa, resizeOf, w
 import type { Bounds, Hold, HoldRequest, Owner } from './hold.ts';
 import type { Ledger, OrderWait } from './ledger.ts';
 import { oldestFirst, resolve } from './resolve.ts';
-import { boundsOf, FIELDS, type Scalable, type Scaler, type Shape, type Values } from './scalable.ts';
+import { boundsOf, type Scalable, type Scaler, type Shape, type Values } from './scalable.ts';
 
 /** All that anyone can do to a ledger. */
 export interface Edit {
@@ -52,15 +53,24 @@ export function asksForSize(object: Scalable, edit: Edit): boolean {
 }
 
 export function setsBaseline({ shape }: Scalable, { baseline }: Edit): boolean {
-  return baseline !== undefined && FIELDS[shape].some((field) => baseline[field] !== undefined);
+  if (baseline === undefined) return false;
+  const permanent = permanentValues(shape, baseline);
+  return fieldsOf(shape).some((field) => permanent[field] !== undefined);
+}
+
+/** A number of replicas in the object's own terms. It says nothing of a scaler's bounds, or of a schedule. */
+function permanentValues(shape: Shape, values: Values = {}): Values {
+  const { replicas } = values;
+  if (replicas === undefined || isScaler(shape) || shape.role === 'schedule') return values;
+  return replicas === 0 ? { ...sleepOf(shape) } : { replicas, min: replicas, max: replicas, asleep: 0 };
 }
 
 export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, context: EditContext): Ledger {
   const { now, limits, scaler } = context;
   const mine = ledger.holds.filter((hold) => isOwnedBy(hold, edit.owner));
   const kept = edit.keep ? mine.find((hold) => resizeOf(hold) !== undefined) : undefined;
-  const permanent = { ...(kept && keptValues(shape, ledger, kept)), ...edit.baseline };
-  const named = FIELDS[shape].filter((field) => permanent[field] !== undefined);
+  const permanent = { ...(kept && keptValues(shape, ledger, kept)), ...permanentValues(shape, edit.baseline) };
+  const named = fieldsOf(shape).filter((field) => permanent[field] !== undefined);
   const baseline = named.length === 0 ? ledger.baseline : rebase(shape, ledger.baseline, permanent, named);
 
   const remaining = ledger.holds
@@ -69,7 +79,7 @@ export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, context: Edi
   if (edit.holds === undefined) return { ...ledger, baseline, holds: remaining };
 
   const others = remaining.filter((hold) => !isOwnedBy(hold, edit.owner));
-  const isPlain = shape === 'workload' && !ledger.underHpa;
+  const isPlain = hasReplicas(shape) && !ledger.underHpa;
   const place = (request: HoldRequest): Hold => {
     const earlier = mine.find(({ id }) => id === request.id);
     if (earlier !== undefined && asksTheSame(earlier, request)) return earlier;
@@ -103,6 +113,7 @@ function asksTheSame(hold: Hold, request: HoldRequest): boolean {
     hold.duringRollout === request.duringRollout &&
     order?.rank === request.order?.rank &&
     order?.timeout === request.order?.timeout &&
+    String(hold.allow) === String(request.allow) &&
     hold.tenant === request.tenant &&
     hold.enforced?.maxWake === request.enforced?.maxWake &&
     hasSameAttachments(hold, request) &&
@@ -115,7 +126,7 @@ type Fixed = Pick<Hold, 'basis' | 'lowers' | 'overridden'>;
 function fixAtPlacing(shape: Shape, { baseline, holds }: Ledger, { ask }: HoldRequest): Fixed {
   const max = ask.resize?.max;
   if (max === undefined) return {};
-  const size = resolve(boundsOf(shape, baseline), holds, shape === 'workload' ? 'plain' : 'bounds');
+  const size = resolve(boundsOf(shape, baseline), holds, hasReplicas(shape) ? 'plain' : 'bounds');
   // A resize that takes over from one that has lowered the size must not let the floors back in.
   const takesOver = holds.some((hold) => hold.lowers && resizeOf(hold)?.max === max);
   return max < size.max || takesOver ? { lowers: true } : {};
@@ -126,7 +137,7 @@ function basisOf(own: Bounds, scaler: Scaler | undefined): Bounds {
   if (scaler === undefined) return own;
   const bounds = boundsOf(scaler.shape, scaler.baseline);
   // An HPA leaves a workload at 0 alone, and a multiple of 0 wakes nothing.
-  return own.min === 0 && scaler.shape === 'hpa' ? { ...bounds, min: 0 } : bounds;
+  return own.min === 0 && !pauses(scaler.shape) ? { ...bounds, min: 0 } : bounds;
 }
 
 function holdOf(request: HoldRequest, owner: Owner, fixed: Fixed, baseline: Bounds, limits: HoldLimits): Hold {
@@ -145,16 +156,16 @@ function holdOf(request: HoldRequest, owner: Owner, fixed: Fixed, baseline: Boun
       size !== undefined && size !== true && replicasFor(size, (basis ?? baseline)[bound]) > limits.maxReplicas,
   );
   const cap = passesCap ? limits.maxReplicas : undefined;
-  const { by, reason, since, order, duringRollout, attachments } = request;
+  const { by, reason, since, order, duringRollout, allow, attachments } = request;
   // A hold that goes on also keeps the keys that a later release has given it.
-  return { ...fixed, ...request, by, reason, since, order, duringRollout, attachments, owner, basis, cap };
+  return { ...fixed, ...request, by, reason, since, order, duringRollout, allow, attachments, owner, basis, cap };
 }
 
 /** The fields that make a resize permanent. */
 function keptValues(shape: Shape, { underHpa, written }: Ledger, kept: Hold): Values {
   const resize = resizeOf(kept) ?? {};
-  if (resize.max === 0) return { replicas: 0, paused: 0, suspend: 1 };
-  if (shape !== 'workload') return resize;
+  if (resize.max === 0) return { ...sleepOf(shape) };
+  if (!hasReplicas(shape)) return resize;
   return { replicas: underHpa ? written.replicas : resize.min };
 }
 

@@ -1,4 +1,5 @@
 // Plans a workload and its scaler together. Each carries its own ledger, so that either can be lost or replaced.
+import { pauses } from '../kinds/shape.ts';
 import type { Edit } from './edit.ts';
 import { valuesOf, type Group } from './group.ts';
 import { isOwnedBy, needsHpa, type HoldRequest } from './hold.ts';
@@ -41,10 +42,15 @@ export function isKeptAwake({ members }: GroupPlan): boolean {
   return members.some(({ ledger }) => ledger?.keptAwake);
 }
 
+/** Some of its holds ask for a change that its kind's entry calls unsafe. */
+export function isUnsafe({ members }: GroupPlan): boolean {
+  return members.some(({ unsafe }) => unsafe !== undefined);
+}
+
 function planPair(object: Scalable, workloadObject: Scalable, edit: Edit, context: Context): MemberPlan[] {
   const alone = planMember(object, edit, context);
   const scaler = { ...object, planned: alone.values, baseline: alone.ledger?.baseline ?? object.values };
-  if (object.shape === 'hpa') return [alone, planMember(workloadObject, edit, { ...context, scaler })];
+  if (!pauses(object.shape)) return [alone, planMember(workloadObject, edit, { ...context, scaler })];
 
   const inherited = inheritedLedger(object, scaler, workloadObject);
   const workload = planMember(workloadObject, { ...edit, adopt: false }, { ...context, scaler, inherited });

@@ -1,6 +1,7 @@
+import { pauses, PLAIN, sleepsAtZero } from '../kinds/shape.ts';
 import { readLedger } from './ledger-format.ts';
 import type { Ledger } from './ledger.ts';
-import { nameOf, podsOf, type Scalable, type Values } from './scalable.ts';
+import { nameOf, podsOf, type Scalable, type Shape, type Values } from './scalable.ts';
 
 /** A workload with the HPA or ScaledObject that scales it. Either may be missing. */
 export interface Group {
@@ -21,6 +22,11 @@ export function valuesOf({ scaler, workload }: Group): Values {
   return { ...scaler?.values, ...workload?.values };
 }
 
+/** That of the scaler, if there is one. */
+export function shapeOf({ scaler, workload }: Group): Shape {
+  return (scaler ?? workload)?.shape ?? PLAIN;
+}
+
 export function groupKey(group: Group): string {
   return (group.workload ?? group.scaler)?.uid ?? '';
 }
@@ -31,8 +37,8 @@ export function hasGainedScaler({ scaler, workload }: Group): boolean {
   return scaler !== undefined && ledger !== undefined && !ledger.underHpa;
 }
 
-export function isKedaHpa({ shape, controller }: Scalable): boolean {
-  return shape === 'hpa' && controller?.startsWith('ScaledObject/') === true;
+export function isKedaHpa({ scales, controller }: Scalable): boolean {
+  return scales !== undefined && controller?.startsWith('ScaledObject/') === true;
 }
 
 /** The group of each object, by uid. The HPA that KEDA owns leads to its ScaledObject's group. */
@@ -48,13 +54,14 @@ export function groupsOf(objects: readonly Scalable[]): Map<string, Group> {
     const ownedBy = isKedaHpa(scaler) ? byScaledObject.get(`${scaler.namespace}/${scaler.controller}`) : undefined;
     const group = ownedBy ?? { scaler };
     groups.set(scaler.uid, group);
-    if (scaler.shape === 'scaledObject') byScaledObject.set(`${scaler.namespace}/${nameOf(scaler)}`, group);
+    if (pauses(scaler.shape)) byScaledObject.set(`${scaler.namespace}/${nameOf(scaler)}`, group);
     const target = keyOf(scaler.namespace, scaler.scales ?? scaler);
     if (!byTarget.has(target)) byTarget.set(target, group);
   }
   for (const workload of objects) {
     if (workload.scales !== undefined) continue;
-    const group = (byTarget.size > 0 ? byTarget.get(keyOf(workload.namespace, workload)) : undefined) ?? {};
+    const canBeScaled = byTarget.size > 0 && sleepsAtZero(workload.shape) && !workload.scalesElsewhere;
+    const group = (canBeScaled ? byTarget.get(keyOf(workload.namespace, workload)) : undefined) ?? {};
     group.workload = workload;
     groups.set(workload.uid, group);
   }
@@ -62,7 +69,7 @@ export function groupsOf(objects: readonly Scalable[]): Map<string, Group> {
 }
 
 function scaledObjectsFirst(a: Scalable, b: Scalable): number {
-  return Number(a.shape === 'hpa') - Number(b.shape === 'hpa') || (a.name < b.name ? -1 : 1);
+  return Number(pauses(b.shape)) - Number(pauses(a.shape)) || (a.name < b.name ? -1 : 1);
 }
 
 /** Whether as many pods are Ready as the group asks for. What has no pods of its own is always Ready. */
@@ -72,5 +79,5 @@ export function isReady(group: Group): boolean {
 }
 
 export function wantedPods(group: Group): number {
-  return podsOf(group.scaler?.shape ?? 'workload', valuesOf(group));
+  return podsOf(shapeOf(group), valuesOf(group));
 }

@@ -1,4 +1,5 @@
 import type { WindowAsk } from '../calendar/ask.ts';
+import type { Risk } from '../kinds/entry.ts';
 import { replicasFor } from '../replicas.ts';
 
 export interface Bounds {
@@ -47,6 +48,8 @@ export interface HoldRequest {
   lowers?: true;
   /** It takes a workload to zero although an older revision still serves. */
   duringRollout?: true;
+  /** The risks that it may take, on an object that has any. */
+  allow?: Risk[];
   /** Its owner is confined to the namespace. An enforced ceiling does not yield to it. */
   tenant?: true;
   /** A ceiling that yields to no tenant, and to wakes only for this many milliseconds in all. */

@@ -3,9 +3,12 @@
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { shortHash } from '../hash.ts';
+import { RISKS } from '../kinds/entry.ts';
+import { dig } from '../kinds/path.ts';
+import { FIELDS, fieldsOf } from '../kinds/shape.ts';
 import { countSchema, sizeSchema } from '../size.ts';
 import { HELD_LABEL, latestUntil, type Ledger } from './ledger.ts';
-import { FIELDS, type Scalable, type Shape, type Values } from './scalable.ts';
+import type { Scalable, Shape, Values } from './scalable.ts';
 
 const NEWEST_VERSION = 2;
 const LABEL = /^[12]_([-\dx]+)_([-\dx]+)_(\d{1,11})_([a-z\d]{6})$/;
@@ -14,7 +17,7 @@ const UNSET = 'x';
 
 // The objects are loose, so that a worker keeps the keys that a later release has added to this format.
 const instant = z.number().int().nonnegative();
-const field = z.enum(['replicas', 'min', 'max', 'paused', 'suspend']);
+const field = z.enum(FIELDS);
 const values = z.partialRecord(field, countSchema);
 const bounds = z.looseObject({ min: countSchema, max: countSchema });
 const owner = z.looseObject({ install: z.string(), workflow: z.string() });
@@ -44,6 +47,7 @@ const holdSchema = z.looseObject({
   cap: countSchema.optional(),
   lowers: z.literal(true).optional(),
   duringRollout: z.literal(true).optional(),
+  allow: z.array(z.enum(RISKS)).optional(),
   tenant: z.literal(true).optional(),
   enforced: z.looseObject({ maxWake: instant }).optional(),
   woken: z.looseObject({ total: instant, since: instant.optional() }).optional(),
@@ -89,15 +93,17 @@ export interface ParsedLedger {
 }
 
 export function formatLedger(
-  { kind, shape }: Pick<Marked, 'kind' | 'shape'>,
+  { kind, shape, record }: Pick<Scalable, 'kind' | 'shape' | 'record'>,
   ledger: Ledger,
 ): { label: string; annotation: string } {
   const holds = ledger.holds.map((hold) => ({ ...hold, until: new Date(hold.until).toISOString() }));
-  const body = JSON.stringify({ ...ledger, holds }).slice(1);
+  const body = JSON.stringify({ ...ledger, holds, entry: record }).slice(1);
   const stamp = stampOf(kind, body);
-  const version = versionOf(ledger);
+  const version = record === undefined ? versionOf(ledger) : 2;
   const sizes = [ledger.baseline, ledger.written].map((size) =>
-    FIELDS[shape].map((name) => size[name] ?? UNSET).join('-'),
+    fieldsOf(shape)
+      .map((name) => size[name] ?? UNSET)
+      .join('-'),
   );
   return {
     label: [version, ...sizes, Math.ceil(latestUntil(ledger) / 1000), stamp].join('_'),
@@ -123,6 +129,29 @@ export function readLedger(object: Marked): ParsedLedger {
   const parsed = parsedByObject.get(object) ?? parseShared(object, label);
   parsedByObject.set(object, parsed);
   return parsed;
+}
+
+/**
+ * What a held object's ledger says of the fields that it was placed on, which must be known before it can be read.
+ * `implied`: it names none, as no ledger of format 1 does. `lost`: only its annotation could have told.
+ */
+export function recordIn({
+  kind,
+  labels,
+  ledgerText = '',
+}: Omit<Marked, 'shape'>): 'implied' | 'lost' | { record: unknown } | undefined {
+  const label = labels[HELD_LABEL];
+  if (label === undefined) return undefined;
+  const stamp = LABEL.exec(label)?.[4];
+  if (stamp !== undefined && !stamp.startsWith(kindTag(kind))) return undefined;
+  if (label.startsWith('1_')) return 'implied';
+  if (!ledgerText.includes('"entry":')) return HEADER.exec(ledgerText)?.[1] === stamp ? 'implied' : 'lost';
+  try {
+    const record = dig(JSON.parse(ledgerText), 'entry');
+    return record === undefined ? 'implied' : { record };
+  } catch {
+    return 'lost';
+  }
 }
 
 function parseShared(object: Marked, label: string): ParsedLedger {
@@ -153,9 +182,10 @@ function parseMarks({ kind, shape, ledgerText = '' }: Marked, label: string): Pa
 
 function parseValues(shape: Shape, text: string): Values | undefined {
   const parts = text.split('-');
-  if (parts.length !== FIELDS[shape].length) return undefined;
+  const fields = fieldsOf(shape);
+  if (parts.length !== fields.length) return undefined;
   const size: Values = {};
-  for (const [index, name] of FIELDS[shape].entries()) {
+  for (const [index, name] of fields.entries()) {
     const part = parts[index] ?? '';
     if (part === UNSET) continue;
     if (!/^\d{1,10}$/.test(part) || Number(part) >= 2 ** 31) return undefined;

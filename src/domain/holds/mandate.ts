@@ -1,6 +1,7 @@
 // Keeps a claim to its mandate: what its owner may do.
 import { KubetideError } from '../errors.ts';
 import { matchesGlob } from '../glob.ts';
+import { hasBounds, hasReplicas } from '../kinds/shape.ts';
 import type { Claim, Mandate, Tenant } from './claim.ts';
 import type { Edit } from './edit.ts';
 import type { Group } from './group.ts';
@@ -28,8 +29,8 @@ export function needsApproval({ scaler, workload }: Group, ask: Ask): boolean {
   const holds = [{ id: '', ask, until: Infinity }];
   const plain = resolve(baseline, holds, 'plain');
   if (plain.max === 0 && baseline.max > 0) return true;
-  if (object.shape === 'cronJob') return false;
-  const size = scaler === undefined ? { min: plain.min, max: plain.min } : resolve(baseline, holds, 'bounds');
+  if (!hasReplicas(object.shape) && !hasBounds(object.shape)) return false;
+  const size = hasReplicas(object.shape) ? { min: plain.min, max: plain.min } : resolve(baseline, holds, 'bounds');
   return (['min', 'max'] as const).some((bound) => size[bound] < baseline[bound] || size[bound] > 2 * baseline[bound]);
 }
 

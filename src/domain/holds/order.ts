@@ -2,7 +2,7 @@ import { formatDuration } from '../duration.ts';
 import { isReady, type Group } from './group.ts';
 import { hasStep, isKeptAwake, type GroupPlan } from './group-plan.ts';
 import type { Ledger } from './ledger.ts';
-import { isAsleep, type Values } from './scalable.ts';
+import { isAsleep, isPausable, type Values } from './scalable.ts';
 
 export interface Ordered {
   namespace: string;
@@ -93,5 +93,5 @@ function directionOf(group: Group, plan: GroupPlan): Direction | undefined {
 }
 
 function sleeps({ scaler }: Group, values: Values): boolean {
-  return scaler?.shape === 'scaledObject' ? values.paused === 0 : isAsleep(values);
+  return isPausable(scaler) ? values.paused === 0 : isAsleep(values);
 }

@@ -1,9 +1,11 @@
 // Names what someone else has done to a size since kubetide last wrote or saw it.
 import { SECOND } from '../duration.ts';
+import { sleepsAtZero } from '../kinds/shape.ts';
 import { isManualWake, isSleep, isWake, resizeOf } from './hold.ts';
 import { FIELD_MANAGER, type Ledger } from './ledger.ts';
 import { resolvesToZero } from './resolve.ts';
-import { changedFields, stopsByItself, type Field, type Manager, type Scalable, type Scaler } from './scalable.ts';
+import { changedFields, isPausable, stopsByItself } from './scalable.ts';
+import type { Field, Manager, Scalable, Scaler } from './scalable.ts';
 
 /** `by` is the field manager, as far as the API server has named one. */
 export type OutsideChange =
@@ -48,9 +50,12 @@ export function classifyChange(ledger: Ledger, object: Scalable, context: Change
 
   const writer = writerOf(object, changed);
   // The API server names no manager for a `/scale` write of zero, nor for any while nobody owns the replicas.
-  const isScaleWrite = writer === undefined ? values.replicas !== undefined : writer.subresource === 'scale';
+  const isScaleWrite =
+    writer === undefined
+      ? changed.includes('replicas') && values.replicas !== undefined
+      : writer.subresource === 'scale';
   const write = { replicas: values.replicas, manager: writer?.manager, isScaleWrite };
-  const special = shape === 'workload' && (byScaler(ledger, write, context) ?? byHand(ledger, write, context));
+  const special = sleepsAtZero(shape) && (byScaler(ledger, write, context) ?? byHand(ledger, write, context));
   const fields = changed.filter((field) => isScaleWrite || values[field] !== ledger.baseline[field]);
   return special || { type: 'newSize', by: writer?.manager ?? UNNAMED, fields };
 }
@@ -70,7 +75,7 @@ interface ReplicasWrite {
 function byScaler(ledger: Ledger, write: ReplicasWrite, context: ChangeContext): OutsideChange | undefined {
   const { now, scaler } = context;
   const { manager, isScaleWrite } = write;
-  const isKeda = scaler?.shape === 'scaledObject';
+  const isKeda = isPausable(scaler);
   if (write.replicas === 0) {
     if (!isScaleWrite) return undefined;
     if (now < (ledger.guardedUntil ?? 0)) return { type: 'scalerUndidWake' };
@@ -78,7 +83,7 @@ function byScaler(ledger: Ledger, write: ReplicasWrite, context: ChangeContext):
   }
   if (isPutToSleep(ledger, context)) {
     // Without a manager, only the time tells, or that KEDA is not paused.
-    const isLikely = now < (ledger.sleptAt ?? 0) + SCALER_LATENESS || (isKeda && scaler.values.paused === undefined);
+    const isLikely = now < (ledger.sleptAt ?? 0) + SCALER_LATENESS || (isKeda && scaler?.values.paused === undefined);
     const isScaler = isScaleWrite && (manager === undefined ? isLikely : SCALER_MANAGERS.test(manager));
     return isScaler ? { type: 'scalerUndidSleep', by: manager ?? UNNAMED } : undefined;
   }

@@ -14,6 +14,7 @@ import { describeRule } from './results.ts';
 import type { Scalable, Values } from './scalable.ts';
 import { matcherOf, select, type Selected, type Snapshot } from './select.ts';
 import { planTask, type Task, type TaskPlan } from './task.ts';
+import { whyUnsafe } from './unsafe-claim.ts';
 import { rememberWakes, type Annotated } from './wake-until.ts';
 
 /** The most objects that one claim may select in one cluster. */
@@ -77,7 +78,8 @@ export function planPass(snapshot: Snapshot, sent: Claim, context: PassContext):
     if (through && match === undefined && areLeftToOthers(holdsOf(group, owner), through, now)) continue;
     const own = claimOn(early.get(subject.namespace) ?? claim, group, subject, owner);
     if (own === undefined) continue;
-    const selected = match?.skipped === undefined ? match : undefined;
+    const skipped = match && (match.skipped ?? whyUnsafe(group, own, { owner, allow: match.allow, now }));
+    const selected = skipped === undefined ? match : undefined;
     const inDoubt = refusal !== undefined || (!match && (isUnreadable(subject) || hidesItsHpa(group, claim)));
     const intent = { ...common, claim: own, selected, inDoubt, namespace: snapshot.namespaces.get(subject.namespace) };
     const annotated = through && annotatedOf(group, intent).filter(({ wakeUntil }) => wakeUntil !== undefined);
@@ -87,7 +89,7 @@ export function planPass(snapshot: Snapshot, sent: Claim, context: PassContext):
       intent,
       ...planTask({ group, intent }, now, written),
       selected,
-      skipped: match?.skipped,
+      skipped,
       annotated,
     });
   }

@@ -1,11 +1,12 @@
 // What a pass says that it did, and what it left undone.
 import { toFailure, type Failure, type KubetideError } from '../errors.ts';
 import { shortHash } from '../hash.ts';
+import { FIELDS, pauses } from '../kinds/shape.ts';
 import { jsonBytes } from '../payload.ts';
 import { cautions, contestedNote } from './advice.ts';
 import type { Claim, Outcome, PassMemory, PassReport, Scope, TargetResult } from './claim.ts';
 import { isHeldBy, isInvolved } from './decide.ts';
-import { hasStep, isKeptAwake } from './group-plan.ts';
+import { hasStep, isKeptAwake, isUnsafe } from './group-plan.ts';
 import { groupKey, membersOf } from './group.ts';
 import type { Owner } from './hold.ts';
 import { isLingering } from './ledger.ts';
@@ -128,19 +129,22 @@ export function resultOf(task: TaskProgress, cluster: string, claim: Claim, owne
     subject.scales !== undefined && (before.replicas === 0) === ((task.planned ?? after).replicas === 0);
   const sizes = ({ replicas, ...rest }: Values): Values =>
     hidesReplicas || replicas === undefined ? rest : { replicas, ...rest };
+  const outcome = outcomeOf(task, claim, owner);
   const notes = [
     task.skipped,
     task.gate?.note,
     contested && contestedNote(group.scaler ?? subject, contested),
     ...(plan?.members.flatMap((member) => member.notes) ?? []),
     ...(task.selected ? cautions(group, task.intent.type === 'claim' ? task.intent.claim : claim) : []),
+    // Right after a change, a status may simply not have caught up.
+    task.selected && outcome === 'unchanged' && group.workload?.pods?.problem,
   ];
   return {
     cluster,
     namespace: subject.namespace,
     kind: subject.kind,
     name: subject.name,
-    outcome: outcomeOf(task, claim, owner),
+    outcome,
     before: toSizes(sizes(before)),
     after: toSizes(sizes(after)),
     planned: task.planned && toSizes(sizes(task.planned)),
@@ -161,9 +165,7 @@ function causeOf({ group, found }: TaskProgress): TargetResult['cause'] {
 }
 
 function outcomeOf(task: TaskProgress, claim: Claim, owner: Owner): Outcome {
-  const isMoved = (['replicas', 'min', 'max', 'paused', 'suspend'] as const).some(
-    (field) => task.before[field] !== task.after[field],
-  );
+  const isMoved = FIELDS.some((field) => task.before[field] !== task.after[field]);
   const isLost =
     claim.mode === 'maintain' && claim.type !== 'policy' && task.found.wasHeld && !isHeldBy(task.group, owner);
   // A size that is set stays a success if only the tidying failed, which is retried.
@@ -172,7 +174,7 @@ function outcomeOf(task: TaskProgress, claim: Claim, owner: Owner): Outcome {
   if (isLost) return 'overridden';
   if (isMoved) return 'changed';
   if (isWaiting(task) || task.postponed || (task.plan && isKeptAwake(task.plan))) return 'waiting';
-  return task.skipped === undefined ? 'unchanged' : 'skipped';
+  return task.skipped !== undefined || (task.plan && isUnsafe(task.plan)) ? 'skipped' : 'unchanged';
 }
 
 function countHeld(tasks: readonly PlannedTask[], owner: Owner): number {
@@ -193,7 +195,7 @@ function strayScopes(tasks: readonly TaskProgress[], { targets }: Claim, owner: 
     if (error === undefined && !isInvolved(group, owner)) return [];
     const strays = membersOf(group).filter(
       ({ uid, scales, shape }) =>
-        !selected || shape === 'scaledObject' || (scales === undefined && (throughHpa || uid !== subject.uid)),
+        !selected || pauses(shape) || (scales === undefined && (throughHpa || uid !== subject.uid)),
     );
     return strays.map(({ apiVersion, kind, namespace }) => ({ namespace, apiVersion, kinds: [kind] }));
   });

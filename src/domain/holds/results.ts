@@ -64,20 +64,22 @@ export function mostImportant<Result extends { outcome: Outcome }>(
   );
 }
 
-export function toSizes({ paused, suspend, ...rest }: Values): Sizes {
+export function toSizes({ paused, suspend, asleep, cleared: _cleared, ...rest }: Values): Sizes {
   return {
     ...rest,
     ...(paused !== undefined && { pausedReplicas: paused }),
     ...(suspend !== undefined && { suspended: suspend === 1 }),
+    ...(asleep !== undefined && { asleep: asleep === 1 }),
   };
 }
 
-/** `10`, `2 to 10`, `3 (2 to 10)`, `paused at 0`, `suspended` */
-export function describeSizes({ replicas, min, max, pausedReplicas, suspended }: Sizes): string {
+/** `10`, `2 to 10`, `3 (2 to 10)`, `paused at 0`, `suspended`, `asleep` */
+export function describeSizes({ replicas, min, max, pausedReplicas, suspended, asleep }: Sizes): string {
+  if (asleep) return 'asleep';
   if (suspended !== undefined) return suspended ? 'suspended' : 'scheduled';
   if (pausedReplicas !== undefined) return `paused at ${pausedReplicas}`;
-  if (min === undefined && max === undefined) return String(replicas ?? 'unset');
-  const bounds = `${min ?? 0} to ${max ?? 100}`;
+  if (min === undefined && max === undefined) return String(replicas ?? (asleep === false ? 'awake' : 'unset'));
+  const bounds = `${min ?? 0} to ${max ?? 'default'}`;
   return replicas === undefined ? bounds : `${replicas} (${bounds})`;
 }
 

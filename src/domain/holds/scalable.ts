@@ -1,21 +1,13 @@
+import type { ChangeRule } from '../kinds/entry.ts';
+import type { EntryRecord } from '../kinds/record.ts';
+import { FIELDS, hasBounds, isScaler, pauses } from '../kinds/shape.ts';
+import type { Field, Hazard, Shape, Values } from '../kinds/shape.ts';
+import type { Pods } from '../kinds/status.ts';
 import type { Bounds } from './hold.ts';
 
+export type { Field, Shape, Values };
+
 export const HPA_KIND = 'HorizontalPodAutoscaler';
-
-/** How an object's size is written. */
-export type Shape = 'workload' | 'hpa' | 'scaledObject' | 'cronJob';
-
-export type Field = 'replicas' | 'min' | 'max' | 'paused' | 'suspend';
-
-export const FIELDS: Readonly<Record<Shape, readonly Field[]>> = {
-  workload: ['replicas'],
-  hpa: ['min', 'max'],
-  scaledObject: ['min', 'max', 'paused'],
-  cronJob: ['suspend'],
-};
-
-/** The fields that make up a size. One that the object leaves unset is left out; `suspend` is 0 or 1. */
-export type Values = Partial<Record<Field, number>>;
 
 /** An entry of `managedFields`. */
 export interface Manager {
@@ -45,20 +37,33 @@ export interface Scalable extends ObjectRef {
   managers: Manager[];
   /** The object that controls it, as `Kind/name`. */
   controller?: string;
+  /** An owner that is not marked as its controller. */
+  owner?: string;
   /** What an HPA or a ScaledObject scales. */
   scales?: Omit<ObjectRef, 'namespace'>;
-  /** `observed` is false until its controller has seen the current spec. */
-  pods?: { ready: number; total: number; observed: boolean };
+  pods?: Pods;
   /** Of one pod, in cores and bytes. */
   requests?: { cpu: number; memory: number };
   /** Why it must not be written to. */
   defect?: string;
+  /** The paths of the fields that it lacks, which therefore cannot be written. */
+  lacks?: Partial<Record<Field, string>>;
+  /** For its ledger, unless any worker would find its size without an entry. */
+  record?: EntryRecord;
+  /** It is held by other fields than its kind's entry names now. */
+  isOutdated?: true;
+  /** No entry describes its kind, so all that is known of it is its `/scale`. */
+  isUndescribed?: true;
+  /** Its `/scale`, and so a scaler, sets another field than its size. */
+  scalesElsewhere?: true;
+  hazards?: Hazard[];
+  cautions?: Array<Omit<ChangeRule, 'when'>>;
+  /** Why no selector matches it. */
+  ignored?: string;
   gitOps?: 'argocd' | 'flux-kustomize' | 'flux-helm';
   deletesVolumes?: true;
   /** It has pods of an older revision, which would not come back after a stop. */
   hasOldPods?: true;
-  /** A CronJob that makes up for a missed run however late it is. */
-  runsMissedJob?: true;
   /** A ScaledObject that goes below its min while its triggers are idle. */
   idles?: true;
   /** The annotation that keeps KEDA from scaling a ScaledObject's workload up. */
@@ -75,9 +80,14 @@ export interface Scaler extends Pick<Scalable, 'shape' | 'values' | 'idles' | 'f
   planned: Values;
 }
 
+/** There is a scaler, and it is one that has to be paused for a sleep, as KEDA's is. */
+export function isPausable(scaler: Pick<Scalable, 'shape'> | undefined): boolean {
+  return scaler !== undefined && pauses(scaler.shape);
+}
+
 /** KEDA takes the workload to zero by itself: when it is idle, or for a pause that is not kubetide's. */
 export function stopsByItself({ shape, planned, baseline, idles }: Scaler): boolean {
-  return shape === 'scaledObject' && (!planned.min || idles === true || baseline.paused !== undefined);
+  return pauses(shape) && (!planned.min || idles === true || baseline.paused !== undefined);
 }
 
 export interface WakeAnnotation {
@@ -86,18 +96,18 @@ export interface WakeAnnotation {
   setAt: number;
 }
 
-/** KEDA's defaults, and the usual one of an operator whose replicas are unset. */
-export function boundsOf(shape: Shape, { replicas = 1, min, max }: Values): Bounds {
-  if (shape === 'hpa') return { min: min ?? 1, max: max ?? 1 };
-  return shape === 'scaledObject' ? { min: min ?? 0, max: max ?? 100 } : { min: replicas, max: replicas };
+/** Both are the replicas where there are no bounds, and 1 where there is no size at all. */
+export function boundsOf(shape: Shape, values: Values): Bounds {
+  const of = (field: Field): number => values[field] ?? shape.defaults?.[field] ?? 1;
+  return hasBounds(shape) ? { min: of('min'), max: of('max') } : { min: of('replicas'), max: of('replicas') };
 }
 
-export function changedFields(shape: Shape, before: Values, after: Values): Field[] {
-  return FIELDS[shape].filter((field) => before[field] !== after[field]);
+export function changedFields({ paths }: Shape, before: Values, after: Values): Field[] {
+  return FIELDS.filter((field) => before[field] !== after[field] && paths[field] !== undefined);
 }
 
-export function isAsleep({ replicas, paused, suspend }: Values): boolean {
-  return replicas === 0 || paused === 0 || suspend === 1;
+export function isAsleep({ replicas, max, paused, suspend, asleep }: Values): boolean {
+  return asleep === undefined ? replicas === 0 || max === 0 || paused === 0 || suspend === 1 : asleep === 1;
 }
 
 export function nameOf({ kind, name }: Pick<ObjectRef, 'kind' | 'name'>): string {
@@ -106,9 +116,9 @@ export function nameOf({ kind, name }: Pick<ObjectRef, 'kind' | 'name'>): string
 
 /** The pods that a size comes to, taking an autoscaler to keep the replicas as they are where its bounds allow. */
 export function podsOf(shape: Shape, values: Values): number {
-  const { replicas = 1, paused } = values;
-  if (shape === 'cronJob') return 0;
-  if (shape === 'workload' || (shape === 'hpa' && replicas === 0)) return replicas;
+  const { role, podsEach = role === 'schedule' || role === 'budget' ? 0 : 1 } = shape;
   const { min, max } = boundsOf(shape, values);
-  return paused ?? Math.min(max, Math.max(min, replicas));
+  if (!isScaler(shape)) return isAsleep(values) ? 0 : min * podsEach;
+  const { replicas = 1, paused } = values;
+  return replicas === 0 && !pauses(shape) ? 0 : (paused ?? Math.min(max, Math.max(min, replicas)));
 }

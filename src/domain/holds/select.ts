@@ -1,12 +1,13 @@
 import type { Failure } from '../errors.ts';
 import { matchesGlob } from '../glob.ts';
+import { RISKS, type Risk } from '../kinds/entry.ts';
 import { namespaceRefusal, type Limits } from '../limits.ts';
 import type { OptIn } from '../opt-ins.ts';
 import { matchesSelector, parseSelector } from '../selector.ts';
-import type { Scope, TargetRule, Tenant } from './claim.ts';
+import { EVERY_KIND, type Scope, type TargetRule, type Tenant } from './claim.ts';
 import { ledgersOf, type Group } from './group.ts';
 import { tenantRefusal } from './mandate.ts';
-import type { Scalable, WakeAnnotation } from './scalable.ts';
+import { nameOf, type Scalable, type WakeAnnotation } from './scalable.ts';
 
 export interface NamespaceInfo {
   uid: string;
@@ -36,6 +37,8 @@ export interface Selected {
   order?: number;
   /** It may be taken to zero although its rollout is unfinished. */
   duringRollout?: boolean;
+  /** The risks that its kind's entry may name, and that it is allowed to take. */
+  allow?: Risk[];
   /** Why it is left alone all the same. */
   skipped?: string;
 }
@@ -52,6 +55,8 @@ export function select(
   const selection = new Map<Group, Selected>();
   for (const { rule, objects } of snapshot.candidates) {
     const matches = matcherOf(rule, snapshot.namespaces);
+    const isLeftOut = leftOutBy(rule, objects);
+    const allow = RISKS.filter((risk) => mayOptIn(tenant) && rule.allow?.includes(risk));
     for (const object of objects) {
       const group = groups.get(object.uid);
       const subject = rule.throughHpa ? group?.workload : object;
@@ -59,7 +64,9 @@ export function select(
       if (tenant !== undefined && object.namespace !== tenant.namespace) continue;
       // A wake has nothing to lift from what another controller owns, unless a policy opted in to it.
       if (rule.kinds === 'all' && object.controller !== undefined && ledgersOf(group).length === 0) continue;
+      if (isLeftOut(object)) continue;
       const skipped =
+        object.ignored ??
         namespaceRefusal(limits, object.namespace) ??
         (tenant && tenantRefusal(tenant, group)) ??
         hazardOf(rule, object, group, limits, tenant);
@@ -72,9 +79,25 @@ export function select(
           duringRollout: rule.allow?.includes('unfinished-rollout'),
         });
       else earlier.order ??= rule.order;
+      const selected = allow.length > 0 && skipped === undefined && selection.get(group);
+      if (selected) selected.allow = RISKS.filter((risk) => allow.includes(risk) || selected.allow?.includes(risk));
     }
   }
   return selection;
+}
+
+/** What a rule passes over without a word: objects that their kind's entry ignores, and under `*` the parts of others. */
+function leftOutBy({ name, kinds, allow }: TargetRule, objects: readonly Scalable[]): (object: Scalable) => boolean {
+  if (name !== undefined) return () => false;
+  if (!kinds.includes(EVERY_KIND) || allow?.includes('owned')) return ({ ignored }) => ignored !== undefined;
+  // Some operators, such as Strimzi, do not mark themselves as the controller of what they make.
+  const names = new Set(objects.map((object) => `${object.namespace}/${nameOf(object)}`));
+  return ({ ignored, controller, namespace, owner }) =>
+    (ignored ?? controller) !== undefined || names.has(`${namespace}/${owner}`);
+}
+
+function mayOptIn(tenant?: Tenant): boolean {
+  return tenant === undefined || tenant.kinds === 'all';
 }
 
 export function matcherOf(rule: TargetRule, namespaces: Snapshot['namespaces']): (object: Scalable) => boolean {
@@ -101,12 +124,11 @@ function hazardOf(
   tenant?: Tenant,
 ): string | undefined {
   const { scaler, workload } = group;
-  const mayOptIn = tenant === undefined || tenant.kinds === 'all';
   const unless = (optIn: OptIn, hazard: string): string | undefined => {
-    if (!mayOptIn) return hazard;
+    if (!mayOptIn(tenant)) return hazard;
     return rule.allow?.includes(optIn) ? undefined : `${hazard}; name it, or allow: [${optIn}]`;
   };
-  if (mayOptIn && rule.name !== undefined && rule.namespace !== undefined) return undefined;
+  if (mayOptIn(tenant) && rule.name !== undefined && rule.namespace !== undefined) return undefined;
 
   const { namespace } = object;
   const isSystem = isSystemNamespace(limits, namespace);

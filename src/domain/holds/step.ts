@@ -10,7 +10,7 @@ import { isCeiling, isManualWake, isOwnedBy, needsHpa } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
 import { FIELD_MANAGER, isLingering, type Ledger } from './ledger.ts';
 import { endRecoveryIfSettled, isRecovering, recover } from './recovery.ts';
-import { changedFields, stopsByItself } from './scalable.ts';
+import { changedFields, isPausable, stopsByItself } from './scalable.ts';
 import type { Field, Manager, Scalable, Scaler, Values } from './scalable.ts';
 import { wantedSize, type SizeContext } from './wanted.ts';
 
@@ -32,6 +32,8 @@ export interface ObjectPlan {
   notes: string[];
   /** The field manager whose size it has instead of the one that is wanted. */
   contested?: string;
+  /** Why some of its holds do not count. */
+  unsafe?: string;
   /** When the plan changes with no change to the object. */
   recheckAt?: number;
 }
@@ -50,7 +52,8 @@ export function planStep(object: Scalable, requested: Edit, context: StepContext
   if (opened === undefined) return { values: live, notes: [] };
   if (refusal !== undefined) throw new KubetideError('Conflict', refusal);
 
-  const { ledger, edit, frozenUntil, lowersFrom, lostSleepEnds } = recover(object, opened, requested, now);
+  const due = object.isOutdated && replacesAll(requested, opened, now) ? { ...requested, holds: [] } : requested;
+  const { ledger, edit, frozenUntil, lowersFrom, lostSleepEnds } = recover(object, opened, due, now);
   const absorbed = absorb(ledger, object, { now, scaler, lostSleepEnds });
   const edited = meterWakes(expire(applyEdit(shape, withScaler(absorbed.ledger, scaler), edit, context), now), now);
   if (frozenUntil !== undefined) return { ledger: edited, values: live, notes: [], recheckAt: frozenUntil };
@@ -58,11 +61,13 @@ export function planStep(object: Scalable, requested: Edit, context: StepContext
   // A permanent size is written even under a scaler, which then takes over from there.
   const isPermanent = setsBaseline(object, edit);
   const asked = isPermanent ? { ...edited, written: edited.baseline } : edited;
-  const { values, notes, keptAwake } = wantedSize(object, asked, {
+  const { values, notes, keptAwake, unsafe } = wantedSize(object, asked, {
     ...context,
     lowersFrom,
     resumesAt: absorbed.resumesAt,
   });
+  const lacking = object.lacks && changedFields(shape, live, values).find((field) => object.lacks?.[field]);
+  if (lacking) throw new KubetideError('Conflict', `it has no ${object.lacks?.[lacking]}, which its kind's entry sets`);
   const holds = isPermanent ? 'afresh' : changeOfHolds(absorbed.ledger, edited, edit, now);
   const sized = yieldOrInsist(shape, edited, values, { now, holds, rival: rivalOf(absorbed) });
   const next = { ...sized, ...notedTimes(opened, sized, object, edit, context), keptAwake, writer: edit.owner };
@@ -76,9 +81,18 @@ export function planStep(object: Scalable, requested: Edit, context: StepContext
     ledger: next,
     values: next.written,
     notes,
+    unsafe,
     contested: changedFields(shape, next.written, values).length > 0 ? next.contested : undefined,
     recheckAt: nextTimedChange(next, now),
   };
+}
+
+/** No hold goes on, so an object that is held by outdated fields can be restored before it gets the new holds. */
+function replacesAll({ owner, holds: requests }: Edit, ledger: Ledger, now: number): boolean {
+  if (requests === undefined || isRecovering(ledger)) return false;
+  return ledger.holds.every(
+    (hold) => isOwnedBy(hold, owner) && (hold.until <= now || !requests.some(({ id }) => id === hold.id)),
+  );
 }
 
 /** None for an object that the edit leaves alone. */
@@ -98,8 +112,7 @@ function sizeBeforeHolds({ values }: Scalable, scaler: Scaler | undefined): Valu
 
 /** Notes whether a workload has a scaler. The resizes of the bounds of one that has gone end with it. */
 function withScaler(ledger: Ledger, scaler: Scaler | undefined): Ledger {
-  if (scaler !== undefined)
-    return { ...ledger, underHpa: true, underKeda: scaler.shape === 'scaledObject' || undefined };
+  if (scaler !== undefined) return { ...ledger, underHpa: true, underKeda: isPausable(scaler) || undefined };
   if (!ledger.underHpa) return ledger;
   const holds = ledger.holds.filter((hold) => !needsHpa(hold));
   return { ...ledger, underHpa: undefined, underKeda: undefined, holds };
@@ -141,7 +154,7 @@ function notedTimes(
   const isAwake = next.written.replicas !== 0;
   const fallsAsleep = scaler !== undefined && !isAwake && opened.written.replicas !== 0 && live.replicas !== 0;
   const leavesPause = opened.written.replicas === 0 || scaler?.values.paused === 0;
-  const needsGuard = scaler?.shape === 'scaledObject' && !stopsByItself(scaler) && leavesPause;
+  const needsGuard = scaler !== undefined && isPausable(scaler) && !stopsByItself(scaler) && leavesPause;
   const running = now < (next.guardedUntil ?? 0) ? next.guardedUntil : undefined;
   const isWaitOver = next.waiting?.workflow === workflow || changedFields(shape, live, next.written).length > 0;
   return {

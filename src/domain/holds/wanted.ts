@@ -1,5 +1,8 @@
 // The size that a ledger asks of its object.
-import { asksForZero, clamp, type Hold } from './hold.ts';
+import { hasBounds, hasReplicas, pauses, PLAIN, sleepOf, sleepsAtZero, type Shape } from '../kinds/shape.ts';
+import { MAX_INT32 } from '../replicas.ts';
+import { safeHolds } from './hazards.ts';
+import { asksForZero, clamp, isCeiling, type Bounds, type Hold } from './hold.ts';
 import type { Ledger } from './ledger.ts';
 import { resolve, resolvesToZero } from './resolve.ts';
 import { boundsOf, isAsleep, type Scalable, type Scaler, type Values } from './scalable.ts';
@@ -9,6 +12,8 @@ export interface WantedSize {
   notes: string[];
   /** Its holds would take it to zero, but its rollout is unfinished. */
   keptAwake?: true;
+  /** Why some holds do not count: they ask for a change that its kind's entry calls unsafe. */
+  unsafe?: string;
 }
 
 export interface SizeContext {
@@ -29,7 +34,12 @@ export const ROLLOUT_NOTE =
 /** What the ledger wants, as far as it is safe to go now. */
 export function wantedSize(object: Scalable, ledger: Ledger, context: SizeContext): WantedSize {
   const { now, scaler, lowersFrom = 0 } = context;
-  const sizeUnder = (holds: Hold[]): WantedSize => wantedValues(object, { ...ledger, holds }, context);
+  const asked = (holds: Hold[]): WantedSize => wantedValues(object, { ...ledger, holds }, context);
+  const sizeUnder = (all: Hold[]): WantedSize => {
+    const { holds, unsafe } = safeHolds(object, ledger.baseline, all, (some) => asked(some).values);
+    const size = asked(holds);
+    return unsafe === undefined ? size : { ...size, notes: [unsafe, ...size.notes], unsafe };
+  };
   let { holds } = ledger;
   // A hold whose time has passed keeps the size that it has set until its owner takes it off, but lowers nothing anew.
   // Otherwise a floor and another owner's sleep that end together could take a serving workload through zero.
@@ -68,33 +78,48 @@ function lowers(wanted: Values, live: Values): boolean {
 }
 
 function wantedValues({ shape }: Scalable, ledger: Ledger, context: SizeContext): WantedSize {
+  if (context.scaler !== undefined) return { values: underScaler(ledger, context.scaler, context), notes: [] };
   const { baseline, holds } = ledger;
-  const base = boundsOf(shape, baseline);
-  const plain = resolve(base, holds, 'plain');
-  if (shape === 'cronJob') return { values: plain.max === 0 ? { suspend: 1 } : baseline, notes: [] };
-  if (shape === 'workload') {
-    if (context.scaler !== undefined) return { values: underScaler(ledger, context.scaler, context), notes: [] };
-    return { values: plain.min === base.min ? baseline : { replicas: plain.min }, notes: plain.notes };
-  }
+  const sleeps = context.pauses === undefined ? putToSleep(shape, ledger) : context.pauses && holds.some(asksForZero);
+  // A kind that sleeps by another field keeps its replicas meanwhile.
+  const counted =
+    sleeps && hasReplicas(shape) && !sleepsAtZero(shape) ? holds.filter((hold) => !asksForZero(hold)) : holds;
+  const size = hasBounds(shape) ? wantedBounds(shape, baseline, holds) : wantedReplicas(shape, baseline, counted);
+  return sleeps ? { ...size, values: { ...size.values, ...sleepOf(shape) } } : size;
+}
 
+function putToSleep(shape: Shape, { baseline, holds }: Ledger): boolean {
+  const maxFrom = (size: Bounds): number => resolve(size, holds, 'plain').max;
+  // A budget is in the way of a node's drain as soon as fewer pods run than it was written for.
+  if (shape.role === 'budget' && holds.some(isCeiling)) return maxFrom({ min: 1, max: MAX_INT32 }) < MAX_INT32;
+  return holds.some(asksForZero) && maxFrom(hasBounds(shape) ? boundsOf(shape, baseline) : { min: 1, max: 1 }) === 0;
+}
+
+function wantedReplicas(shape: Shape, baseline: Values, holds: readonly Hold[]): WantedSize {
+  if (!hasReplicas(shape)) return { values: baseline, notes: [] };
+  const base = boundsOf(shape, baseline);
+  const { min, notes } = resolve(base, holds, 'plain');
+  return { values: min === base.min ? baseline : { ...baseline, replicas: min }, notes };
+}
+
+function wantedBounds(shape: Shape, baseline: Values, holds: readonly Hold[]): WantedSize {
+  const base = boundsOf(shape, baseline);
   const { notes, ...bounds } = resolve(base, holds, 'bounds');
-  const min = Math.max(bounds.min, shape === 'hpa' ? Math.min(1, base.min) : 0);
-  const max = Math.max(bounds.max, min, 1);
+  const min = Math.max(bounds.min, Math.min(shape.least ?? 0, base.min));
+  const max = Math.max(bounds.max, min, Math.min(1, base.max));
   // A field that the object leaves unset stays so until a hold moves it.
-  const values = { ...baseline, ...(min !== base.min && { min }), ...(max !== base.max && { max }) };
-  const pauses = shape === 'scaledObject' && holds.some(asksForZero) && (context.pauses ?? plain.max === 0);
-  return { values: pauses ? { ...values, paused: 0 } : values, notes };
+  return { values: { ...baseline, ...(min !== base.min && { min }), ...(max !== base.max && { max }) }, notes };
 }
 
 /** The scaler chooses the size, so this decides only whether it is zero, and where it starts again. */
 function underScaler({ baseline, written, holds }: Ledger, scaler: Scaler, { resumesAt }: SizeContext): Values {
   const bounds = boundsOf(scaler.shape, scaler.planned);
-  if (scaler.shape === 'scaledObject') {
+  if (pauses(scaler.shape)) {
     if (resolvesToZero(holds)) return { replicas: 0 };
     // KEDA raises nothing while a trigger fails, so the size is put back here, unless the pause is someone else's.
     return resumesAt === undefined || scaler.baseline.paused === 0 ? written : { replicas: clamp(resumesAt, bounds) };
   }
-  const own = boundsOf('workload', baseline);
+  const own = boundsOf(PLAIN, baseline);
   if (resolve(own, holds, 'plain').min === 0) return { replicas: 0 };
   return resumesAt === undefined && written.replicas !== 0
     ? written

@@ -3,7 +3,7 @@ import { calendarAt } from '../calendar/calendar.ts';
 import type { Claim, PassMemory, Sizes } from '../holds/claim.ts';
 import { annotatedOf, holdsOf } from '../holds/decide.ts';
 import { earlyClaims, nextEarlyStart } from '../holds/early-start.ts';
-import { ledgersOf, valuesOf, type Group } from '../holds/group.ts';
+import { ledgersOf, shapeOf, valuesOf, type Group } from '../holds/group.ts';
 import { isCeiling, isManualWake, NOBODY, type Hold } from '../holds/hold.ts';
 import { latestUntil } from '../holds/ledger.ts';
 import { isWaitingForOrder } from '../holds/order.ts';
@@ -11,6 +11,7 @@ import { describeSizes, toSizes } from '../holds/results.ts';
 import type { NamespaceInfo } from '../holds/select.ts';
 import { WAKE_HOLD_ID, wakeKey } from '../holds/wake-until.ts';
 import { toIso } from '../instant.ts';
+import type { Risk } from '../kinds/entry.ts';
 import type { Limits } from '../limits.ts';
 import type { Policy } from '../policies/schema.ts';
 import { rulesOf } from '../policies/state.ts';
@@ -33,6 +34,8 @@ export interface LiveTarget {
   limits: Limits;
   /** The names of the policies that may put it to sleep during a rollout. */
   duringRollout: string[];
+  /** The risks that each policy allows it, by the policy's name. */
+  allowed?: Record<string, Risk[] | undefined>;
 }
 
 /** The running policies that select the target, each with its workflow's id and the leads of the target's namespace. */
@@ -42,7 +45,7 @@ export type Calendars = ReadonlyArray<{ id: string; spec: Policy['spec']; leads?
 const MOST_EDGES = 500;
 
 export function nextSizeChange(target: LiveTarget, policies: Calendars, now: number): Forecast | null {
-  const sizeOf = (group: Group): Sizes => toSizes(onceScaled(group.scaler?.shape ?? 'workload', valuesOf(group)));
+  const sizeOf = (group: Group): Sizes => toSizes(onceScaled(shapeOf(group), valuesOf(group)));
   const isOfPolicy = ({ owner }: Hold): boolean =>
     owner?.install === target.install && policies.some(({ id }) => id === owner.workflow);
   const nameOf = (hold: Hold): string =>
@@ -66,7 +69,9 @@ export function nextSizeChange(target: LiveTarget, policies: Calendars, now: num
       const early = leads.length === 0 ? onTime : withEarlyStarts(onTime, autoRisesAt(spec, open, at), leads);
       const [claim = onTime] = earlyClaims(early, at).values();
       earlyStarts.push(nextEarlyStart(early, at));
-      const selected = { duringRollout: target.duringRollout.some((name) => id.endsWith(`/${name}`)) };
+      const isThis = (name: string): boolean => id.endsWith(`/${name}`);
+      const allow = Object.entries(target.allowed ?? {}).find(([name]) => isThis(name))?.[1];
+      const selected = { duringRollout: target.duringRollout.some(isThis), allow };
       const owner = { install: target.install, workflow: id };
       group = afterPass(
         group,

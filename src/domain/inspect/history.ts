@@ -56,6 +56,7 @@ const sizesSchema = z
     max: z.number(),
     pausedReplicas: z.number(),
     suspended: z.boolean(),
+    asleep: z.boolean(),
   })
   .partial();
 const named = { namespace: z.string(), name: z.string() };

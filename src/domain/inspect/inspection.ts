@@ -115,6 +115,8 @@ export function inspectGroup(cluster: string, group: Group, subject: Scalable, n
   const waiting = ledgers.find((ledger) => isWaitingForOrder(ledger, now))?.waiting;
   const notes = [
     refusal,
+    ...Object.values(workload?.lacks ?? {}).map((path) => `it has no ${path}, which its kind's entry sets`),
+    workload?.pods?.problem,
     waiting && `it waits ${waiting.note}, and goes ahead by ${shortTime(toIso(waiting.until))} at the latest`,
     holds.some(({ dismissed }) => dismissed) && 'someone scaled it to 0, which ended the wake for this object',
     ledgers.some((ledger) => isRecovering(ledger) && ledger.holds.length === 0) &&
@@ -153,6 +155,7 @@ function sizingOf({ scaler, workload }: Group, main: Scalable, plan: GroupPlan |
     baseline: { ...baselineOf(workload), ...baselineOf(scaler) },
     frozenBy: scaler?.frozenBy,
     hasOldPods: isServing ? workload?.hasOldPods : undefined,
+    hazards: workload?.hazards,
   };
 }
 
@@ -172,7 +175,7 @@ export function summarise(
     totals.contested += Number(info.contested !== undefined);
     totals.ready += info.pods?.ready ?? 0;
     totals.wanted += info.pods?.wanted ?? 0;
-    if (info.pods === undefined) continue;
+    if (info.pods === undefined || info.sizing.shape.role === 'nodes') continue;
 
     if (isHeld)
       addLoad(added, { pods: 1, ...requests }, info.pods.wanted - podsOf(info.sizing.shape, info.sizing.baseline));

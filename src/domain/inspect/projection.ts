@@ -10,9 +10,10 @@ import { afterStep, begin, nextStep } from '../holds/progress.ts';
 import { podsOf, type Scalable, type Shape, type Values } from '../holds/scalable.ts';
 import type { Step } from '../holds/step.ts';
 import { planTask, type Intent } from '../holds/task.ts';
+import { isScaler, PLAIN } from '../kinds/shape.ts';
 
 /** All that decides a target's size, beside holds. */
-export interface Sizing extends Pick<Scalable, 'frozenBy' | 'hasOldPods'> {
+export interface Sizing extends Pick<Scalable, 'frozenBy' | 'hasOldPods' | 'hazards'> {
   /** That of the scaler, if there is one. */
   shape: Shape;
   /** Under a scaler, it has the workload's replicas too. */
@@ -38,7 +39,7 @@ export function project(sizing: Sizing, holds: readonly HoldRequest[]): { values
 
 /** The size once the scaler, if there is one, has brought the replicas within its bounds. */
 export function onceScaled(shape: Shape, values: Values): Values {
-  return values.replicas === undefined ? values : { ...values, replicas: podsOf(shape, values) };
+  return values.replicas === undefined || !isScaler(shape) ? values : { ...values, replicas: podsOf(shape, values) };
 }
 
 /** The group after a pass at this time, if every patch goes through. */
@@ -55,16 +56,15 @@ export function afterPass(group: Group, intent: Intent, now: number): Group {
 }
 
 /** A target with no ledger, at its baseline. */
-export function groupOf({ shape, baseline, frozenBy, hasOldPods }: Sizing): Group {
+export function groupOf({ shape, baseline, frozenBy, hasOldPods, hazards }: Sizing): Group {
   const blank = { apiVersion: '', kind: '', namespace: '', name: '', uid: '', labels: {}, managers: [] };
   const { replicas, ...own } = baseline;
   const pods = { ready: replicas ?? 1, total: replicas ?? 1, observed: true };
-  if (shape === 'workload' || shape === 'cronJob')
-    return { workload: { ...blank, shape, values: baseline, pods, hasOldPods } };
+  if (!isScaler(shape)) return { workload: { ...blank, shape, values: baseline, pods, hasOldPods, hazards } };
   return {
     scaler: { ...blank, shape, values: own, frozenBy, scales: blank },
     workload:
-      replicas === undefined ? undefined : { ...blank, shape: 'workload', values: { replicas }, pods, hasOldPods },
+      replicas === undefined ? undefined : { ...blank, shape: PLAIN, values: { replicas }, pods, hasOldPods, hazards },
   };
 }
 

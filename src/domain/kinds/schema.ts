@@ -16,7 +16,7 @@ const test = trimmed(textAcceptedBy(compileTest, EXPRESSION_LIMITS.characters));
 const reason = z.string().trim().min(1).max(300);
 const risk = z.enum(RISKS);
 
-export const scalarSchema = z.union(
+const scalarSchema = z.union(
   [z.string().max(256), z.number(), z.boolean()],
   'must be text, a number, or true or false',
 );
@@ -102,6 +102,18 @@ export function parseKindEntry(value: unknown, earlier: readonly KindEntry[] = [
   ];
   if (problems.length > 0) throw new InvalidFields(problems.slice(0, 1));
   return entry;
+}
+
+/** The same for a list that is not in a file. */
+export function parseKindEntries(values: readonly unknown[]): KindEntry[] {
+  const entries: KindEntry[] = [];
+  try {
+    for (const value of values) entries.push(parseKindEntry(value, entries));
+    return entries;
+  } catch (error) {
+    if (!(error instanceof InvalidFields)) throw error;
+    throw new InvalidFields(error.problems.map((one) => ({ ...one, path: ['kinds', entries.length, ...one.path] })));
+  }
 }
 
 function problemsOfFields(entry: EntryFields): Problem[] {

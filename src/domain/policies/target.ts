@@ -1,5 +1,12 @@
 import * as z from 'zod';
-import { apiVersionSchema, clusterGlobSchema, kindSchema, namespaceSchema, objectNameSchema } from '../names.ts';
+import {
+  apiVersionSchema,
+  clusterGlobSchema,
+  kindOrEverySchema,
+  kindSchema,
+  namespaceSchema,
+  objectNameSchema,
+} from '../names.ts';
 import { OPT_INS } from '../opt-ins.ts';
 import { selectorSchema } from '../selector.ts';
 import { fields } from '../validate.ts';
@@ -23,11 +30,11 @@ const targetFields = fields({
   namespaceSelector: selectorSchema.optional().describe('A label selector over namespaces, such as env=dev.'),
   kind: kindSchema.optional().describe('A kind as kubectl takes it: Deployment, deploy, rollouts.argoproj.io.'),
   kinds: z
-    .array(kindSchema)
+    .array(kindOrEverySchema)
     .min(1)
     .max(20)
     .optional()
-    .describe('Several kinds. By default Deployments and StatefulSets.'),
+    .describe('Several kinds, or "*" for all that run pods. By default Deployments and StatefulSets.'),
   apiVersion: apiVersionSchema.optional().describe('Tells apart kinds of the same name, such as apps/v1.'),
   name: objectNameSchema.optional().describe('One object. Needs kind.'),
   selector: selectorSchema

@@ -4,7 +4,7 @@ import { calendarAt, type CalendarSpec } from '../calendar/calendar.ts';
 import { KubetideError } from '../errors.ts';
 import type { HoldLimits } from '../holds/edit.ts';
 import { planGroup } from '../holds/group-plan.ts';
-import { wantedPods, type Group } from '../holds/group.ts';
+import { shapeOf, wantedPods, type Group } from '../holds/group.ts';
 import type { Hold, HoldRequest, Owner } from '../holds/hold.ts';
 import { boundsOf, podsOf, type Scalable, type Values } from '../holds/scalable.ts';
 import { holdsOfWindows } from '../inspect/projection.ts';
@@ -31,8 +31,8 @@ export interface Planner {
   isTenant?: boolean;
 }
 
-export function podsAtSize({ scaler }: Group, values: Values): number {
-  return podsOf(scaler?.shape ?? 'workload', values);
+export function podsAtSize(group: Group, values: Values): number {
+  return podsOf(shapeOf(group), values);
 }
 
 /** Gives a target's size at `at`, if nobody places or changes anything meanwhile. */

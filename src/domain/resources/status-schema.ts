@@ -75,7 +75,14 @@ export type Finished = z.output<typeof finishedSchema>;
 
 const count = z.int();
 const sizesSchema = z
-  .object({ replicas: count, min: count, max: count, pausedReplicas: count, suspended: z.boolean() })
+  .object({
+    replicas: count,
+    min: count,
+    max: count,
+    pausedReplicas: count,
+    suspended: z.boolean(),
+    asleep: z.boolean(),
+  })
   .partial();
 const countsSchema = z.object({
   changed: count,

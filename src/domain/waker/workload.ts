@@ -108,7 +108,7 @@ export function stoppingWorkloads(tasks: readonly TaskPlan[]): string[] {
     .map(({ object }) => object.uid);
 }
 
-/** Scalers and CronJobs are behind no Service. */
+/** Scalers, schedules, budgets and nodes are behind no Service. */
 export function runsPods({ shape }: Pick<Scalable, 'shape'>): boolean {
-  return shape === 'workload';
+  return shape.role === undefined;
 }

@@ -129,7 +129,11 @@ export class Api {
   }
 
   /** A list is a JSON Patch; an object is a merge patch. */
-  patch(address: Address, body: JsonPatch | object, call: Call & { accept?: string } = {}): Promise<unknown> {
+  patch(
+    address: Address,
+    body: JsonPatch | object,
+    call: Call & Pick<Request, 'accept' | 'query'> = {},
+  ): Promise<unknown> {
     const contentType = Array.isArray(body) ? 'application/json-patch+json' : 'application/merge-patch+json';
     return this.request({ ...call, ...locate(address), method: 'PATCH', body, contentType });
   }

@@ -1,4 +1,5 @@
 import { isGlob } from '../../domain/glob.ts';
+import type { KindEntry } from '../../domain/kinds/entry.ts';
 import type { Log } from '../../domain/log.ts';
 import type { Settings } from '../../domain/settings.ts';
 import { Api } from './api.ts';
@@ -20,13 +21,17 @@ export class Cluster {
   readonly events: EventRecorder;
   /** Set when the worker is confined to named namespaces, and so may lack cluster-wide rights. */
   readonly namespaces: readonly string[] | undefined;
+  /** The worker's own entries, by their `kind`. */
+  readonly kinds: ReadonlyMap<string, KindEntry>;
 
   constructor(
     context: Context,
     { requestsPerSecond, allowedNamespaces }: ClusterSettings,
     log: Log,
     audience: PluginAudience,
+    kinds: readonly KindEntry[] = [],
   ) {
+    this.kinds = new Map(kinds.map((entry) => [entry.kind, entry]));
     this.context = context.name;
     this.api = new Api(context, requestsPerSecond, audience);
     this.discovery = new Discovery(this.api);

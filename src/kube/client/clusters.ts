@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { KubetideError, messageOf } from '../../domain/errors.ts';
 import { matchesGlob } from '../../domain/glob.ts';
+import type { KindEntry } from '../../domain/kinds/entry.ts';
 import type { Log } from '../../domain/log.ts';
 import { clusterTaskQueue, type Settings } from '../../domain/settings.ts';
 import type { Directory } from '../../domain/where.ts';
@@ -16,6 +17,8 @@ interface Options {
   kubeConfig?: KubeConfig;
   /** A person runs this process, and can answer a credential plugin. */
   isAttended?: boolean;
+  /** Entries that add to the built-in kinds, or replace them. */
+  kinds?: readonly KindEntry[];
 }
 
 /** The clusters that this process can reach. It follows the kubeconfig as that changes. */
@@ -59,7 +62,8 @@ export class Clusters {
       throw new KubetideError('NotFound', `this worker has no context "${name}"`, { retryable: true });
     }
     const audience = this.#options.isAttended ? 'person' : this.#log;
-    const cluster = this.#open.get(name) ?? new Cluster(context, this.#settings, this.#log, audience);
+    const cluster =
+      this.#open.get(name) ?? new Cluster(context, this.#settings, this.#log, audience, this.#options.kinds);
     this.#open.set(name, cluster);
     return cluster;
   }

@@ -7,6 +7,8 @@ import { groupOf, qualifiedName, type Resource } from './resource.ts';
 export interface Discovered extends Resource {
   namespaced: boolean;
   scalable: boolean;
+  /** It can be listed, watched and patched. */
+  writable: boolean;
   /** The lower-case names that kubectl takes for it. */
   names: string[];
 }
@@ -36,6 +38,7 @@ const resourceSchema = z.object({
   scope: z.string(),
   singularResource: z.string().default(''),
   shortNames: z.array(z.string()).default([]),
+  verbs: z.array(z.string()).nullish(),
   subresources: z.array(z.object({ subresource: z.string() })).default([]),
 });
 
@@ -66,11 +69,11 @@ export class Discovery {
     this.#api = api;
   }
 
-  /** Each resource once, in its preferred version. */
-  async all(): Promise<Discovered[]> {
+  /** Each resource once, in its preferred version. The server is asked again if its answer is older than `maxAge`. */
+  async all(maxAge: number = Infinity): Promise<Discovered[]> {
     const known = this.#catalogue;
     if (known === undefined) return onePerResource((await this.#read()).resources);
-    const isDue = Date.now() >= this.recheckAt;
+    const isDue = Date.now() >= Math.min(this.recheckAt, known.readAt + maxAge);
     return onePerResource((isDue ? await this.#read().catch(() => known) : known).resources);
   }
 
@@ -157,7 +160,9 @@ function toDiscovered(apiVersion: string, entry: z.infer<typeof resourceSchema>)
   if (!kind) return [];
   const names = [kind.toLowerCase(), entry.resource, entry.singularResource, ...entry.shortNames];
   const scalable = entry.subresources.some(({ subresource }) => subresource === 'scale');
-  return [{ apiVersion, kind, plural: entry.resource, namespaced: entry.scope === 'Namespaced', scalable, names }];
+  const writable = ['list', 'watch', 'patch'].every((verb) => entry.verbs?.includes(verb));
+  const namespaced = entry.scope === 'Namespaced';
+  return [{ apiVersion, kind, plural: entry.resource, namespaced, scalable, writable, names }];
 }
 
 function isNamed(resource: Discovered, kind: string, apiVersion?: string): boolean {

@@ -89,6 +89,12 @@ export class Observer {
     this.#signal.throwIfAborted();
   }
 
+  /** Ends the wait as a change would, for news that no cache has. */
+  interrupt(): void {
+    this.#changed = true;
+    this.#wake?.();
+  }
+
   /** For a reader that will not wait, so that no change need be looked at for it. */
   stopListening(): void {
     this.#changed = true;
@@ -129,8 +135,7 @@ export class Observer {
       (feed.hearsAll || feed.interests.some((interest) => interest(change)));
     const unsubscribe = lease.cache.subscribe((change) => {
       if (this.#changed || (change !== 'health' && !concerns(change))) return;
-      this.#changed = true;
-      this.#wake?.();
+      this.interrupt();
     });
     this.#cleanUps.push(unsubscribe, lease.release);
     if (this.#closed) this.close();

@@ -1,7 +1,7 @@
 // Decides which held objects the sweeper must put back, and reminds the owners that are still running of the rest.
 import { ledgersOf, membersOf, type Group } from '../../domain/holds/group.ts';
 import type { Hold } from '../../domain/holds/hold.ts';
-import type { ObjectRef, Scalable } from '../../domain/holds/scalable.ts';
+import { isPausable, type ObjectRef, type Scalable } from '../../domain/holds/scalable.ts';
 import { isAbandoned, isLeftOver, nextDue, overdueHolds, type SweepFacts } from '../../domain/holds/sweep.ts';
 import * as clock from '../clock.ts';
 
@@ -78,7 +78,7 @@ async function remindOwners(
   const due = new Map<string, Map<string, ObjectRef>>();
   for (const { group, overdue } of candidates) {
     // An HPA is read with its workload, but a ScaledObject only by those who know of KEDA.
-    const object = group.scaler?.shape === 'scaledObject' ? group.scaler : (group.workload ?? group.scaler);
+    const object = isPausable(group.scaler) ? group.scaler : (group.workload ?? group.scaler);
     for (const { owner } of overdue.filter((hold) => !isAbandoned(hold, facts))) {
       const key = `${owner?.workflow} ${object?.namespace} ${object?.kind}`;
       if (owner === undefined || object === undefined || facts.now < (reminded.get(key) ?? 0)) continue;

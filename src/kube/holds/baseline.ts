@@ -6,6 +6,7 @@ import { NOBODY } from '../../domain/holds/hold.ts';
 import { isRecovering } from '../../domain/holds/recovery.ts';
 import { baselineReplicas, type Task } from '../../domain/holds/task.ts';
 import { nameOf, type ObjectRef, type Scalable } from '../../domain/holds/scalable.ts';
+import { hasReplicas } from '../../domain/kinds/shape.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import type { Observer } from '../client/observer.ts';
@@ -75,7 +76,7 @@ async function readGroup(
   if (gap !== undefined) throw new KubetideError(gap.failure.type, gap.failure.message, { retryable: gap.retryable });
   const workload = candidates[0]?.objects[0];
   if (workload === undefined) return undefined;
-  if (workload.shape !== 'workload')
+  if (!hasReplicas(workload.shape))
     throw new KubetideError('InvalidInput', `${workload.kind} has no /scale subresource`);
   return { ...groupsOf(objects).get(workload.uid), workload };
 }

@@ -3,6 +3,7 @@ import { KubetideError } from '../../domain/errors.ts';
 import { readLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
 import type { Cluster } from '../client/cluster.ts';
+import { heldKindsOf } from './held-kinds.ts';
 import { allKinds } from './kinds.ts';
 import { toStored, type Kind, type Stored } from './stored.ts';
 
@@ -35,7 +36,9 @@ export class DroppedNamespaces {
     };
     const kinds = await allKinds(this.#cluster).catch(noted);
     const held = await Promise.all(kinds.map((kind) => this.#listHeld(kind, signal).catch(noted)));
-    const namespaces = held.flat().flatMap((object) => (this.#isOurs(object) ? object.namespace : []));
+    const ours = held.flat().filter((object) => this.#isOurs(object));
+    for (const { layout } of ours) heldKindsOf(this.#cluster).note(layout.kind);
+    const namespaces = ours.map(({ namespace }) => namespace);
     const isIncomplete = failures.some(({ retryable }) => retryable);
     this.#found = [...new Set([...namespaces, ...(isIncomplete ? this.#found : [])])].filter(
       (namespace) => !allowed.includes(namespace),

@@ -1,10 +1,14 @@
 import { isFailure, KubetideError, toFailure } from '../../domain/errors.ts';
-import type { Scope, TargetRule } from '../../domain/holds/claim.ts';
+import { EVERY_KIND, type Scope, type TargetRule } from '../../domain/holds/claim.ts';
 import { isKedaHpa } from '../../domain/holds/group.ts';
 import type { Scalable } from '../../domain/holds/scalable.ts';
 import { matcherOf, type NamespaceInfo, type Snapshot } from '../../domain/holds/select.ts';
+import { isScaler, sleepsAtZero } from '../../domain/kinds/shape.ts';
 import type { Cluster } from '../client/cluster.ts';
-import { allKinds, HPA_SCALERS, isNumerous, kindsNamed, scaledObjectKind } from './kinds.ts';
+import { heldKindsOf } from './held-kinds.ts';
+import { allKinds, formerKindsNamed, HPA_SCALERS, isNumerous } from './kinds.ts';
+import { kindsNamed, kindsThatRunPods, scaledObjectKind } from './kinds.ts';
+import { withPodsOf } from './operator-pods.ts';
 import type { Filter, Source } from './source.ts';
 import type { Kind, Stored } from './stored.ts';
 
@@ -16,6 +20,8 @@ export interface GatherRequest {
   matters: (scaler: Scalable) => boolean;
   /** Whether the annotations of namespaces are read. */
   namespaceAnnotations?: boolean;
+  /** What `all` stands for in the scopes, if not every kind that can be held. */
+  allKinds?: () => Promise<Kind[]>;
 }
 
 /** Above this many, listing a namespace is cheaper than asking for each. */
@@ -23,7 +29,7 @@ const MOST_BY_NAME = 8;
 
 /** Reads what a claim needs. A scope that cannot be read is a gap, and leaves the others whole. */
 export async function gather(cluster: Cluster, source: Source, wanted: GatherRequest): Promise<Snapshot> {
-  const reader = new Reader(cluster, source);
+  const reader = new Reader(cluster, source, wanted.allKinds);
   const namespaces = new Map<string, NamespaceInfo>();
   let naming: Promise<void> | undefined;
   const readNamespaces = (): Promise<void> =>
@@ -51,6 +57,11 @@ export async function gather(cluster: Cluster, source: Source, wanted: GatherReq
   return { context: cluster.context, candidates, objects: [...reader.objects.values()], namespaces, gaps: reader.gaps };
 }
 
+/** With the kinds that have lost their entry while objects of theirs were held. */
+async function withFormer(cluster: Cluster, kinds: Promise<Kind[]>): Promise<Kind[]> {
+  return (await Promise.all([kinds, heldKindsOf(cluster).former()])).flat();
+}
+
 function unlessForbidden(error: unknown): [] {
   if (isFailure(error, 'Forbidden')) return [];
   throw error;
@@ -61,9 +72,11 @@ class Reader {
   readonly gaps: Snapshot['gaps'] = [];
   readonly #cluster: Cluster;
   readonly #source: Source;
+  readonly #allKinds: () => Promise<Kind[]>;
   readonly #lists = new Map<string, Promise<Stored[]>>();
 
-  constructor(cluster: Cluster, source: Source) {
+  constructor(cluster: Cluster, source: Source, all?: () => Promise<Kind[]>) {
+    this.#allKinds = all ?? (() => withFormer(cluster, allKinds(cluster)));
     this.#cluster = cluster;
     this.#source = source;
   }
@@ -84,7 +97,7 @@ class Reader {
       ? this.#readAll(scope, filter)
       : this.#readNamed(scope.kinds, scope, filter));
     // A workload may be held through its scaler alone: under KEDA, or when a writer died between the two.
-    const needsHpas = filter.heldOnly === true || found.some(({ shape }) => shape === 'workload');
+    const needsHpas = filter.heldOnly === true || found.some(({ shape }) => sleepsAtZero(shape));
     const hpas = needsHpas ? await this.#list(HPA_SCALERS, { namespace: scope.namespace }) : [];
     const isSuspected = [...found, ...hpas].some(isKedaHpa);
     const keda = needsHpas || isSuspected ? await scaledObjectKind(this.#cluster, isSuspected) : undefined;
@@ -120,22 +133,40 @@ class Reader {
     );
     const wanted = new Set(scalers.map(({ namespace, scales }) => `${namespace}/${scales?.kind}/${scales?.name}`));
     for (const object of (await Promise.all(reads)).flat()) {
-      if (object.shape === 'workload' && wanted.has(`${object.namespace}/${object.kind}/${object.name}`))
+      if (!isScaler(object.shape) && wanted.has(`${object.namespace}/${object.kind}/${object.name}`))
         this.objects.set(object.uid, object);
     }
   }
 
   /** One kind that fails, or that the cluster lacks, is a gap of its own. */
   async #readNamed(kinds: readonly string[], scope: Scope, filter: Filter): Promise<Stored[]> {
-    const { objects, errors } = await readEach(kinds.map((kind) => this.#readKind(kind, scope, filter)));
-    const isBlind = errors.length > 0 && errors.length === kinds.length;
+    const every = kinds.includes(EVERY_KIND) ? await withFormer(this.#cluster, kindsThatRunPods(this.#cluster)) : [];
+    const lists = [
+      ...every.map((kind) => this.#list(kind, filter)),
+      ...kinds.filter((kind) => kind !== EVERY_KIND).map((kind) => this.#readKind(kind, scope, filter)),
+    ];
+    const { objects, errors } = await readEach(lists);
+    const isBlind = errors.length > 0 && errors.length === lists.length;
     for (const error of errors.slice(isBlind ? 1 : 0)) await this.guard(scope, () => Promise.reject(error));
     if (isBlind) throw errors[0];
     return objects;
   }
 
+  /** A kind that has lost its entry can be read for as long as objects of it are held. */
+  async #readKind(name: string, scope: Scope, filter: Filter): Promise<Stored[]> {
+    try {
+      return await this.#readUsable(name, scope, filter);
+    } catch (error) {
+      if (!isFailure(error, 'InvalidInput')) throw error;
+      const kinds = await formerKindsNamed(this.#cluster, name, scope.apiVersion).catch(unlessFinal);
+      const held = (await Promise.all(kinds.map((kind) => this.#list(kind, filter).catch(unlessFinal)))).flat();
+      if (held.length === 0 && !filter.heldOnly) throw error;
+      return held;
+    }
+  }
+
   /** A name is tried in each resource that its kind may mean. If none answers, the first error stands. */
-  async #readKind(name: string, { apiVersion }: Scope, filter: Filter): Promise<Stored[]> {
+  async #readUsable(name: string, { apiVersion }: Scope, filter: Filter): Promise<Stored[]> {
     const [first, ...others] = await kindsNamed(this.#cluster, name, apiVersion);
     if (first === undefined) return [];
     const best = this.#list(first, filter);
@@ -149,20 +180,37 @@ class Reader {
 
   /** One kind that fails is a gap of its own. Kinds that the worker has no rights to are none of its business. */
   async #readAll(scope: Scope, filter: Filter): Promise<Stored[]> {
-    const kinds = (await allKinds(this.#cluster)).filter(
-      (kind) => filter.heldOnly || (!isNumerous(kind) && kind.shape !== 'hpa'),
-    );
-    const { objects, errors } = await readEach(kinds.map((kind) => this.#list(kind, filter)));
+    const all = await this.#allKinds();
+    // An HPA comes with its workload.
+    const kinds = all.filter((kind) => filter.heldOnly || (!isNumerous(kind) && kind !== HPA_SCALERS));
+    // A wake need not reach a budget ahead of its sleep, and a worker may have only the right to read those.
+    const filterFor = ({ shape }: Kind): Filter => (shape.role === 'budget' ? { ...filter, heldOnly: true } : filter);
+    const { objects, errors } = await readEach(kinds.map((kind) => this.#list(kind, filterFor(kind))));
     if (errors.length === kinds.length) throw errors[0];
     for (const error of errors) await this.guard(scope, () => Promise.reject(error).catch(unlessFinal));
     return objects;
   }
 
-  #list(kind: Kind, { namespace, name, selector, heldOnly }: Filter): Promise<Stored[]> {
+  #list(kind: Kind, { namespace, name, selector, ...filter }: Filter): Promise<Stored[]> {
+    const heldOnly = filter.heldOnly || kind.refusal !== undefined;
     const key = [kind.apiVersion, kind.plural, namespace, name, selector, heldOnly].join(' ');
-    const list = this.#lists.get(key) ?? this.#source.list(kind, { namespace, name, selector, heldOnly });
+    const list = this.#lists.get(key) ?? this.#load(kind, { namespace, name, selector, heldOnly });
     this.#lists.set(key, list);
     return list;
+  }
+
+  async #load(kind: Kind, filter: Filter): Promise<Stored[]> {
+    const listed = await this.#source.list(kind, filter);
+    const objects = kind.refusal === undefined ? listed : listed.filter(({ isOutdated }) => isOutdated);
+    const made = kind.compiled.entry.pods?.in;
+    if (made === undefined || objects.length === 0) return objects;
+    const { namespace, name } = filter;
+    const workloads = await this.#readUsable(
+      `${made.kind}.apps`,
+      { kinds: [] },
+      { namespace, name: name && name + (made.suffix ?? '') },
+    ).catch(unlessFinal);
+    return withPodsOf(objects, workloads, made.suffix);
   }
 }
 

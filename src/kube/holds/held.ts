@@ -1,5 +1,5 @@
 // Finding held objects whoever holds them, and removing holds that are not one's own.
-import type { Failure } from '../../domain/errors.ts';
+import { KubetideError, toFailure, type Failure } from '../../domain/errors.ts';
 import { interleaveByNamespace } from '../../domain/holds/batch.ts';
 import type { Claim, TargetResult, TargetRule } from '../../domain/holds/claim.ts';
 import type { Edit } from '../../domain/holds/edit.ts';
@@ -15,6 +15,7 @@ import { matcherOf, type NamespaceInfo } from '../../domain/holds/select.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { gather } from './gather.ts';
+import { heldKindsOf } from './held-kinds.ts';
 import type { Source } from './source.ts';
 import { Writer } from './writer.ts';
 import { now } from '../clock.ts';
@@ -30,10 +31,27 @@ const isMarked = ({ labels }: Scalable): boolean => HELD_LABEL in labels;
 
 /** The groups with a held member, of which some member matches the rule. */
 export async function findHeld(cluster: Cluster, source: Source, rule: TargetRule): Promise<Held> {
+  const missed = rule.kinds === 'all' ? await searchKinds(cluster, rule.namespace) : [];
+  const { groups, problems } = await findKnownHeld(cluster, source, rule);
+  return { groups, problems: problems.length > 0 ? problems : missed };
+}
+
+function searchKinds(cluster: Cluster, namespace: string | undefined): Promise<Failure[]> {
+  return heldKindsOf(cluster)
+    .search(namespace, {})
+    .catch((error: unknown) => {
+      if (!(error instanceof KubetideError)) throw error;
+      return [toFailure(error)];
+    });
+}
+
+/** The same, where `all` is only the kinds that are known to have held objects. */
+export async function findKnownHeld(cluster: Cluster, source: Source, rule: TargetRule): Promise<Held> {
   const { namespace, kinds } = rule;
   // A workload that is named may be held through its ScaledObject alone.
   const wanted = kinds === 'all' ? { targets: [], scopes: [{ namespace, kinds }] } : { targets: [rule], scopes: [] };
-  const { objects, candidates, gaps, namespaces } = await gather(cluster, source, { ...wanted, matters: isMarked });
+  const request = { ...wanted, matters: isMarked, allKinds: () => heldKindsOf(cluster).list() };
+  const { objects, candidates, gaps, namespaces } = await gather(cluster, source, request);
   const groups = groupsOf(objects);
   const matching = (kinds === 'all' ? objects : (candidates[0]?.objects ?? [])).filter(matcherOf(rule, namespaces));
   const found = new Set(matching.flatMap(({ uid }) => groups.get(uid) ?? []));

@@ -1,39 +1,37 @@
+// Finds the kinds that a cluster serves, and gives each its entry.
 import * as z from 'zod';
-import { isFailure } from '../../domain/errors.ts';
+import { MINUTE } from '../../domain/duration.ts';
+import { isFailure, KubetideError } from '../../domain/errors.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
+import { BUILT_IN_KINDS } from '../../domain/kinds/built-in.ts';
+import { NEVER_HELD, runsPods, type KindEntry } from '../../domain/kinds/entry.ts';
+import { ONLY_SCALE, sizeFieldsOf, type SizeFields } from '../../domain/kinds/fields.ts';
+import { dig } from '../../domain/kinds/path.ts';
+import { writesAlike } from '../../domain/kinds/record.ts';
+import { compileEntry } from '../../domain/kinds/status.ts';
 import type { Cluster } from '../client/cluster.ts';
 import type { Discovered, Usable } from '../client/discovery.ts';
 import { CRDS, groupOf, HPAS, qualifiedName, type Resource } from '../client/resource.ts';
-import { dig, toStored, type Kind } from './stored.ts';
+import { toStored, type Kind } from './stored.ts';
 
-type Sizing = Pick<Kind, 'shape' | 'paths' | 'readyKey'>;
+/** What a kind's own API says of its size. */
+interface Scale {
+  /** Unknown where its definition cannot be read. */
+  path?: string;
+  readyPath: string;
+}
 
-const BUILT_IN: Sizing = { shape: 'workload', paths: { replicas: ['spec', 'replicas'] }, readyKey: 'readyReplicas' };
-const ONLY_SCALE: Sizing = { ...BUILT_IN, paths: {} };
-const HPA: Sizing = {
-  shape: 'hpa',
-  paths: { min: ['spec', 'minReplicas'], max: ['spec', 'maxReplicas'] },
-  readyKey: '',
-};
+const { Deployment, StatefulSet, HorizontalPodAutoscaler, ScaledObject, CronJob } = BUILT_IN_KINDS;
 
-const WITHOUT_SCALE: Readonly<Record<string, Sizing>> = {
-  'horizontalpodautoscalers.autoscaling': HPA,
-  'cronjobs.batch': { shape: 'cronJob', paths: { suspend: ['spec', 'suspend'] }, readyKey: '' },
-  'scaledobjects.keda.sh': {
-    shape: 'scaledObject',
-    paths: {
-      min: ['spec', 'minReplicaCount'],
-      max: ['spec', 'maxReplicaCount'],
-      paused: ['metadata', 'annotations', 'autoscaling.keda.sh/paused-replicas'],
-    },
-    readyKey: '',
-  },
-};
+/** Every release knows these, so their ledgers need not say which fields are held. */
+const ALWAYS_KNOWN: readonly KindEntry[] = [Deployment, StatefulSet, HorizontalPodAutoscaler, ScaledObject, CronJob];
 
-const HOLDABLE: Usable = {
-  test: (resource) => resource.namespaced && (resource.scalable || qualifiedName(resource) in WITHOUT_SCALE),
-  otherwise: 'cannot be scaled: it has no /scale subresource',
-};
+const BUILT_IN = new Map(Object.values(BUILT_IN_KINDS).map((entry) => [entry.kind, entry]));
+const NATIVE_SCALE: Scale = { path: '/spec/replicas', readyPath: '/status/readyReplicas' };
+const NO_SIZE = 'cannot be scaled: it has no /scale subresource, and no entry describes it (see --kinds)';
+
+/** A kind that is installed later joins `*` after this long at most. */
+const EVERY_KIND_AGE = 2 * MINUTE;
 
 const crdSchema = z.object({
   spec: z.object({
@@ -51,27 +49,71 @@ const crdSchema = z.object({
 const interned = new Map<string, Kind>();
 const described = new WeakMap<Discovered, Promise<Kind>>();
 
-export const HPA_SCALERS: Kind = intern(HPAS, HPA);
+export const HPA_SCALERS: Kind = intern(HPAS, HorizontalPodAutoscaler, undefined);
 
-/** The kinds that a name as kubectl takes it may mean, best first. */
+/** The kinds that a name as kubectl takes it may mean, best first. One that is refused throws, with the reason. */
 export async function kindsNamed(cluster: Cluster, name: string, apiVersion?: string): Promise<Kind[]> {
-  const resources = await cluster.discovery.resolve(name, apiVersion, HOLDABLE);
+  const known: Usable = {
+    test: (resource) => resource.namespaced && (resource.scalable || entryOf(cluster, resource) !== undefined),
+    otherwise: NO_SIZE,
+  };
+  const resources = await cluster.discovery.resolve(name, apiVersion, known);
+  const kinds = await Promise.all(resources.map((resource) => kindOf(cluster, resource)));
+  const usable = kinds.filter(({ refusal }) => refusal === undefined);
+  if (usable.length === 0) throw new KubetideError('InvalidInput', kinds[0]?.refusal ?? NO_SIZE);
+  return usable;
+}
+
+/** The same for a name that `kindsNamed` refuses. Its objects may still be held, from a time when it had an entry. */
+export async function formerKindsNamed(cluster: Cluster, name: string, apiVersion?: string): Promise<Kind[]> {
+  const resources = await cluster.discovery.resolve(name, apiVersion, { test: canCarryLedger, otherwise: NO_SIZE });
   return Promise.all(resources.map((resource) => kindOf(cluster, resource)));
 }
 
 /** Every kind in the cluster that can be held. */
-export async function allKinds(cluster: Cluster): Promise<Kind[]> {
-  const resources = (await cluster.discovery.all()).filter(HOLDABLE.test);
-  return Promise.all(resources.map((resource) => kindOf(cluster, resource)));
+export function allKinds(cluster: Cluster): Promise<Kind[]> {
+  return kindsWhere(cluster, (resource) => isHoldable(cluster, resource));
+}
+
+/** What `kinds: ["*"]` means in this cluster. */
+export function kindsThatRunPods(cluster: Cluster): Promise<Kind[]> {
+  const test = (resource: Discovered): boolean => {
+    const entry = entryOf(cluster, resource);
+    return resource.namespaced && entry !== undefined && runsPods(entry);
+  };
+  return kindsWhere(cluster, test, EVERY_KIND_AGE);
+}
+
+export async function kindsWhere(
+  cluster: Cluster,
+  test: (resource: Discovered) => boolean,
+  maxAge?: number,
+): Promise<Kind[]> {
+  return Promise.all((await cluster.discovery.all(maxAge)).filter(test).map((resource) => kindOf(cluster, resource)));
+}
+
+export function isHoldable(cluster: Cluster, resource: Discovered): boolean {
+  const entry = entryOf(cluster, resource);
+  return resource.namespaced && (entry === undefined ? resource.scalable : entry.refused === undefined);
+}
+
+export function canCarryLedger(resource: Discovered): boolean {
+  return resource.namespaced && resource.writable && !NEVER_HELD.includes(qualifiedName(resource));
+}
+
+/** Whether the sweeper watches it even while nothing of it is held. An entry alone costs no watch. */
+export function isAlwaysSwept(cluster: Cluster, resource: Discovered): boolean {
+  if (ALWAYS_KNOWN.some(({ kind }) => kind === qualifiedName(resource))) return true;
+  return resource.namespaced && resource.scalable && entryOf(cluster, resource) === undefined;
 }
 
 /** KEDA's kind, if it is installed. `suspected` asks the server again when it is not known to be. */
 export async function scaledObjectKind(cluster: Cluster, suspected: boolean): Promise<Kind | undefined> {
-  const known = (await cluster.discovery.all()).find((resource) => qualifiedName(resource) === 'scaledobjects.keda.sh');
+  const known = (await cluster.discovery.all()).find((resource) => qualifiedName(resource) === ScaledObject.kind);
   if (known !== undefined) return kindOf(cluster, known);
   if (!suspected) return undefined;
   try {
-    return (await kindsNamed(cluster, 'scaledobjects.keda.sh'))[0];
+    return (await kindsNamed(cluster, ScaledObject.kind))[0];
   } catch (error) {
     if (isFailure(error, 'NotFound')) return undefined;
     throw error;
@@ -83,46 +125,75 @@ export function isNumerous(kind: Kind): boolean {
   return qualifiedName(kind) === 'replicasets.apps' || qualifiedName(kind) === 'replicationcontrollers';
 }
 
+function entryOf(cluster: Cluster, resource: Resource): KindEntry | undefined {
+  const name = qualifiedName(resource);
+  return cluster.kinds.get(name) ?? BUILT_IN.get(name);
+}
+
 function kindOf(cluster: Cluster, resource: Discovered): Promise<Kind> {
   const known = described.get(resource);
   if (known !== undefined) return known;
-  const kind = sizingOf(cluster, resource).then((sizing) => intern(sizing === HPA ? HPAS : resource, sizing));
+  const entry = entryOf(cluster, resource);
+  const kind = scaleOf(cluster, resource).then((scale) =>
+    entry === HorizontalPodAutoscaler ? HPA_SCALERS : intern(resource, entry, scale),
+  );
   described.set(resource, kind);
   kind.catch(() => described.delete(resource));
   return kind;
 }
 
-async function sizingOf(cluster: Cluster, resource: Discovered): Promise<Sizing> {
+async function scaleOf(cluster: Cluster, resource: Discovered): Promise<Scale | undefined> {
   const group = groupOf(resource.apiVersion);
-  const fixed = WITHOUT_SCALE[qualifiedName(resource)] ?? (group === '' || group === 'apps' ? BUILT_IN : undefined);
-  if (fixed !== undefined) return fixed;
+  if (!resource.scalable) return undefined;
+  if (isNative(resource)) return NATIVE_SCALE;
+  const unknown = { readyPath: NATIVE_SCALE.readyPath };
   try {
     const crd = crdSchema.parse(
       await cluster.api.get({ resource: CRDS, name: qualifiedName(resource) }, { priority: 'urgent' }),
     );
     const version = crd.spec.versions.find(({ name }) => `${group}/${name}` === resource.apiVersion);
     const path = version?.subresources?.scale?.specReplicasPath;
-    if (path === undefined) return ONLY_SCALE;
+    if (path === undefined) return unknown;
     const status = dig(version?.schema, 'openAPIV3Schema', 'properties', 'status', 'properties');
     const readyKey = ['readyReplicas', 'availableReplicas'].find((key) => dig(status, key) !== undefined) ?? 'replicas';
-    return { shape: 'workload', paths: { replicas: path.replace(/^\./, '').split('.') }, readyKey };
+    return { path: path.replace(/^\.?/, '.').replaceAll('.', '/'), readyPath: `/status/${readyKey}` };
   } catch (error) {
     // An aggregated API has no CRD, and a worker confined to namespaces may not read one.
-    if (isFailure(error, 'NotFound') || isFailure(error, 'Forbidden')) return ONLY_SCALE;
+    if (isFailure(error, 'NotFound') || isFailure(error, 'Forbidden')) return unknown;
     throw error;
   }
 }
 
-function intern({ apiVersion, kind: name, plural }: Resource, sizing: Sizing): Kind {
+function isNative({ apiVersion }: Resource): boolean {
+  return groupOf(apiVersion) === '' || groupOf(apiVersion) === 'apps';
+}
+
+function intern({ apiVersion, kind: name, plural }: Resource, entry?: KindEntry, scale?: Scale): Kind {
   const resource = { apiVersion, kind: name, plural };
-  const key = JSON.stringify([resource, sizing]);
+  const key = JSON.stringify([resource, entry, scale]);
+  const known = interned.get(key);
+  if (known !== undefined) return known;
+
+  const implied = impliedFields(resource, scale);
+  const fields = entry === undefined ? implied : entry.refused === undefined ? sizeFieldsOf(entry) : undefined;
   const view: Kind['view'] = { resource, project: (object) => toStored(kind, object) };
-  const kind: Kind = interned.get(key) ?? {
+  const kind: Kind = {
     ...resource,
-    ...sizing,
+    shape: fields?.shape ?? { paths: {} },
+    fields,
+    implied: fields && implied && writesAlike(fields, implied) ? fields : implied,
+    compiled: compileEntry(entry ?? { kind: qualifiedName(resource) }, scale?.readyPath),
+    refusal: fields ? undefined : `${name} ${entry === undefined ? NO_SIZE : `is refused: ${entry.refused}`}`,
+    isUndescribed: entry === undefined && !isNative(resource),
     view,
     heldView: { ...view, labelSelector: HELD_LABEL },
   };
   interned.set(key, kind);
   return kind;
+}
+
+function impliedFields(resource: Resource, scale?: Scale): SizeFields | undefined {
+  const known = ALWAYS_KNOWN.find(({ kind }) => kind === qualifiedName(resource));
+  if (known !== undefined) return sizeFieldsOf(known);
+  return scale && (scale.path === undefined ? ONLY_SCALE : sizeFieldsOf({ size: { path: scale.path, default: 1 } }));
 }

@@ -1,9 +1,12 @@
 import { hasTakenOver } from '../../domain/holds/adopt.ts';
 import { formatLedger } from '../../domain/holds/ledger-format.ts';
 import { FIELD_MANAGER, HELD_LABEL, LEDGER_ANNOTATION, type Ledger } from '../../domain/holds/ledger.ts';
-import type { Field, Manager } from '../../domain/holds/scalable.ts';
+import { isAsleep, type Field, type Manager, type Values } from '../../domain/holds/scalable.ts';
+import { toJson, type Slot } from '../../domain/kinds/fields.ts';
 import type { JsonPatch } from '../client/api.ts';
-import { DOWNSCALER_ANNOTATION, pathsOf, toJson, type Path, type Stored } from './stored.ts';
+import { DOWNSCALER_ANNOTATION, type Stored } from './stored.ts';
+
+type Path = readonly string[];
 
 const LABEL: Path = ['metadata', 'labels', HELD_LABEL];
 const ANNOTATION: Path = ['metadata', 'annotations', LEDGER_ANNOTATION];
@@ -15,22 +18,47 @@ export function writePatch(object: Stored, ledger: Ledger): JsonPatch {
   const { layout, values } = object;
   const patch = guards(object);
   // A deploy that the plan has not seen may have begun a rollout, which a stop would cut short.
-  if (ledger.written.replicas === 0 && values.replicas !== 0 && layout.generation > 0)
-    patch.push(test(['metadata', 'generation'], layout.generation));
+  if (layout.kind.compiled.oldPods !== undefined && isAsleep(ledger.written) && !isAsleep(values)) {
+    if (layout.generation > 0) patch.push(test(['metadata', 'generation'], layout.generation));
+    // The same goes for one whose status it has not seen.
+    if (layout.observedGeneration !== undefined)
+      patch.push(test(['status', 'observedGeneration'], layout.observedGeneration));
+  }
   if (!layout.hasLabels) patch.push(add(LABEL.slice(0, 2), {}));
   if (!layout.hasAnnotations) patch.push(add(ANNOTATION.slice(0, 2), {}));
   patch.push(add(LABEL, label), add(ANNOTATION, annotation));
   // Left in place, it would be taken for the true size again after someone scales the workload to zero.
   if (hasTakenOver(object, ledger.baseline)) patch.push(remove(['metadata', 'annotations', DOWNSCALER_ANNOTATION]));
 
-  for (const [field, path] of pathsOf(layout.kind)) {
-    const value = ledger.written[field];
-    if (value === values[field]) continue;
-    // The map of annotations is there by now.
-    const depth = path[1] === 'annotations' ? 2 : (layout.depths[field] ?? 0);
-    patch.push(value === undefined ? remove(path) : addAt([], path, depth, toJson(field, value)));
+  return [...patch, ...sizeEdits(object, ledger.written)];
+}
+
+function sizeEdits({ layout, values, record }: Stored, written: Values): JsonPatch {
+  const edits: JsonPatch = [];
+  // The maps of labels and annotations are there by now.
+  const added = [LABEL, ANNOTATION];
+  for (const { place, path, depth, found, soleFrom } of layout.slots) {
+    if (path === undefined || written[place.field] === values[place.field]) continue;
+    const own = record?.own[place.pointer];
+    const value = toJson(place, written[place.field], own);
+    if (value !== undefined) {
+      edits.push(addAt([], path, Math.max(depth, sharedSteps(path, added)), value));
+      added.push(path);
+    } else if (found !== undefined) {
+      // The maps that were made for the field go with it, unless they have gained other keys.
+      const made = path.slice(0, Math.max(soleFrom, own?.absentFrom ?? Infinity) + 1);
+      if (made.length < path.length) edits.push(test(made, nest(path.slice(made.length), found)));
+      edits.push(remove(made));
+    }
   }
-  return patch;
+  return edits;
+}
+
+/** The paths that the patch adds on an entry's word alone, and that the kind may not have at all. */
+export function addedPaths({ layout, values, record }: Stored, { written }: Ledger): string[] {
+  const isAdded = ({ place: { field }, found }: Slot): boolean =>
+    found === undefined && written[field] !== values[field];
+  return record === undefined ? [] : layout.slots.filter(isAdded).map(({ place }) => place.pointer);
 }
 
 /**
@@ -40,9 +68,7 @@ export function writePatch(object: Stored, ledger: Ledger): JsonPatch {
 export function tidyPatch(object: Stored, owed: readonly Manager[], last: boolean): JsonPatch {
   const { managers } = object;
   const ours = managers.flatMap(({ manager }, index) => (manager === FIELD_MANAGER ? index : []));
-  const taken = pathsOf(object.layout.kind)
-    .filter(([field]) => ours.some((index) => managers[index]?.fields.includes(field)))
-    .map(([field, path]) => ({ field, path: path.map((key) => `f:${key}`) }));
+  const { taken = [] } = object.layout;
   const debts = owed.flatMap((manager) => {
     const index = managers.findIndex((other) => identityOf(other) === identityOf(manager));
     return taken.filter(({ field }) => manager.fields.includes(field)).map((owned) => ({ ...owned, manager, index }));
@@ -84,15 +110,17 @@ function positionGuards(managers: readonly Manager[], indexes: readonly number[]
 }
 
 function repayEntries({ layout }: Stored, debts: readonly Debt[]): JsonPatch {
-  const edits: JsonPatch = [];
-  for (const { index, field, path } of debts) {
-    const root = entry(index, 'fieldsV1');
-    // An earlier edit may have added the first step, which two fields share.
-    const hasFirstStep = edits.some((edit) => edit.path === pointer([...root, ...path.slice(0, 1)]));
-    const depth = Math.max(layout.managerDepths[index]?.[field] ?? 0, hasFirstStep ? 1 : 0);
-    edits.push(addAt(root, path, depth, {}));
-  }
-  return edits;
+  return debts.flatMap(({ index, field, path }, position) => {
+    const earlier = debts.slice(0, position).flatMap((debt) => (debt.index === index ? [debt.path] : []));
+    const depth = Math.max(layout.managerDepths[index]?.[field] ?? 0, sharedSteps(path, earlier));
+    return depth < path.length ? addAt(entry(index, 'fieldsV1'), path, depth, {}) : [];
+  });
+}
+
+/** How many of a path's steps exist once the others have been added. */
+function sharedSteps(path: Path, others: readonly Path[]): number {
+  const shared = (other: Path): number => [...path, undefined].findIndex((key, index) => !key || key !== other[index]);
+  return Math.max(0, ...others.map(shared));
 }
 
 /** The server drops the entry of a manager who owned nothing but the size. */
@@ -127,10 +155,14 @@ function removeMarks({ managers, ledgerText }: Stored, ours: readonly number[], 
 }
 
 /** Not the resource version, which every status write changes. */
-function guards({ uid, labels, ledgerText, values, layout }: Stored): JsonPatch {
-  const sizes = pathsOf(layout.kind).map(([field, path]) => {
-    const value = values[field];
-    return test(path.slice(0, (layout.depths[field] ?? 0) + 1), value === undefined ? undefined : toJson(field, value));
+function guards({ uid, labels, ledgerText, layout }: Stored): JsonPatch {
+  const sizes = layout.slots.flatMap(({ place: { steps }, path, depth, found }) => {
+    if (path === undefined) return [];
+    // A list's entries may have moved.
+    const names = steps.flatMap((step, index) =>
+      typeof step === 'string' ? [] : test([...path.slice(0, index + 1), step.key], step.name),
+    );
+    return [...names, test(path.slice(0, depth + 1), found)];
   });
   return [
     test(['metadata', 'uid'], uid),
@@ -155,8 +187,11 @@ function graft(tree: Tree, path: Path): void {
 
 /** Sets `path` under `root`, of which only the first `depth` steps exist. */
 function addAt(root: Path, path: Path, depth: number, value: unknown): JsonPatch[number] {
-  const nested = path.slice(depth + 1).reduceRight((inner, key) => ({ [key]: inner }), value);
-  return add([...root, ...path.slice(0, depth + 1)], nested);
+  return add([...root, ...path.slice(0, depth + 1)], nest(path.slice(depth + 1), value));
+}
+
+function nest(path: Path, value: unknown): unknown {
+  return path.reduceRight((inner, key) => ({ [key]: inner }), value);
 }
 
 function add(path: Path, value: unknown): JsonPatch[number] {

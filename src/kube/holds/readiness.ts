@@ -70,6 +70,16 @@ export async function awaitReady(
       return { namespace, kind, name, message: `${resize} holds it at 0, and a wake lifts no resize` };
     if (isWaiting(task)) return { namespace, kind, name, message: `it waits ${gate?.note}` };
     if (plan && isKeptAwake(plan)) return { namespace, kind, name, message: ROLLOUT_NOTE };
+    const { unmet, problem } = workload?.pods ?? {};
+    if (workload !== undefined && unmet !== undefined) {
+      const test = asStored(workload).layout.kind.compiled.entry[unmet];
+      return {
+        namespace,
+        kind,
+        name,
+        message: problem ?? truncate(`its kind's test "${unmet}" is false: ${test}`, 400),
+      };
+    }
     const why = workload && index < MOST_EXPLAINED ? await whyNotReady(clusterClaim.cluster, workload, signal) : '';
     return {
       namespace,
@@ -96,7 +106,10 @@ function stoppedBy({ group }: PlannedTask, { type }: Claim): string | undefined 
 
 async function whyNotReady(cluster: Cluster, workload: Scalable, signal: AbortSignal): Promise<string> {
   try {
-    const address = addressOf(asStored(workload));
+    const stored = asStored(workload);
+    // Only /scale tells which pods are its own.
+    if (stored.layout.kind.implied === undefined) return '';
+    const address = addressOf(stored);
     const [{ selector: labelSelector }, object] = await Promise.all([
       readScale(cluster.api, address, { signal }),
       cluster.api.get(address, { signal }),

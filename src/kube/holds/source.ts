@@ -61,7 +61,7 @@ interface Reader {
 export function cachedSource(cluster: Cluster, observer: Observer, { workflow, followsPods }: Reader = {}): Source {
   const list = async (kind: Kind, filter: Filter): Promise<Stored[]> => {
     const { namespace, name, heldOnly } = filter;
-    const view = heldOnly && isNumerous(kind) ? kind.heldView : kind.view;
+    const view = heldOnly && (isNumerous(kind) || kind.refusal !== undefined) ? kind.heldView : kind.view;
     const isWanted = testOf(filter, workflow);
     // An observer keeps interests until its reader has waited, so one that never waits must name none.
     const interest = followsPods && interestIn(isWanted, followsPods);
@@ -103,8 +103,9 @@ const sized = new WeakMap<Stored, Stored>();
 
 /** Fills in the sizes that only `/scale` knows, once for each version of an object. */
 export function withSizes(cluster: Cluster, objects: Stored[], call: Call): Stored[] | Promise<Stored[]> {
-  if (objects[0]?.layout.resourceVersion === undefined) return objects;
+  if (objects.every(({ layout }) => layout.resourceVersion === undefined)) return objects;
   const read = async (object: Stored): Promise<Stored> => {
+    if (object.layout.resourceVersion === undefined) return object;
     try {
       const { replicas } = await readScale(cluster.api, addressOf(object), call);
       const complete = { ...object, values: { replicas } };

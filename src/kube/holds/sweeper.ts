@@ -1,6 +1,7 @@
 // Finds and follows all that is held in a cluster, for the sweeper.
 import { setTimeout as delay } from 'node:timers/promises';
 import { KubetideError } from '../../domain/errors.ts';
+import { dig } from '../../domain/kinds/path.ts';
 import type { View } from '../client/cache.ts';
 import type { Cluster } from '../client/cluster.ts';
 import type { Observer } from '../client/observer.ts';
@@ -8,12 +9,14 @@ import { CRDS } from '../client/resource.ts';
 import * as clock from '../clock.ts';
 import { pickAbandoned, RECHECK, skipTidyTime, type Abandoned, type Owners } from './abandoned.ts';
 import { DroppedNamespaces } from './dropped-namespaces.ts';
-import { findHeld, type Held } from './held.ts';
+import { heldKindsOf } from './held-kinds.ts';
+import { findKnownHeld, type Held } from './held.ts';
 import { cachedSource, type Source } from './source.ts';
-import { dig } from './stored.ts';
 
 /** Without the right to watch CRDs, new kinds are looked for this often. */
 const DISCOVERY_INTERVAL = 60_000;
+
+const SEARCH_TIME = 3000;
 
 const CRD_VERSIONS: View<string> = {
   resource: CRDS,
@@ -30,7 +33,9 @@ export function awaitAbandoned(
 ): Promise<Abandoned> {
   const reminded = new Map<string, number>();
   const dropped = new DroppedNamespaces(cluster, owners.install);
-  return cluster.observe(signal, async (observer) => {
+  const done = new AbortController();
+  const watch = async (observer: Observer): Promise<Abandoned> => {
+    heldKindsOf(cluster).follow(done.signal, () => observer.interrupt());
     const source = cachedSource(cluster, observer, { followsPods: () => false });
     for (let kinds = ''; ;) {
       kinds = await followKinds(cluster, observer, kinds);
@@ -53,12 +58,18 @@ export function awaitAbandoned(
         delay(rest, undefined, { signal }),
       ]);
     }
-  });
+  };
+  return cluster.observe(signal, watch).finally(() => done.abort());
 }
 
 /** The same, for now only. */
 export async function findAbandoned(cluster: Cluster, owners: Owners, signal: AbortSignal): Promise<Abandoned> {
   const elsewhere = await new DroppedNamespaces(cluster, owners.install).list(signal);
+  // A kind that does not answer must not hold up the others.
+  await Promise.race([
+    heldKindsOf(cluster).search(undefined, { signal }),
+    delay(SEARCH_TIME, undefined, { ref: false }),
+  ]);
   const held = await cluster.observe(signal, (observer) =>
     findAllHeld(cluster, cachedSource(cluster, observer), elsewhere),
   );
@@ -70,7 +81,7 @@ export async function findAbandoned(cluster: Cluster, owners: Owners, signal: Ab
 /** In the namespaces that the worker may use, and in these others. */
 async function findAllHeld(cluster: Cluster, source: Source, others: readonly string[]): Promise<Held> {
   const found = await Promise.all(
-    [undefined, ...others].map((namespace) => findHeld(cluster, source, { namespace, kinds: 'all' })),
+    [undefined, ...others].map((namespace) => findKnownHeld(cluster, source, { namespace, kinds: 'all' })),
   );
   return { groups: found.flatMap(({ groups }) => groups), problems: found.flatMap(({ problems }) => problems) };
 }

@@ -10,15 +10,17 @@ import { HELD_LABEL } from '../../domain/holds/ledger.ts';
 import { afterLostRace, afterStep, needs, nextStep, type TaskProgress } from '../../domain/holds/progress.ts';
 import { nameOf } from '../../domain/holds/scalable.ts';
 import type { Step } from '../../domain/holds/step.ts';
-import type { Call, JsonPatch } from '../client/api.ts';
+import { dig } from '../../domain/kinds/path.ts';
+import type { Api, Call, JsonPatch } from '../client/api.ts';
 import { isNewer } from '../client/cache.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { ApiError, hasStatus, Unreachable } from '../client/errors.ts';
 import { writeScale } from '../client/scale.ts';
-import { tidyPatch, writePatch } from './patches.ts';
+import { heldKindsOf } from './held-kinds.ts';
+import { addedPaths, tidyPatch, writePatch } from './patches.ts';
 import { scrubReplicaSets } from './replica-sets.ts';
 import { addressOf, withSizes } from './source.ts';
-import { asStored, dig, toStored, type Stored } from './stored.ts';
+import { asStored, toStored, type Stored } from './stored.ts';
 import { now } from '../clock.ts';
 
 export interface WriterOptions {
@@ -137,7 +139,7 @@ export class Writer {
       const fresh = await this.#reread(object, call);
       this.#unanswered = [];
       // The write may have landed although its reply was lost.
-      if (fresh !== undefined && isResultOf(step, fresh))
+      if (fresh !== undefined && isResultOf(step, object, fresh))
         return { task: this.#taken(task, object, step, fresh), outcome: 'taken' };
       const outcome = isStale ? whyStale(object, fresh, error) : 'unanswered';
       return { task: afterLostRace(task, object, fresh, now()), outcome, error };
@@ -147,6 +149,7 @@ export class Writer {
   #taken(task: TaskProgress, object: Stored, step: Step, fresh: Stored): TaskProgress {
     this.#unanswered = [];
     if (step.type === 'tidy' && step.last) this.#released.push(object);
+    if (step.type === 'write') heldKindsOf(this.#cluster).note(object.layout.kind);
     const event = step.type === 'write' ? eventFor(object, step.ledger, this.#options.cause) : undefined;
     if (event !== undefined) {
       const version = this.#newest.get(`${object.apiVersion} ${object.kind}`)?.version ?? '';
@@ -157,7 +160,9 @@ export class Writer {
 
   async #send(object: Stored, step: Step, call: Call): Promise<Stored> {
     const { api } = this.#cluster;
-    const send = (patch: JsonPatch): Promise<unknown> => api.patch(addressOf(object), patch, call);
+    const added = step.type === 'write' ? addedPaths(object, step.ledger) : [];
+    const send = (patch: JsonPatch): Promise<unknown> =>
+      added.length === 0 ? api.patch(addressOf(object), patch, call) : patchStrictly(api, object, patch, added, call);
     if (step.type === 'tidy')
       return this.#accept(object, await send(tidyPatch(object, step.managers, step.last)), call);
 
@@ -212,8 +217,25 @@ export class Writer {
   }
 }
 
-function isResultOf(step: Step, object: Stored): boolean {
-  const label = object.labels[HELD_LABEL];
+/** By default the API server drops a field that the kind does not have, and reports success. */
+async function patchStrictly(
+  api: Api,
+  object: Stored,
+  patch: JsonPatch,
+  added: string[],
+  call: Call,
+): Promise<unknown> {
+  try {
+    return await api.patch(addressOf(object), patch, { ...call, query: { fieldValidation: 'Strict' } });
+  } catch (error) {
+    // The server's own message quotes the whole object before it names the field.
+    if (!hasStatus(error, 422) || !error.message.includes('patch: Invalid value')) throw error;
+    throw new KubetideError('InvalidInput', `${object.kind} takes no ${added.join(' or ')}, which its entry sets`);
+  }
+}
+
+function isResultOf(step: Step, object: Stored, fresh: Stored): boolean {
+  const label = fresh.labels[HELD_LABEL];
   return step.type === 'write' ? label === formatLedger(object, step.ledger).label : step.last && label === undefined;
 }
 

@@ -1,6 +1,7 @@
-import { cautions } from '../../domain/holds/advice.ts';
+import { cautions, UNDESCRIBED_NOTE } from '../../domain/holds/advice.ts';
 import type { Claim, TargetRule } from '../../domain/holds/claim.ts';
 import { groupKey, groupsOf, type Group } from '../../domain/holds/group.ts';
+import { isAllowed } from '../../domain/holds/hazards.ts';
 import type { Owner } from '../../domain/holds/hold.ts';
 import { inspectGroup, summarise, type Inspection, type TargetInfo } from '../../domain/inspect/inspection.ts';
 import { planPass } from '../../domain/holds/pass.ts';
@@ -79,7 +80,9 @@ async function inspectIn(
       const info = { ...inspectGroup(cluster.context, group, subject, at), skipped };
       info.sizing.maxReplicas = limits.maxReplicas;
       if (selected?.duringRollout) info.sizing.hasOldPods = undefined;
+      info.sizing.hazards &&= info.sizing.hazards.filter((hazard) => !isAllowed(hazard, selected?.allow));
       if (skipped === undefined) info.notes.push(...cautions(group, { ...claim, holds }));
+      if (holds.length > 0 && group.workload?.isUndescribed) info.notes.push(UNDESCRIBED_NOTE);
       return { info, group, subject, key: groupKey(group), requests: group.workload?.requests };
     });
 
@@ -97,6 +100,7 @@ async function inspectIn(
       install: request.install ?? '',
       limits: limitsOf(limits),
       duringRollout: namesWhere(({ duringRollout }) => duringRollout) ?? [],
+      allowed: Object.fromEntries((policies ?? []).map(({ name }, index) => [name, selections[index]?.allow])),
     };
   }
   const shown = fitting(rows.map(({ info }) => info).toSorted(troubledFirst), bytes);

@@ -1,12 +1,13 @@
 import * as z from 'zod';
 import { MINUTE } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
+import { dig } from '../../domain/kinds/path.ts';
 import { runsPods, workloadOf, type Workload } from '../../domain/waker/workload.ts';
 import type { View } from '../client/cache.ts';
 import type { Cluster } from '../client/cluster.ts';
 import type { Observer } from '../client/observer.ts';
 import { allKinds, isNumerous } from '../holds/kinds.ts';
-import { dig, toStored, type Kind } from '../holds/stored.ts';
+import { toStored, type Kind } from '../holds/stored.ts';
 
 const labelsSchema = z.record(z.string(), z.string());
 

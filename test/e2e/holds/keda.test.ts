@@ -6,6 +6,7 @@ import { useInstall } from '../../support/install.ts';
 import { PAUSED_REPLICAS as PAUSED, scaledObject, startKeda, type Keda, type Trigger } from '../../support/keda.ts';
 import { deployment, hpa } from '../../support/manifests.ts';
 import { admin, newNamespace } from '../../support/sandbox.ts';
+import { SHAPES } from '../../unit/holds/model.ts';
 
 const install = useInstall();
 const { replicas, bounds, traces, ownsSpec, scale } = readersOf(admin);
@@ -90,7 +91,7 @@ describe.concurrent('a sleeper whose trigger fails', () => {
       owner: { install: 'gone', workflow: 'policy/old' },
     };
     const ledger = { baseline: { min: 2, max: 8 }, written: { min: 2, max: 8, paused: 0 }, holds: [hold] };
-    const { label, annotation } = formatLedger({ kind: 'ScaledObject', shape: 'scaledObject' }, ledger);
+    const { label, annotation } = formatLedger({ kind: 'ScaledObject', shape: SHAPES.scaledObject }, ledger);
     const metadata = {
       labels: { 'kubetide.dev/held': label },
       annotations: { 'kubetide.dev/ledger': annotation, [PAUSED]: '0' },

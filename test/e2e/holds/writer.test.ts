@@ -59,3 +59,17 @@ test.each([
   const { spec, metadata } = await admin.get(web);
   expect([spec.replicas, metadata.labels?.['kubetide.dev/held']]).toEqual([replicas, undefined]);
 });
+
+test('a sleep that was planned before the status showed a rollout is planned again', async () => {
+  const web = deployment({ namespace: await newNamespace(), name: 'web', replicas: 2 });
+  await admin.create(web);
+  await expect.poll(async () => (await admin.get(web)).status.readyReplicas).toBe(2);
+  const { status } = await admin.get(web);
+  await admin.patch(web, { spec: { paused: true, template: { metadata: { annotations: { version: '2' } } } } });
+  await expect.poll(async () => (await admin.get(web)).status.observedGeneration).toBe(2);
+  const stale = toStored((await kindsNamed(cluster, 'Deployment'))[0]!, { ...(await admin.get(web)), status });
+
+  const [task] = await newWriter().write([taskFor({ workload: stale }, { atMost: 0 })]);
+
+  expect([(await admin.get(web)).spec.replicas, task.plan.members[0].ledger.keptAwake]).toEqual([2, true]);
+});

@@ -10,6 +10,8 @@ test("the demo runs on servers of its own, whatever the user's settings say", as
   const { code, stdout, stderr } = await runCli({ KUBECONFIG, TEMPORAL_ADDRESS: '127.0.0.1:1' }, ['dev', '--once']);
   expect({ code, stderr }, stdout).toEqual({ code: 0, stderr: '' });
   expect(stdout).toMatch(/\$ kubectl apply -f demo.yaml\n.*created[^]*\$ kubectl get scalingpolicies\n.*\ndemo +True/);
-  expect(stdout).toMatch(/demo +True[^]*checkout 6\/6[^]*checkout 0\/0[^]*Every size was right/);
+  expect(stdout).toMatch(
+    /demo +True[^]*checkout 6\/6[^]*checkout 0\/0.*db hibernated[^]*checkout 0\/0.*db [01]\/2[^]*Every size was right/,
+  );
   expect(stdout).toMatch(/Temporal UI has the story.*\n +http:\/\/127\.0\.0\.1:\d+\/.*\/policy%2Fdemo%40sandbox\n/);
 });

@@ -5,7 +5,7 @@ import { shortHash } from '../../../src/domain/hash.ts';
 import { formatLedger, readLedger } from '../../../src/domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../../src/domain/holds/ledger.ts';
 import { isLabelValue } from '../../../src/domain/names.ts';
-import { LATER, Model, objectOf, owner } from './model.ts';
+import { LATER, Model, objectOf, owner, SHAPES } from './model.ts';
 
 const marked = (label, ledgerText?, shape = 'workload') =>
   objectOf(shape, { replicas: 0 }, { labels: { [HELD_LABEL]: label }, ledgerText });
@@ -14,7 +14,7 @@ const SLEEPING = {
   written: { replicas: 0 },
   holds: [{ id: 'nights', owner: owner('policy/shop'), ask: { atMost: 0 }, until: LATER }],
 };
-const { label, annotation } = formatLedger({ kind: 'Deployment', shape: 'workload' }, SLEEPING);
+const { label, annotation } = formatLedger({ kind: 'Deployment', shape: SHAPES.workload }, SLEEPING);
 
 // These are on users' objects. Add to the files; never change an entry.
 const STORED = ['ledgers.json', 'ledgers-2.json'].flatMap((file) =>
@@ -30,7 +30,7 @@ test('the label of the largest sizes is a legal one', () => {
   expect(
     isLabelValue(
       formatLedger(
-        { kind: 'HorizontalPodAutoscaler', shape: 'hpa' },
+        { kind: 'HorizontalPodAutoscaler', shape: SHAPES.hpa },
         { ...SLEEPING, baseline: values, written: values },
       ).label,
     ),
@@ -59,13 +59,13 @@ test.each([
   ['a wake that someone has ended', {}, { dismissed: true }, '2'],
 ])('%s takes the oldest format that will do, and opens whole', (_, fields, holdFields, version) => {
   const ledger = { ...SLEEPING, ...fields, holds: [{ ...SLEEPING.holds[0], ...holdFields }] };
-  const marks = formatLedger({ kind: 'Deployment', shape: 'workload' }, ledger);
+  const marks = formatLedger({ kind: 'Deployment', shape: SHAPES.workload }, ledger);
   expect([marks.label[0], readLedger(marked(marks.label, marks.annotation))]).toEqual([version, { ledger }]);
 });
 
 test('keys that a later release has added to the format are kept', () => {
   const later = { ...SLEEPING, extra: 1, holds: [{ ...SLEEPING.holds[0], extra: 2, ask: { atMost: 0, extra: 3 } }] };
-  const marks = formatLedger({ kind: 'Deployment', shape: 'workload' }, later);
+  const marks = formatLedger({ kind: 'Deployment', shape: SHAPES.workload }, later);
   const model = new Model('workload', { replicas: 0 }, marked(marks.label, marks.annotation));
   model.hold('other', { atLeast: 1 });
   expect(model.ledger).toMatchObject({ extra: 1, holds: [later.holds[0], { id: 'other' }] });

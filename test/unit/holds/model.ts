@@ -2,14 +2,10 @@
 import type { Edit } from '../../../src/domain/holds/edit.ts';
 import { formatLedger, readLedger } from '../../../src/domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../../src/domain/holds/ledger.ts';
-import {
-  changedFields,
-  type Manager,
-  type Scalable,
-  type Shape,
-  type Values,
-} from '../../../src/domain/holds/scalable.ts';
+import { changedFields, type Manager, type Scalable, type Values } from '../../../src/domain/holds/scalable.ts';
 import { planStep, type Step } from '../../../src/domain/holds/step.ts';
+import { BUILT_IN_KINDS } from '../../../src/domain/kinds/built-in.ts';
+import { sizeFieldsOf } from '../../../src/domain/kinds/fields.ts';
 
 export const NOW = Date.parse('2027-01-04T12:00:00Z');
 export const LATER = NOW + 3_600_000;
@@ -20,6 +16,12 @@ const KINDS = {
   scaledObject: 'ScaledObject',
   cronJob: 'CronJob',
 };
+type Shape = keyof typeof KINDS;
+
+/** By the names that the tests and the stored ledgers use. */
+export const SHAPES = Object.fromEntries(
+  Object.entries(KINDS).map(([name, kind]) => [name, sizeFieldsOf(BUILT_IN_KINDS[kind]).shape]),
+);
 
 export const owner = (workflow: string) => ({ install: 'default', workflow });
 
@@ -30,7 +32,7 @@ export function objectOf(shape: Shape, values: Values, more: Partial<Scalable> =
     namespace: 'shop',
     name: 'web',
     uid: 'u',
-    shape,
+    shape: SHAPES[shape],
     values,
     labels: {},
     managers: [],
@@ -68,7 +70,7 @@ export class Model {
       const plan = planStep(this.object, edit, {
         now: this.now,
         limits: this.limits,
-        scaler: this.hpa && { shape: 'hpa', values: this.hpa, planned: this.hpa, baseline: this.hpa },
+        scaler: this.hpa && { shape: SHAPES.hpa, values: this.hpa, planned: this.hpa, baseline: this.hpa },
       });
       if (plan.step === undefined) return plan;
       if (plan.step.type === 'tidy' && !plan.step.last) {

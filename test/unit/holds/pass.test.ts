@@ -5,7 +5,7 @@ import { MAX_SELECTION, planPass, isWaiting } from '../../../src/domain/holds/pa
 import { addedPerWeek } from '../../../src/domain/inspect/savings.ts';
 import { isAbandoned } from '../../../src/domain/holds/sweep.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
-import { LATER, Model, NOW, objectOf, owner } from './model.ts';
+import { LATER, Model, NOW, objectOf, owner, SHAPES } from './model.ts';
 
 const ALL = { kinds: ['Deployment'] };
 const SLEEP = { id: 'nights', ask: { atMost: 0 }, until: LATER };
@@ -178,8 +178,8 @@ test.each([
 test('savings are pods times hours, per week', () => {
   const HOUR = 3_600_000;
   const profiles = [
-    { sizing: { shape: 'workload', baseline: { replicas: 3 } }, pods: 2, cpu: 1, memory: 10 },
-    { sizing: { shape: 'hpa', baseline: { replicas: 4, min: 2, max: 5 } }, pods: 1, cpu: 2, memory: 0 },
+    { sizing: { shape: SHAPES.workload, baseline: { replicas: 3 } }, pods: 2, cpu: 1, memory: 10 },
+    { sizing: { shape: SHAPES.hpa, baseline: { replicas: 4, min: 2, max: 5 } }, pods: 1, cpu: 2, memory: 0 },
   ];
   const window = (ask) => [{ name: 'w', ask, until: 0 }];
   const changes = [

@@ -1,8 +1,15 @@
-import { expect, test } from 'vitest';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
 import { BUILT_IN_KINDS } from '../../../src/domain/kinds/built-in.ts';
+import { runsPods } from '../../../src/domain/kinds/entry.ts';
 import { compileCount, compileTest } from '../../../src/domain/kinds/expression.ts';
-import { parseKindEntry } from '../../../src/domain/kinds/schema.ts';
+import { parseKindEntries, parseKindEntry } from '../../../src/domain/kinds/schema.ts';
+import { readKinds } from '../../../src/worker/kinds.ts';
 
+const MANUAL = readFileSync('docs/kinds.md', 'utf8');
 const CACHE = { kind: 'caches.example.com', size: { path: '/spec/members' } };
 const sizeAt = (path) => ({ size: { path } });
 
@@ -68,4 +75,33 @@ test('an expression gives up on an object that makes it too costly', () => {
 test('a count is never negative', () => {
   const count = compileCount('spec.n - 1');
   expect([count({ spec: { n: 3 } }).value, count({ spec: { n: 0 } }).value]).toEqual([2, undefined]);
+});
+
+test('the chart and the manual list the built-in kinds', () => {
+  const entries = Object.values(BUILT_IN_KINDS);
+  const names = (test) => entries.filter((entry) => !entry.refused && test(entry)).map(({ kind }) => kind);
+  expect(parse(readFileSync('deploy/helm/kubetide/files/built-in-kinds.yaml', 'utf8'))).toEqual({
+    runPods: names(runsPods),
+    others: names((entry) => !runsPods(entry)),
+  });
+  expect(entries.filter(({ kind }) => !MANUAL.includes(`\`${kind}\``))).toEqual([]);
+});
+
+const EXAMPLE = /## Adding a kind[^]*?```yaml\n([^]*?)```/.exec(MANUAL)![1]!;
+
+test.each([
+  ['a byte order mark and CRLF', `\uFEFF${EXAMPLE.replaceAll('\n', '\r\n')}`],
+  ['UTF-16', Buffer.from(`\uFEFF${EXAMPLE}`, 'utf16le')],
+  ['empty documents', `---\n# none\n---\n${EXAMPLE}---\n`],
+  ['an entry that is in no list', EXAMPLE.replaceAll(/^[- ] /gm, '')],
+  ['JSON', JSON.stringify(parse(EXAMPLE))],
+])("the manual's entry is read the same with %s", async (_, text) => {
+  const folder = mkdtempSync(join(tmpdir(), 'kinds-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, 'kinds.yaml'), text);
+  expect(await readKinds(join(folder, 'kinds.yaml'))).toEqual(parse(EXAMPLE));
+});
+
+test("a wrong entry of a team's own worker is named by its place in the list", () => {
+  expect(() => parseKindEntries([CACHE, { ...CACHE, kind: 'a.b', ready: '(' }])).toThrow('kinds[1].ready: does not');
 });

@@ -9,6 +9,7 @@ import { changeWorkflowId, policyWorkflowId, resourceOfWorkflow } from '../../..
 import { acceptPolicy, lastGoodPolicy, policySpecOf } from '../../../src/domain/resources/policy.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { NOON, resource, UID } from '../../support/resource-objects.ts';
+import { SHAPES } from '../holds/model.ts';
 
 const limits = settingsSchema.parse({});
 const directory = { clusters: ['home', 'edge'].map((context) => ({ context, name: context })) };
@@ -40,7 +41,7 @@ test("a workflow's id leads back to its resource, whatever the context is called
 describe('a Resize', () => {
   const SPEC = { targets: [{ kind: 'deploy', name: 'web' }], replicas: 0, for: '2h', requestedBy: 'alice' };
   const groups = [
-    { workload: { shape: 'workload', kind: 'Deployment', labels: {}, values: { replicas: 2 } } },
+    { workload: { shape: SHAPES.workload, kind: 'Deployment', labels: {}, values: { replicas: 2 } } },
   ] as never;
   const accept = (one, after: number, needsApproval = true) =>
     acceptChange(one, changeSpecOf(one), {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../../src/domain/duration.ts';
 import { formatLedger } from '../../../src/domain/holds/ledger-format.ts';
+import { PLAIN } from '../../../src/domain/kinds/shape.ts';
 import { parsePolicy } from '../../../src/domain/policies/schema.ts';
 import { namespacedScalingPolicySpec, scalingPolicySpec } from '../../../src/domain/resources/specs.ts';
 import { withWakeRule } from '../../../src/domain/waker/attach.ts';
@@ -36,7 +37,7 @@ describe('a workload, by its ledger', () => {
   const night = { id: 'night', ask: { atMost: 0 }, until: HOUR, owner };
   const sleep = withWakeRule(night, { for: '3h', busy: 'up' }, 2 * HOUR);
   function read(ledger: object) {
-    const object = { kind: 'Deployment', shape: 'workload', namespace: 'shop', values: { replicas: 0 } };
+    const object = { kind: 'Deployment', shape: PLAIN, namespace: 'shop', values: { replicas: 0 } };
     const { label, annotation } = formatLedger(object, {
       baseline: { replicas: 3 },
       written: object.values,

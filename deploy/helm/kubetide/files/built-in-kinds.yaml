@@ -1,0 +1,31 @@
+# The built-in kinds that can be held, as in src/domain/kinds/built-in.ts. A test compares the two.
+runPods:
+  - deployments.apps
+  - statefulsets.apps
+  - cronjobs.batch
+  - daemonsets.apps
+  - jobs.batch
+  - scaledjobs.keda.sh
+  - rollouts.argoproj.io
+  - cronworkflows.argoproj.io
+  - prometheuses.monitoring.coreos.com
+  - prometheusagents.monitoring.coreos.com
+  - alertmanagers.monitoring.coreos.com
+  - clusters.postgresql.cnpg.io
+  - poolers.postgresql.cnpg.io
+  - postgresqls.acid.zalan.do
+  - perconaxtradbclusters.pxc.percona.com
+  - rabbitmqclusters.rabbitmq.com
+  - kafkaconnects.kafka.strimzi.io
+  - kafkamirrormaker2s.kafka.strimzi.io
+  - kafkabridges.kafka.strimzi.io
+  - kibanas.kibana.k8s.elastic.co
+  - rayclusters.ray.io
+  - virtualmachines.kubevirt.io
+  - autoscalingrunnersets.actions.github.com
+others:
+  - horizontalpodautoscalers.autoscaling
+  - poddisruptionbudgets.policy
+  - scaledobjects.keda.sh
+  - machinedeployments.cluster.x-k8s.io
+  - capacitybuffers.autoscaling.x-k8s.io
