@@ -1,3 +1,5 @@
+import type { KindEntry } from '../kinds/entry.ts';
+
 /** A right that the worker should have. */
 export interface Need {
   /** As kubectl names it: `deployments.apps`, `scalingschedules.zalando.org/status`. */
@@ -94,6 +96,13 @@ export function needsOf(context: string, running: readonly string[], isConfined:
     ...(running.includes(`autoscaler/${context}`) ? AUTOSCALER : []),
     ...namespacesWithAgents(context, running).flatMap((namespace) => AGENTS.map((need) => ({ ...need, namespace }))),
   ];
+}
+
+/** For the worker's own entries. */
+export function needsOfKinds(entries: readonly KindEntry[]): Need[] {
+  return entries
+    .filter(({ refused }) => refused === undefined)
+    .map(({ kind }) => ({ resource: kind, verbs: HOLD, purpose: 'its entry in --kinds', isOptional: true }));
 }
 
 export function namespacesWithAgents(context: string, running: readonly string[]): string[] {

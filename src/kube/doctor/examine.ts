@@ -4,7 +4,7 @@ import { storageNamespace } from '../../domain/autoscaler/record.ts';
 import { countHolds } from '../../domain/doctor/hold-counts.ts';
 import { skewOf } from '../../domain/doctor/check.ts';
 import type { Examination } from '../../domain/doctor/cluster-checks.ts';
-import { namespacesWithAgents, needsOf, type Need } from '../../domain/doctor/needs.ts';
+import { namespacesWithAgents, needsOf, needsOfKinds, type Need } from '../../domain/doctor/needs.ts';
 import { SECOND } from '../../domain/duration.ts';
 import { toFailure } from '../../domain/errors.ts';
 import { nameOf } from '../../domain/holds/scalable.ts';
@@ -75,9 +75,12 @@ async function missingRights(
   // A cluster without discovery is reported for its version.
   const served = new Set((await cluster.discovery.all().catch(() => [])).map(qualifiedName));
   const ofAgents = await extraNeeds(cluster, namespacesWithAgents(cluster.context, running), call);
-  const needs = [...needsOf(cluster.context, running, cluster.namespaces !== undefined), ...ofAgents].filter(
-    ({ resource, isOptional }) => !isOptional || served.has(resource),
-  );
+  const ofKinds = needsOfKinds([...cluster.kinds.values()]);
+  const needs = [
+    ...needsOf(cluster.context, running, cluster.namespaces !== undefined),
+    ...ofAgents,
+    ...ofKinds,
+  ].filter(({ resource, isOptional }) => !isOptional || served.has(resource));
   const missing = await Promise.all(needs.map((need) => refusedPartOf(cluster, need, call)));
   return missing.filter(({ verbs }) => verbs.length > 0);
 }

@@ -10,6 +10,7 @@ import { savingsCsv, savingsLines } from '../../../src/cli/savings/render.ts';
 import { DAY, HOUR, MINUTE } from '../../../src/domain/duration.ts';
 import { NOBODY } from '../../../src/domain/holds/hold.ts';
 import { afterPass, groupOf } from '../../../src/domain/inspect/projection.ts';
+import { PLAIN } from '../../../src/domain/kinds/shape.ts';
 import { GIB, parsePrice } from '../../../src/domain/savings/prices.ts';
 import { slicesOf, sumQuery } from '../../../src/domain/savings/queries.ts';
 import { reportOf } from '../../../src/domain/savings/report.ts';
@@ -21,7 +22,7 @@ const load = (pods: number) => ({ pods, cpu: pods / 2, memory: pods * GIB });
 
 function held(namespace: string, replicas: number, ask: object) {
   const edit = { owner: NOBODY, holds: [{ id: 'w', ask, until: DAY }] };
-  const { workload } = afterPass(groupOf({ shape: 'workload', baseline: { replicas } }), { type: 'edit', edit }, 0);
+  const { workload } = afterPass(groupOf({ shape: PLAIN, baseline: { replicas } }), { type: 'edit', edit }, 0);
   return { workload: { ...workload, namespace, requests: { cpu: 0.5, memory: GIB } } };
 }
 
