@@ -9,6 +9,7 @@ import { settingsSchema } from '../../../src/domain/settings.ts';
 import { readContexts } from '../../../src/kube/client/contexts.ts';
 import { writePrivate } from '../../../src/sandbox/certificates.ts';
 import { CATALOG } from '../../../src/sandbox/programs/catalog.ts';
+import { readKinds } from '../../../src/worker/kinds.ts';
 import { helm, kubectl, newFolder } from '../../support/sandbox.ts';
 
 const CHART = 'deploy/helm/kubetide';
@@ -143,6 +144,23 @@ describe.concurrent('the chart', () => {
     expect(missing).toEqual([]);
   });
 
+  test('gives the workers its entries, and the rights to each kind that it names', async ({ expect }) => {
+    const cache = { kind: 'caches.example.com', sleep: { path: '/metadata/annotations/hibernate', value: 'on' } };
+    const queue = { kind: 'queues.example.com', size: { path: '/spec/size', default: 1_000_000 } };
+    const { objects, find, env, pod } = await render({ kinds: ['*', 'poddisruptionbudgets.policy', cache, queue] });
+    const mount = pod.containers[0].volumeMounts.find(({ name }) => name === 'kinds');
+    expect(env.KUBETIDE_KINDS).toBe(`${mount.mountPath}/kinds.yaml`);
+    expect(await readKinds(file(find('ConfigMap', 'kubetide-kinds').data['kinds.yaml']))).toEqual([cache, queue]);
+    expect(find('Deployment').spec.template.metadata.annotations).toHaveProperty(['kubetide.dev/kinds']);
+    const patched = objects
+      .flatMap(({ rules = [] }) => rules.filter(({ verbs }) => verbs.includes('patch')))
+      .map(({ apiGroups, resources }) => `${resources}.${apiGroups}`);
+    expect(patched).toEqual(
+      expect.arrayContaining([cache.kind, 'jobs.batch', 'clusters.postgresql.cnpg.io', 'poddisruptionbudgets.policy']),
+    );
+    expect(patched).not.toContain('machinedeployments.cluster.x-k8s.io');
+  });
+
   test('per namespace, creates nothing cluster-wide', async ({ expect }) => {
     const { objects, env } = await render({ rbac: { namespaces: ['shop', '123'] }, agents: on, keda: on });
     expect(objects.filter(({ metadata }) => metadata.namespace === undefined)).toEqual([]);
@@ -212,6 +230,7 @@ describe.concurrent('the chart', () => {
     [{ ...BUNDLED, rbac: { namespaces: ['a'] } }, 'would not follow the resources, since rbac.namespaces is set'],
     [{ ...BUNDLED, agents: on }, 'agents.enabled would have no effect'],
     [{ waker: on, rbac: { namespaces: ['a'] } }, 'waker.enabled cannot go with rbac.namespaces'],
+    [{ kinds: ['Prometheus'] }, 'Prometheus is not a built-in kind'],
     [{ settings: { maxReplica: 5 } }, 'maxReplica'],
     [{ rbac: { namespaces: ['dev-*'] } }, 'rbac/namespaces'],
     [{ rbac: { namespaces: ['a'] }, settings: { allowedNamespaces: ['b'] } }, 'cannot go with rbac.namespaces'],

@@ -6,6 +6,7 @@
 - { apiGroups: [''], resources: [pods], verbs: [list] }
 - { apiGroups: [''], resources: [resourcequotas, limitranges], verbs: [list, watch] }
 - { apiGroups: [''], resources: [events], verbs: [create] }
+{{- include "kubetide.kinds.rules" (list . (list "get" "list" "watch" "patch")) }}
 {{- range .Values.rbac.extraKinds }}
 - { apiGroups: [{{ quote .apiGroup }}], resources: [{{ quote .resource }}], verbs: [get, list, watch, patch] }
 - { apiGroups: [{{ quote .apiGroup }}], resources: [{{ printf "%s/scale" .resource | quote }}], verbs: [get, patch] }

@@ -13,6 +13,7 @@
 - { apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch] }
 - { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get] }
 - { apiGroups: [''], resources: [events], verbs: [create] }
+{{- include "kubetide.kinds.rules" (list . (list "list" "watch")) }}
 {{- range .Values.rbac.extraKinds }}
 - { apiGroups: [{{ quote .apiGroup }}], resources: [{{ quote .resource }}], verbs: [list, watch] }
 {{- end }}

@@ -27,6 +27,9 @@ KUBETIDE_ALLOWED_NAMESPACES: {{ join "," . | quote }}
 {{- if include "kubetide.temporal.impliesOnlyResources" . }}
 KUBETIDE_ONLY_RESOURCES: 'true'
 {{- end }}
+{{- if include "kubetide.kinds.file" . }}
+KUBETIDE_KINDS: /etc/kubetide/kinds/kinds.yaml
+{{- end }}
 {{- /* Nothing would wake the workers if a selector put them to sleep. */}}
 {{- $system := append (.Values.settings.systemNamespaces | default list) .Release.Namespace }}
 {{- range $key, $value := merge (dict "systemNamespaces" $system) .Values.settings (dict "agentNamespaces" .Values.agents.namespaces) }}
@@ -44,6 +47,10 @@ KUBETIDE_{{ regexReplaceAll "[A-Z]" $key "_${0}" | upper }}: {{ quote $text }}
 temporal-ca:
   secret: { secretName: {{ quote .name }}, items: [{ key: {{ quote .key }}, path: {{ quote .key }} }] }
 {{- end }}{{ end }}
+{{- if include "kubetide.kinds.file" . }}
+kinds:
+  configMap: { name: {{ include "kubetide.name" . }}-kinds }
+{{- end }}
 {{- with $tls.clientCertSecret.name }}
 temporal-client:
   secret: { secretName: {{ quote . }} }

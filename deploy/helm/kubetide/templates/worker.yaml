@@ -1,6 +1,10 @@
 {{- $name := include "kubetide.name" . }}
 {{- $component := list . "worker" }}
 {{- $files := include "kubetide.worker.files" . | fromYaml }}
+{{- $kinds := include "kubetide.kinds.file" . }}
+{{- $pod := include "kubetide.podMetadata" $component | fromYaml }}
+{{- /* A worker reads the entries at its start, so a change must restart it. */}}
+{{- if $kinds }}{{ $pod = merge $pod (dict "annotations" (dict "kubetide.dev/kinds" (sha256sum $kinds))) }}{{ end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -14,7 +18,7 @@ spec:
   selector:
     matchLabels: {{- include "kubetide.selector" $component | nindent 6 }}
   template:
-    metadata: {{- include "kubetide.podMetadata" $component | nindent 6 }}
+    metadata: {{- toYaml $pod | nindent 6 }}
     spec:
       serviceAccountName: {{ include "kubetide.serviceAccount" . }}
       {{- include "kubetide.podSpec" $component | nindent 6 }}
@@ -62,6 +66,18 @@ spec:
         - {{ toJson . }}
         {{- end }}
 {{ include "kubetide.disruptionBudget" (append $component $name) }}
+
+{{- if $kinds }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}-kinds
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "kubetide.labels" $component | nindent 4 }}
+data:
+  kinds.yaml: {{ toJson $kinds }}
+{{- end }}
 
 {{- if hasKey $files "in-cluster" }}
 ---
