@@ -61,14 +61,16 @@ export function shortageLines(targets: readonly ShownTarget[], { notReady: late 
 
 /** What each window, or a resize, adds, beside what the nodes have free. */
 export function fitLines(fits: readonly Fit[]): string[] {
-  return fits.map(({ cluster, window, adds, free, skipped }) => {
+  return fits.map(({ cluster, window, closes, adds, free, skipped }) => {
     const amounts =
       free && `${Number(free.cpu.toFixed(1))} cores and ${Number((free.memory / 2 ** 30).toFixed(1))} GiB`;
     let room = `The check of the nodes was skipped: ${skipped.nodes}.`;
     if (free !== undefined)
       room =
-        free.nodes === 0 ? 'No node is Ready there now.' : `Free now on its ${plural(free.nodes, 'node')}: ${amounts}.`;
-    const what = window === undefined ? 'It' : `The window ${window}`;
+        free.nodes === 0
+          ? 'No node is Ready there now.'
+          : `Free now on ${plural(free.nodes, 'node')} there: ${amounts}.`;
+    const what = window === undefined ? 'It' : `The ${closes ? 'end of the ' : ''}window ${window}`;
     return printable(`${what} ${describeLoad(adds) ?? 'adds pods'} in ${cluster}. ${room}`);
   });
 }

@@ -58,6 +58,8 @@ export interface Fit {
   /** Neither is set for a resize. */
   window?: string;
   at?: string;
+  /** The pods come when the window closes, as after a sleep. */
+  closes?: true;
   adds: Load;
   /** What the nodes that take pods have not promised to any. None if that could not be read. */
   free?: { nodes: number; cpu: number; memory: number };

@@ -12,7 +12,7 @@ const DEFAULT_MAX_LEAD = '30m';
 export const MOST_LEADS = 1000;
 const MOST_TIMES = 5;
 /** The lead covers the usual time and the slowest, each with its margin. */
-const MARGIN = { usual: 1.4, slowest: 1.2 };
+const MARGIN = { usual: 1.35, slowest: 1.15 };
 /** A time of this many times the usual one was a bad morning. */
 const OUTLIER = 2;
 

@@ -1,5 +1,5 @@
 // What a policy knows about the pods of one cluster. Its watch works on it, and its workflow keeps it.
-import { toIso } from '../instant.ts';
+import { shortTime, toIso } from '../instant.ts';
 import { fitting } from '../payload.ts';
 import type { Policy } from '../policies/schema.ts';
 import { describeDiagnosis, type Diagnosis } from './causes.ts';
@@ -128,7 +128,7 @@ export function isLateFor({ window, namespace, dueAt }: Rising): (target: Readin
   return (target) => target.window === window && target.namespace === namespace && target.dueAt === due;
 }
 
-/** `60 of 89 pods are Ready for the window sale: a quota keeps pods from being created (…)` */
+/** `60 of 89 pods are Ready (due …, window sale): a quota keeps pods from being created (…)` */
 export function describeNotReady(target: Omit<NotReady, 'cluster'>): string {
-  return `${target.ready} of ${target.wanted} pods are Ready for the window ${target.window}: ${describeDiagnosis(target)}`;
+  return `${target.ready} of ${target.wanted} pods are Ready (due ${shortTime(target.dueAt)}, window ${target.window}): ${describeDiagnosis(target)}`;
 }

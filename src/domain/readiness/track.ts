@@ -153,13 +153,15 @@ export function lateOf(
     .map(([, target]) => target);
 }
 
-/** Cut to fit in a payload. The rises that are furthest along go first. */
+/** Cut to fit in a payload. The rises that wait for nothing are the first to go. */
 export function forWorkflow(state: ReadinessState): ReadinessState {
   const isWaiting = ({ waitingFor }: Rising): number => Number(Object.keys(waitingFor).length > 0);
   const listed = new Set(state.late.map((target) => `${target.namespace}/${nameOf(target)}`));
   const rising = state.rising.map((rise) => {
-    if (state.seenUntil < rise.deadline) return rise;
-    const waiting = Object.entries(rise.waitingFor).filter(([target]) => listed.has(`${rise.namespace}/${target}`));
+    // Until the deadline, the next look finds the rest again.
+    const waiting = Object.entries(rise.waitingFor)
+      .filter(([target]) => state.seenUntil < rise.deadline || listed.has(`${rise.namespace}/${target}`))
+      .slice(0, MOST_LATE);
     return { ...rise, waitingFor: Object.fromEntries(waiting) };
   });
   return {

@@ -57,7 +57,11 @@ export function policyOutlooks({
         checkFit({ cluster, limitsIn: cachedLimits(observer), call: { signal } }, targets, growths),
         estimateStartUps(cluster, estimating, { signal }),
       ]);
-      const names = rises.map(({ window, dueAt }) => ({ window, at: toIso(dueAt) }));
+      const names = rises.map(({ window, dueAt, opens }) => ({
+        window,
+        at: toIso(dueAt),
+        closes: !opens || undefined,
+      }));
       const leads = startUps.map((one) => leadFrom(cluster.context, one, maxLeadOf(spec)));
       return { fit: await fitsOf(cluster, findings, names, readOnce), leads: fitting(leads, LIST_BYTES.leads) };
     });
@@ -83,7 +87,7 @@ export async function changeFit({ signal, ...previewer }: Previewer, claim: Clai
 async function fitsOf(
   { context }: Cluster,
   { each, skipped }: Findings,
-  names: ReadonlyArray<Pick<Fit, 'window' | 'at'>>,
+  names: ReadonlyArray<Pick<Fit, 'window' | 'at' | 'closes'>>,
   readNodes: () => Promise<Room>,
 ): Promise<Fit[]> {
   const adding = each.map((found, index) => ({ ...names[index], ...found })).filter(({ adds }) => adds.pods > 0);

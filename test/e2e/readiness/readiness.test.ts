@@ -2,6 +2,7 @@
 import { createHmac } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { afterAll, describe, test } from 'vitest';
+import { shortTime } from '../../../src/domain/instant.ts';
 import { SILENT } from '../../../src/domain/log.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { Clusters } from '../../../src/kube/client/clusters.ts';
@@ -109,7 +110,8 @@ describe.concurrent('getting Ready on time', () => {
       notReady: [{ name: 'web', cause: 'quota', ready: 5, wanted: 8, window: 'sale' }],
       clusters: [{ counts: { notReady: 1 } }],
     });
-    const cause = '5 of 8 pods are Ready for the window sale: a quota keeps pods from being created';
+    const due = shortTime((await status()).notReady![0]!.dueAt);
+    const cause = `5 of 8 pods are Ready (due ${due}, window sale): a quota keeps pods from being created`;
     const [shown, doctor] = await Promise.all([install.cli('status'), install.cli('doctor', '-o', 'json')]);
     expect(shown.stdout).toContain(`policy/${namespace}: Deployment/web: ${cause}`);
     expect(JSON.parse(doctor.stdout).checks).toContainEqual(

@@ -19,13 +19,13 @@ const LUNCH = { name: 'lunch', during: 'Mon-Fri 12:00-14:00', atLeast: 9, max: 2
 
 describe('the lead', () => {
   test.each([
-    ['one time', [100], 140],
-    ['steady times', [100, 104, 98], 140],
-    ['a slow one among them', [100, 150, 100], 180],
-    ['a bad morning, the morning after', [100, 100, 900], 1080],
-    ['a bad morning, a day later', [100, 100, 900, 100], 140],
-    ['a first morning that was bad', [900, 100], 140],
-    ['a release that starts more slowly', [100, 100, 100, 300, 300], 360],
+    ['one time', [100], 135],
+    ['steady times', [100, 104, 98], 135],
+    ['a slow one among them', [100, 160, 100], 184],
+    ['a bad morning, the morning after', [100, 100, 900], 1035],
+    ['a bad morning, a day later', [100, 100, 900, 100], 135],
+    ['a first morning that was bad', [900, 100], 135],
+    ['a release that starts more slowly', [100, 100, 100, 300, 300], 345],
   ])('%s', (_, times, lead) => expect(leadAfter(times).lead).toBe(lead));
 
   test('has a margin of at most half a time that was seen, covers the latest, and keeps to maxLead', () => {
@@ -48,7 +48,7 @@ describe('the lead', () => {
       return lead / time;
     });
     expect(ratios.filter((ratio) => ratio >= 1).length / ratios.length).toBeGreaterThanOrEqual(0.95);
-    expect(ratios.toSorted((a, b) => a - b)[1000]).toBeLessThanOrEqual(1.55);
+    expect(ratios.toSorted((a, b) => a - b)[1000]).toBeLessThanOrEqual(1.5);
   });
 
   test('a measured time replaces an estimate, and a later time of the same rise replaces that', () => {

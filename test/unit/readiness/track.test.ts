@@ -7,7 +7,7 @@ import { beginRises, comingRises, followRises, forWorkflow, lateOf } from '../..
 const SECOND = 1000;
 const EDGE = Date.parse('2027-01-04T08:00:00Z');
 
-/** A floor of 4 from the edge on, for an hour. With `lead: auto`, the first lead is 140 seconds. */
+/** A floor of 4 from the edge on, for an hour. With `lead: auto`, the first lead is 135 seconds. */
 function follow(lead?: string) {
   const window = { name: 'rush', during: 'Mon-Fri 08:00-09:00', atLeast: 4, lead };
   const timing = {
@@ -43,35 +43,35 @@ function follow(lead?: string) {
 
 test('a rise that is on time is measured until its last target is Ready, and counts from the edge on', () => {
   const run = follow('auto');
-  run.look(-141, { db: 1, web: 1 });
+  run.look(-136, { db: 1, web: 1 });
   expect(run.state.rising).toEqual([]);
-  run.look(-140, { db: 1, web: 1 });
+  run.look(-135, { db: 1, web: 1 });
   run.look(-100, { db: 4, web: 1 });
   run.look(-60, { db: 4, web: 4 });
   run.look(-30, { db: 4, web: 3 });
   run.look(-20, { db: 4, web: 4 });
   expect(run.times()).toEqual([100]);
   expect(run.look(0, { db: 4, web: 4 })).toEqual([]);
-  expect([run.times(), run.lateness, run.state.rising]).toEqual([[80], [0], []]);
+  expect([run.times(), run.lateness, run.state.rising]).toEqual([[75], [0], []]);
 });
 
 test('what is short at the edge is late until it is Ready, and what breaks afterwards is not', () => {
   const run = follow('auto');
-  run.look(-140, { db: 1, web: 1 });
+  run.look(-135, { db: 1, web: 1 });
   run.look(-100, { db: 4, web: 1 });
   expect(run.look(0, { db: 4, web: 2 })).toEqual(['web starting']);
   expect(run.look(10, { db: 0, web: 2 })).toEqual(['web starting']);
   expect(run.look(60, { db: 0, web: 4 })).toEqual([]);
-  expect([run.times(), run.lateness]).toEqual([[200], [60]]);
+  expect([run.times(), run.lateness]).toEqual([[195], [60]]);
 });
 
 test('the time until a quota is mended is no start-up time', () => {
   const run = follow('auto');
-  run.look(-140, { db: 1, web: 1 });
+  run.look(-135, { db: 1, web: 1 });
   run.look(-100, { db: 4, web: 1 });
   run.look(0, { db: 4, web: 2 }, 'quota');
   run.look(1800, { db: 4, web: 4 });
-  expect([run.times(), run.lateness]).toEqual([[40], [1800]]);
+  expect([run.times(), run.lateness]).toEqual([[35], [1800]]);
 });
 
 test('with no lead, pods have their time, unless waiting cannot help', () => {
@@ -91,6 +91,14 @@ test('a crash loop is news once, however often its pods come and go', () => {
   expect(newsIn(run.state)).toBe(news);
   run.look(20, { web: 3 }, 'crashLoop');
   expect(newsIn(run.state)).toBe(news);
+});
+
+test('a rise of thousands of targets stays small enough for a workflow, and is still judged', () => {
+  const run = follow();
+  const fleet = Object.fromEntries(Array.from({ length: 10_000 }, (_, index) => [`workload-${index}`, 0]));
+  run.look(3, fleet);
+  expect(run.look(300, fleet)).toHaveLength(500);
+  expect(JSON.stringify(run.state).length).toBeLessThan(200_000);
 });
 
 test('a watch that begins after the edge still finds what is late', () => {
