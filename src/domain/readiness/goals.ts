@@ -8,6 +8,7 @@ import { shapeOf, wantedPods, type Group } from '../holds/group.ts';
 import type { Hold, HoldRequest, Owner } from '../holds/hold.ts';
 import { boundsOf, podsOf, type Scalable, type Values } from '../holds/scalable.ts';
 import { holdsOfWindows } from '../inspect/projection.ts';
+import type { Risk } from '../kinds/entry.ts';
 import type { Rise } from './rises.ts';
 
 /** A selected workload that has pods of its own. */
@@ -15,6 +16,7 @@ export interface Target {
   group: Group;
   workload: Scalable;
   order?: number;
+  allow?: Risk[];
 }
 
 /** A target's pods before a rise or a resize, and after it. */
@@ -36,12 +38,16 @@ export function podsAtSize(group: Group, values: Values): number {
 }
 
 /** Gives a target's size at `at`, if nobody places or changes anything meanwhile. */
-export function sizesAt({ spec, owner, limits, isTenant }: Planner, at: number): (group: Group) => Values | undefined {
+export function sizesAt(
+  { spec, owner, limits, isTenant }: Planner,
+  at: number,
+): (target: Target) => Values | undefined {
   const holds = holdsOfWindows(calendarAt(spec, at).open).map((hold): HoldRequest =>
     isTenant ? { ...hold, tenant: true } : hold,
   );
-  const edit = { owner, holds, evict: ({ until }: Hold): boolean => until <= at };
-  return (group) => {
+  const evict = ({ until }: Hold): boolean => until <= at;
+  return ({ group, allow }) => {
+    const edit = { owner, holds: allow ? holds.map((hold) => ({ ...hold, allow })) : holds, evict };
     try {
       return planGroup(group, edit, { now: at, limits }).after;
     } catch (error) {
@@ -67,7 +73,7 @@ export function growthAt(planner: Planner, rise: Rise, targets: readonly Target[
   return targets.map((target) => {
     const { group } = target;
     const pods = (values?: Values): number => (values === undefined ? wantedPods(group) : podsAtSize(group, values));
-    return { ...target, before: pods(earlier?.(group)), after: pods(later(group)) };
+    return { ...target, before: pods(earlier?.(target)), after: pods(later(target)) };
   });
 }
 

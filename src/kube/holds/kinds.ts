@@ -180,6 +180,7 @@ function intern({ apiVersion, kind: name, plural }: Resource, entry?: KindEntry,
   const kind: Kind = {
     ...resource,
     shape: fields?.shape ?? { paths: {} },
+    hasScale: scale !== undefined,
     fields,
     implied: fields && implied && writesAlike(fields, implied) ? fields : implied,
     compiled: compileEntry(entry ?? { kind: qualifiedName(resource) }, scale?.readyPath),

@@ -108,7 +108,7 @@ async function whyNotReady(cluster: Cluster, workload: Scalable, signal: AbortSi
   try {
     const stored = asStored(workload);
     // Only /scale tells which pods are its own.
-    if (stored.layout.kind.implied === undefined) return '';
+    if (!stored.layout.kind.hasScale) return '';
     const address = addressOf(stored);
     const [{ selector: labelSelector }, object] = await Promise.all([
       readScale(cluster.api, address, { signal }),

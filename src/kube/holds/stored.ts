@@ -16,6 +16,7 @@ export const DOWNSCALER_ANNOTATION = 'downscaler/original-replicas';
 /** A kind that a cluster serves, with its entry. */
 export interface Kind extends Resource, DescribedKind {
   shape: Shape;
+  hasScale: boolean;
   view: View<Stored>;
   /** Only held objects, for kinds too numerous to cache. */
   heldView: View<Stored>;

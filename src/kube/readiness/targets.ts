@@ -21,8 +21,10 @@ export async function readSelected(
 ): Promise<Target[] | undefined> {
   const snapshot = await gather(cluster, source, { targets: rules, scopes: [], matters: () => false });
   if (snapshot.gaps.some(({ failure }) => failure.type === 'Unavailable')) return undefined;
-  return [...select(snapshot, groupsOf(snapshot.objects), limits, tenant)].flatMap(([group, { order, skipped }]) => {
-    const { workload } = group;
-    return skipped === undefined && workload?.pods !== undefined ? { group, workload, order } : [];
-  });
+  return [...select(snapshot, groupsOf(snapshot.objects), limits, tenant)].flatMap(
+    ([group, { order, allow, skipped }]) => {
+      const { workload } = group;
+      return skipped === undefined && workload?.pods !== undefined ? { group, workload, order, allow } : [];
+    },
+  );
 }

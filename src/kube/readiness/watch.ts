@@ -122,9 +122,10 @@ class ReadinessWatch {
       const moment = Math.max(at, dueAt);
       const sizeOf = planners.get(moment) ?? sizesAt(this.#policy.planner, moment);
       planners.set(moment, sizeOf);
-      return (here.get(namespace) ?? []).map(({ group, workload: { kind, name, pods } }) => {
-        const size = sizeOf(group);
-        return { namespace, kind, name, ready: pods?.ready ?? 0, goal: size ? promisedPods(group, size) : 0 };
+      return (here.get(namespace) ?? []).map((target) => {
+        const { kind, name, pods } = target.workload;
+        const size = sizeOf(target);
+        return { namespace, kind, name, ready: pods?.ready ?? 0, goal: size ? promisedPods(target.group, size) : 0 };
       });
     };
   }

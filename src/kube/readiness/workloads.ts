@@ -111,7 +111,9 @@ export async function readWithPods(
     (await api.list({ resource: PODS, namespace }, podFactsOf, { ...call, labelSelector })).items.flat();
   let all: Promise<PodFacts[]> | undefined;
   const podsOf = async (workload: Scalable, known: Selector | undefined): Promise<PodFacts[] | undefined> => {
-    const ofScale = known ? undefined : (await readScale(api, addressOf(asStored(workload)), call)).selector;
+    const stored = asStored(workload);
+    const ofScale =
+      known || !stored.layout.kind.hasScale ? undefined : (await readScale(api, addressOf(stored), call)).selector;
     const selector = ofScale === undefined ? known : parseSelector(ofScale);
     if (selector === undefined) return undefined;
     if (workloads.length <= MOST_BY_NAME) return list(workload.namespace, formatSelector(selector));
