@@ -3,14 +3,15 @@ import { KubetideError } from '../../domain/errors.ts';
 import { conditionOf } from '../../domain/resources/answer.ts';
 import type { ChangeResource } from '../../domain/resources/resource.ts';
 import { approveResize } from '../../kube/resources/requests.ts';
-import { confirm } from '../support/confirm.ts';
+import { canAsk, confirm } from '../support/confirm.ts';
 import { yesOption } from '../support/flags.ts';
 import { examples, outputOption } from '../support/options.ts';
 import { namespaceFrom, namespaceOption } from '../support/where.ts';
+import { oneAtATime } from './clusters.ts';
+import { answered } from './edit.ts';
 import { changeNamed, readChange } from './find.ts';
 import { follow } from './follow.ts';
 import { requestLines } from './lines.ts';
-import { answered } from './messages.ts';
 import { reportFromEach, shortName } from './report.ts';
 import { afterStart } from './start.ts';
 import { requireResources } from './via.ts';
@@ -28,18 +29,16 @@ export function define(command: Command): void {
     .addHelpText('after', examples('kubetide approve incident-4711 -n prod-shop'))
     .action(async (name, flags) => {
       await requireResources(flags);
-      // One question at a time, however many clusters there are.
-      let asked: Promise<unknown> = Promise.resolve();
       await reportFromEach(flags, async (cluster) => {
         const namespace = namespaceFrom({ namespace: flags.namespace, context: cluster.context });
         const found = await readChange(cluster, changeNamed(name, namespace) ?? { kind: 'Resize', namespace, name });
         const isSeen = (read: ChangeResource): boolean => conditionOf(read, 'Ready') !== undefined;
         const request = await follow(cluster, found, isSeen, Date.now() + PATIENCE);
         checkAwaitsApproval(request);
-        await (asked = asked.then(async () => {
+        await oneAtATime(async () => {
           console.error(requestLines(request, cluster.context).join('\n'));
-          if (!flags.yes && process.stdin.isTTY) await confirm('This approves it in your name.');
-        }));
+          if (!flags.yes && canAsk()) await confirm('This approves it in your name.');
+        });
         const done = afterStart(await answered(cluster, await approveResize(cluster, request)), {
           ...flags,
           via: 'kubernetes',

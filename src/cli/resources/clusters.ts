@@ -1,9 +1,13 @@
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { TargetResults } from '../../domain/changes/change.ts';
 import { toFailure } from '../../domain/errors.ts';
 import { countOutcomes } from '../../domain/holds/results.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
 import { withOwnClusters } from '../support/own-clusters.ts';
 import { whereFrom } from '../support/where.ts';
+
+/** For questions on the terminal, while several clusters are worked on. */
+export const oneAtATime: LimitFunction = pLimit(1);
 
 /** Runs `work` in each cluster. One that fails stops no other, and becomes a target that failed. Throws if all fail. */
 export async function inEachCluster<T>(

@@ -7,6 +7,7 @@ import { wellKnownKind } from '../../domain/resources/target-kinds.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
 import { readResource } from '../../kube/resources/objects.ts';
 import { listPermitted } from '../../kube/resources/requests.ts';
+import { ANY_KIND } from './plan.ts';
 import { shortName } from './report.ts';
 
 const namedTargets = z.array(z.object({ kind: z.string().default(''), name: z.string().optional() }));
@@ -26,9 +27,13 @@ export async function readChange(cluster: Cluster, ref: ResourceRef): Promise<Ch
 }
 
 /** `text` names the resource, or the KIND/NAME of an object that only one resource holds. */
-export async function findChange(cluster: Cluster, text: string, namespace: string): Promise<ChangeResource> {
+export async function findChange(
+  cluster: Cluster,
+  text: string,
+  namespace: string,
+): Promise<{ found: ChangeResource; object?: string }> {
   const ref = changeNamed(text, namespace);
-  if (ref !== undefined) return readChange(cluster, ref);
+  if (ref !== undefined) return { found: await readChange(cluster, ref) };
   if (text.startsWith('policy/'))
     throw new KubetideError(
       'InvalidInput',
@@ -38,14 +43,14 @@ export async function findChange(cluster: Cluster, text: string, namespace: stri
   const object = await objectNamed(cluster, text);
   const holding = (await listPermitted(cluster, ['Resize', 'Wake'], namespace))
     .filter(isChange)
-    .filter((resource) => resource.status.finished === undefined && objectsOf(resource).includes(object));
+    .filter((resource) => resource.status.finished === undefined && objectsOf(resource).flat().includes(object));
   const [only, ...others] = holding;
   if (only === undefined)
     throw new KubetideError(
       'NotFound',
       `no Resize or Wake in ${namespace} lists ${text}. "kubetide status" shows those that run.`,
     );
-  if (others.length === 0) return only;
+  if (others.length === 0) return { found: only, object };
   throw new KubetideError(
     'Ambiguous',
     `${text} has several holds. Name one of them: ${holding.map(shortName).join(', ')}`,
@@ -53,20 +58,27 @@ export async function findChange(cluster: Cluster, text: string, namespace: stri
 }
 
 /** `Kind/name`, as a status has it. */
-export async function objectNamed({ discovery }: Cluster, text: string): Promise<string> {
+async function objectNamed({ discovery }: Cluster, text: string): Promise<string> {
   const [kind, name, ...rest] = text.split('/');
   if (!kind || !name || rest.length > 0)
     throw new KubetideError(
       'NotFound',
       `${text} is no Resize or Wake. One that was started in Temporal needs --via temporal.`,
     );
-  return `${(wellKnownKind(kind) ?? (await discovery.resolve(kind))[0])?.kind}/${name}`;
+  return `${(wellKnownKind(kind) ?? (await discovery.resolve(kind, undefined, ANY_KIND))[0])?.kind}/${name}`;
 }
 
-/** Those that its status lists, with their partners, or else those that its spec names. */
-function objectsOf({ status: { lastAction }, spec }: ChangeResource): string[] {
-  if (lastAction !== undefined)
-    return lastAction.targets.flatMap(({ kind, name, partner }) => [`${kind}/${name}`, ...(partner ? [partner] : [])]);
-  const targets = namedTargets.safeParse(spec['targets']).data ?? [];
-  return targets.map(({ kind, name }) => `${wellKnownKind(kind)?.kind}/${name}`);
+export function othersOf(resource: ChangeResource, object: string): string[] {
+  return objectsOf(resource).flatMap((names) => (names.includes(object) ? [] : names.slice(0, 1)));
+}
+
+/** Those that its status lists, each with its partner, or else those that its spec names. */
+function objectsOf({ status: { lastAction }, spec }: ChangeResource): string[][] {
+  if (lastAction === undefined) {
+    const named = namedTargets.safeParse(spec['targets']).data ?? [];
+    return named.map(({ kind, name }) => [`${wellKnownKind(kind)?.kind ?? kind}/${name}`]);
+  }
+  return lastAction.targets
+    .filter(({ outcome }) => outcome !== 'skipped' && outcome !== 'overridden')
+    .map(({ kind, name, partner }) => [`${kind}/${name}`, ...(partner ? [partner] : [])]);
 }

@@ -1,5 +1,5 @@
 // Runs a command on a Resize or a Wake in each cluster, and prints the outcome as the way through Temporal does.
-import { mergeResults, type ChangeResult } from '../../domain/changes/change.ts';
+import { mergeResults, type ChangeResult, type TargetResults } from '../../domain/changes/change.ts';
 import { conditionOf, currentAction, resultsOf } from '../../domain/resources/answer.ts';
 import type { ResourceRef } from '../../domain/resources/names.ts';
 import type { ChangeResource } from '../../domain/resources/resource.ts';
@@ -25,6 +25,8 @@ export interface ResourceFlags {
 /** What became of a command in one cluster. */
 export interface Done {
   resource: ChangeResource;
+  /** In place of the resource's last action. */
+  results?: TargetResults;
   /** The sentences to end with. */
   closing: string[];
   /** It did less than was asked, in a way that its targets do not show. */
@@ -59,7 +61,7 @@ export async function reportFromEach(flags: ResourceFlags, work: (cluster: Clust
   const { values, failed } = await inEachCluster(flags, async (cluster) =>
     (await work(cluster)).map((one) => ({
       ...one,
-      results: resultsOf(currentAction(one.resource), cluster.context, one.resource.namespace ?? ''),
+      results: one.results ?? resultsOf(currentAction(one.resource), cluster.context, one.resource.namespace ?? ''),
     })),
   );
   const done = values.flat();

@@ -1,59 +1,87 @@
 // `hpa resize`, `scale` and `wake` through Kubernetes.
 import { randomBytes } from 'node:crypto';
-import * as z from 'zod';
-import { mergeResults, type ChangeResult } from '../../domain/changes/change.ts';
-import type { ChangeRequest, ChangeTarget } from '../../domain/changes/input.ts';
+import { mergeResults } from '../../domain/changes/change.ts';
+import type { ChangeRequest } from '../../domain/changes/input.ts';
 import { parseDuration } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
 import { conditionOf } from '../../domain/resources/answer.ts';
-import { resourceFor, type NewChange } from '../../domain/resources/request.ts';
+import { checkRequest, resourceFor, type NewChange } from '../../domain/resources/request.ts';
 import type { ChangeResource } from '../../domain/resources/resource.ts';
-import { wellKnownKind } from '../../domain/resources/target-kinds.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
-import { groupOf, HPAS, qualifiedName } from '../../kube/client/resource.ts';
 import { addressOf } from '../../kube/resources/objects.ts';
 import { previewChange } from '../../kube/resources/preview.ts';
 import { createChange, whoAmI } from '../../kube/resources/requests.ts';
 import { confirmIfLarge } from '../changes/confirm.ts';
 import type { ChangeFlags } from '../changes/flags.ts';
 import { report } from '../changes/report.ts';
+import { warn } from '../support/output.ts';
 import { withProgress } from '../support/progress.ts';
 import { when } from '../support/time.ts';
 import { inEachCluster } from './clusters.ts';
 import { awaitAnswer, follow } from './follow.ts';
+import { requestsIn } from './plan.ts';
 import { placeFlags, reportFromEach, shortName, unlessUnapproved, type Done, type ResourceFlags } from './report.ts';
 
 const DRY_RUN =
   "This was a dry run: nothing was changed. It does not know the worker's limits, or what needs an approval.";
 
-const hpaSchema = z.object({
-  spec: z.object({
-    scaleTargetRef: z.object({ apiVersion: z.string().default(''), kind: z.string(), name: z.string() }),
-  }),
-});
-
-/** Creates a resource of the same name in each cluster, and returns once the worker has answered. */
+/** Creates resources of the same names in each cluster, and returns once the worker has answered. */
 export async function startResource(request: ChangeRequest, flags: ChangeFlags): Promise<void> {
+  checkRequest(request);
   const suffix = randomBytes(4).toString('hex');
-  // What no resource can ask for is refused before anything is read.
-  resourceFor(request, suffix);
-  const changeIn = async (cluster: Cluster): Promise<NewChange> => {
+  const changesOf = (parts: readonly ChangeRequest[]): NewChange[] =>
+    parts.map((part, index) => resourceFor(part, parts.length === 1 ? suffix : `${suffix.slice(0, 5)}${index}`));
+  // The numbers that someone has agreed to are those that are then asked for.
+  const plans = new Map<string, ChangeRequest[]>();
+  const planIn = async (cluster: Cluster): Promise<ChangeRequest[]> => {
     await checkName(cluster, flags);
-    return resourceFor(await withKindInFull(cluster, request), suffix);
+    const parts = plans.get(cluster.context) ?? (await requestsIn(cluster, request));
+    plans.set(cluster.context, parts);
+    return parts;
   };
 
   const mayAsk = request.type !== 'wake' && !flags.yes;
-  if (flags.dryRun || mayAsk || ('expect' in request.input && request.input.expect !== undefined)) {
-    const preview = await previewInEach(request, flags, changeIn);
+  if (flags.dryRun || mayAsk) {
+    const { values, failed } = await inEachCluster(flags, async (cluster) => {
+      const parts = await planIn(cluster);
+      await Promise.all(changesOf(parts).map((change) => createChange(cluster, change, { dryRun: true })));
+      return Promise.all(parts.map((part) => previewChange(cluster, part)));
+    });
+    const preview = { holdId: null, until: null, ...mergeResults([failed, ...values.flat()]) };
     if (flags.dryRun) return report(preview, flags, [DRY_RUN]);
-    if (mayAsk) await confirmIfLarge(preview);
+    await confirmIfLarge(preview);
   }
 
   await reportFromEach(flags, async (cluster) => {
-    const resource = await start(cluster, await changeIn(cluster));
+    const parts = await planIn(cluster);
+    for (const part of parts) await checkExpectation(cluster, part);
     const { wait } = request.input;
-    return [wait === undefined ? afterStart(resource, flags) : await awaitPods(cluster, resource, wait, flags)];
+    const started = await startAll(cluster, changesOf(parts));
+    if (wait === undefined) return started.map((resource) => afterStart(resource, flags));
+    return Promise.all(started.map((resource) => awaitPods(cluster, resource, wait, flags)));
   });
+}
+
+/** A Resize cannot say which size it expects, so the command looks just before it creates one. */
+async function checkExpectation(cluster: Cluster, request: ChangeRequest): Promise<void> {
+  if (request.type === 'wake' || request.input.expect === undefined) return;
+  const error = (await previewChange(cluster, request)).targets.find((one) => one.error?.type === 'Conflict')?.error;
+  if (error !== undefined) throw new KubetideError(error.type, error.message);
+}
+
+/** If one is refused, those before it are taken back. */
+async function startAll(cluster: Cluster, changes: readonly NewChange[]): Promise<ChangeResource[]> {
+  const started: ChangeResource[] = [];
+  try {
+    for (const change of changes) started.push(await start(cluster, change));
+    return started;
+  } catch (error) {
+    for (const resource of started) {
+      if (resource.status.finished?.how === 'Applied') warn(`${shortName(resource)} is permanent, and stays.`);
+      else await cluster.api.delete(addressOf(resource), resource.uid);
+    }
+    throw error;
+  }
 }
 
 /** The name is the API server's to say, so `--by` can only agree with it. */
@@ -75,34 +103,6 @@ export async function start(cluster: Cluster, change: NewChange): Promise<Change
     type,
     answer.state === 'refused' ? message : `${shortName(resource)} is withdrawn: ${message}`,
   );
-}
-
-async function previewInEach(
-  request: ChangeRequest,
-  flags: ChangeFlags,
-  changeIn: (cluster: Cluster) => Promise<NewChange>,
-): Promise<ChangeResult> {
-  const { values, failed } = await inEachCluster(flags, async (cluster) => {
-    await createChange(cluster, await changeIn(cluster), { dryRun: true });
-    return previewChange(cluster, request);
-  });
-  return { holdId: null, until: null, ...mergeResults([failed, ...values]) };
-}
-
-/** Admission has no discovery, so it takes a custom kind only as PLURAL.GROUP, and cannot see through an HPA. */
-async function withKindInFull(cluster: Cluster, request: ChangeRequest): Promise<ChangeRequest> {
-  if (request.type !== 'scaleTarget') return request;
-  const { namespace, targetOfHpa } = request.input;
-  const target = targetOfHpa === undefined ? request.input : await scaledBy(cluster, namespace, targetOfHpa);
-  const { kind = '', name } = target;
-  const [found] = wellKnownKind(kind) ? [] : await cluster.discovery.resolve(kind);
-  const inFull = found === undefined ? wellKnownKind(kind)?.kind : qualifiedName(found);
-  return { ...request, input: { ...request.input, targetOfHpa: undefined, kind: inFull, name } };
-}
-
-async function scaledBy({ api }: Cluster, namespace: string, name: string): Promise<ChangeTarget> {
-  const target = hpaSchema.parse(await api.get({ resource: HPAS, namespace, name })).spec.scaleTargetRef;
-  return { kind: [target.kind, groupOf(target.apiVersion)].filter(Boolean).join('.'), name: target.name };
 }
 
 /** It also waits for an approval. */

@@ -68,8 +68,7 @@ export function acceptChange(resource: ChangeResource, spec: ChangeSpec, facts: 
   for (const field of ['min', 'max', 'replicas'] as const) checkReplicas(limits, `spec.${field}`, ask[field] ?? 0);
 
   const running = status.finished === undefined ? status.accepted : undefined;
-  const isSame = JSON.stringify(running?.ask) === JSON.stringify(ask) && !running?.until === Boolean(spec.permanent);
-  const earlier = isSame ? running : undefined;
+  const earlier = !running?.until === Boolean(spec.permanent) ? continuedAs(resource, ask) : undefined;
   const approvedBy = facts.isVerified ? spec.approvedBy : undefined;
   // A request that no worker saw for a while is not started late in full.
   const isAsCreated = generation === 1 && status.observedGeneration !== 1;
@@ -96,6 +95,28 @@ export function acceptChange(resource: ChangeResource, spec: ChangeSpec, facts: 
   const approval = { generation, lapsesAt: toIso(lapsesAt) };
   const hasLapsed = now >= lapsesAt && running === undefined;
   return { accepted: running, approval, finished: hasLapsed ? finish(resource, 'Lapsed', now) : undefined };
+}
+
+/**
+ * The running request, if `ask` is the same or only leaves targets out. It keeps its beginning, its names and its approval,
+ * but with fewer targets it needs a new workflow.
+ */
+function continuedAs({ generation, status }: ChangeResource, ask: Asked): AcceptedChange | undefined {
+  const { accepted: running, finished, lastAction } = status;
+  if (running === undefined || finished !== undefined) return undefined;
+  if (isSame(running.ask, ask)) return running;
+  const listed = lastAction !== undefined && lastAction.generation >= running.revision ? lastAction.targets : [];
+  const held = listed.filter(({ outcome }) => outcome !== 'failed' && outcome !== 'skipped');
+  const covered = [...running.ask.targets, ...held.map(({ kind, name }) => ({ kind: qualifiedKind(kind), name }))];
+  const isNarrower =
+    isSame({ ...running.ask, targets: [] }, { ...ask, targets: [] }) &&
+    ask.targets.every((target) => covered.some((one) => isSame(one, target)));
+  return isNarrower ? { ...running, revision: generation, ask } : undefined;
+}
+
+/** Of values whose keys are in the schema's order. */
+function isSame(a: object, b: object): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
 }
 
 /** An end that has passed is no error here: the request is over. */

@@ -1,10 +1,13 @@
 // From what someone asks of the `kubetide` command to a Resize or a Wake, and to the edits of one.
 import { parseInstant } from '../calendar/zone.ts';
 import type { ChangeRequest, ChangeTarget } from '../changes/input.ts';
+import { absoluteSizes, isRelative, type AskedSizes } from '../changes/relative.ts';
 import { formatDuration, parseDuration, SECOND } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
+import type { OwnSize } from '../holds/claim.ts';
 import { HPA_KIND } from '../holds/scalable.ts';
 import { toIso } from '../instant.ts';
+import { RESOURCE_LIMITS } from './limits.ts';
 import { describeResource } from './names.ts';
 import type { ChangeResource } from './resource.ts';
 import type { ChangeSpec } from './specs.ts';
@@ -18,7 +21,7 @@ export interface NewChange {
   spec: Omit<ChangeSpec, 'requestedBy' | 'approvedBy'>;
 }
 
-/** Part of a spec, as a merge patch. */
+/** The fields of a spec that are to be replaced. */
 export type SpecEdit = Partial<Record<'for' | 'until' | 'keep' | 'reason' | 'targets', unknown>>;
 
 const LONGEST_PREFIX = 54;
@@ -29,33 +32,52 @@ export function changeName(subject: string, suffix: string): string {
   return `${prefix.slice(0, LONGEST_PREFIX).replace(/^-|-$/g, '') || 'all'}-${suffix}`;
 }
 
-/** The resource that asks for the same as the request. Throws if no resource can. */
-export function resourceFor(request: ChangeRequest, suffix: string): NewChange {
-  const { namespace, name, reason, until } = request.input;
-  if (namespace === '') throw onlyThroughTemporal('-A', 'a Resize or a Wake is for one namespace');
-  if ('allow' in request.input && request.input.allow !== undefined)
+/** Throws if no resource can ask for this. */
+export function checkRequest({ input }: ChangeRequest): void {
+  if (input.namespace === '') throw onlyThroughTemporal('-A', 'a Resize or a Wake is for one namespace');
+  if ('allow' in input && input.allow !== undefined)
     throw onlyThroughTemporal('--allow', 'a Resize opts in to nothing');
-  const period = { for: request.input.for, until, reason };
-  const common = { namespace, name: changeName(name ?? namespace, suffix) };
-  if (request.type === 'wake') {
-    const { kind, selector } = request.input;
-    const targets = (kind ?? selector) === undefined ? undefined : targetsOf(request.input);
-    return { ...common, kind: 'Wake', spec: { targets, ...period } };
-  }
-  const permanent = (period.for ?? until) === undefined || undefined;
-  if (request.type === 'scaleTarget') {
-    const replicas = numberOnly(request.input.replicas);
-    return { ...common, kind: 'Resize', spec: { targets: targetsOf(request.input), replicas, permanent, ...period } };
-  }
-  const [min, asked] = [request.input.min, request.input.max].map(numberOnly);
-  const max = asked === undefined ? undefined : Math.max(asked, min ?? 0);
-  const targets = targetsOf({ ...request.input, kind: HPA_KIND });
-  return { ...common, kind: 'Resize', spec: { targets, min, max, permanent, ...period } };
 }
 
-function numberOnly(size: number | string | undefined): number | undefined {
-  if (typeof size === 'string') throw onlyThroughTemporal(size, 'a Resize has one number for all its targets');
-  return size;
+export function askedSizesOf(input: ChangeRequest['input'] & AskedSizes): AskedSizes {
+  return { replicas: input.replicas, min: input.min, max: input.max };
+}
+
+/** A Resize has one number for all its targets, and few of those. */
+export function needsSplitting({ type, input }: ChangeRequest): boolean {
+  const names = 'targets' in input ? (input.targets?.length ?? 0) : 0;
+  return type !== 'wake' && (isRelative(askedSizesOf(input)) || names > RESOURCE_LIMITS.targetsPerChange);
+}
+
+/** Requests that name their targets, each for those that come to one size. */
+export function splitBySize(request: ChangeRequest, sizes: readonly OwnSize[]): ChangeRequest[] {
+  if (sizes.length === 0) throw new KubetideError('NotFound', `nothing in ${request.input.namespace} matches`);
+  const parts: Array<{ size: OwnSize['size']; targets: ChangeTarget[] }> = [];
+  for (const { kind, name, size } of sizes) {
+    const part = parts.findLast((one) => JSON.stringify(one.size) === JSON.stringify(size));
+    if (part !== undefined && part.targets.length < RESOURCE_LIMITS.targetsPerChange) part.targets.push({ kind, name });
+    else parts.push({ size, targets: [{ kind, name }] });
+  }
+  return parts.map(({ size: { replicas = 0, min, max }, targets }) => {
+    const named = { name: undefined, selector: undefined, targets };
+    if (request.type === 'resizeHpa') return { ...request, input: { ...request.input, ...named, min, max } };
+    return { type: 'scaleTarget', input: { ...request.input, ...named, kind: undefined, replicas } };
+  });
+}
+
+/** The resource that asks for the same as the request, whose sizes must be numbers. */
+export function resourceFor({ type, input }: ChangeRequest, suffix: string): NewChange {
+  const { namespace, reason, until } = input;
+  const targets = targetsOf(type === 'resizeHpa' ? { ...input, kind: HPA_KIND } : input);
+  const common = { namespace, name: changeName(targets[0]?.name ?? namespace, suffix) };
+  const period = { for: input.for, until, reason };
+  if (type === 'wake') {
+    const isWhole = (input.kind ?? input.selector) === undefined;
+    return { ...common, kind: 'Wake', spec: { targets: isWhole ? undefined : targets, ...period } };
+  }
+  const permanent = (input.for ?? until) === undefined || undefined;
+  const { replicas, min, max } = absoluteSizes(askedSizesOf(input), {});
+  return { ...common, kind: 'Resize', spec: { targets, replicas, min, max, permanent, ...period } };
 }
 
 function targetsOf({ kind, name, selector, targets }: ChangeTarget & { targets?: ChangeTarget[] }): ChangeTarget[] {

@@ -1,15 +1,30 @@
+// What the command reads of a change's targets with the caller's own rights, since a resource's status comes too late for that.
 import { admitChange } from '../../domain/changes/admit.ts';
-import { changeClaim, failureOfAll, resultsOfPass, type TargetResults } from '../../domain/changes/change.ts';
+import {
+  changeClaim,
+  failureOfAll,
+  resultsOfPass,
+  rulesOfChange,
+  type TargetResults,
+} from '../../domain/changes/change.ts';
 import type { ChangeRequest } from '../../domain/changes/input.ts';
+import { survey } from '../../domain/changes/survey.ts';
 import { KubetideError } from '../../domain/errors.ts';
+import type { OwnSize, TargetRule } from '../../domain/holds/claim.ts';
+import { isOverridden, NOBODY } from '../../domain/holds/hold.ts';
 import { ownerOf, planPass } from '../../domain/holds/pass.ts';
 import { begin } from '../../domain/holds/progress.ts';
 import { reportPass } from '../../domain/holds/report.ts';
 import { NO_MEMORY } from '../../domain/holds/results.ts';
+import type { Inspection, TargetInfo } from '../../domain/inspect/inspection.ts';
+import { rulesOf } from '../../domain/resources/change.ts';
+import { askedSizesOf, heldBy } from '../../domain/resources/request.ts';
+import type { ChangeResource } from '../../domain/resources/resource.ts';
 import { settingsSchema } from '../../domain/settings.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { snapshotFor } from '../holds/observe.ts';
 import { liveSource } from '../holds/source.ts';
+import { inspect } from '../inspect/targets.ts';
 
 /** Only the worker knows its limits. */
 const NO_LIMITS = settingsSchema.parse({ maxReplicas: 2 ** 31 - 1, maxHold: '3650d' });
@@ -33,4 +48,34 @@ export async function previewChange(cluster: Cluster, { type, input }: ChangeReq
   const failure = failureOfAll(results, change.rule);
   if (failure !== undefined) throw new KubetideError(failure.type, failure.message);
   return results;
+}
+
+/** The numbers that a resize comes to for each of its targets. Throws if one is missing. */
+export async function ownSizes(cluster: Cluster, { type, input }: ChangeRequest): Promise<OwnSize[]> {
+  const { change } = admitChange(type, input, NO_LIMITS, Date.now());
+  const { targets, problems } = await read(cluster, rulesOfChange(change));
+  const selected = targets.filter(({ skipped }) => skipped === undefined);
+  const relative = change.relative ?? askedSizesOf(input);
+  return survey({ ...change, relative }, { targets: selected, problems }, NOBODY, NO_LIMITS) ?? [];
+}
+
+/** The objects that the resource's resize is in force on. */
+export async function heldTargets(cluster: Cluster, resource: ChangeResource): Promise<TargetInfo[]> {
+  const { targets, problems } = await read(cluster, rulesOf(resource, heldBy(resource).ask));
+  const problem = problems.find(({ type }) => type !== 'NotFound');
+  if (problem !== undefined) throw new KubetideError(problem.type, problem.message);
+  return targets.filter(({ ledgerHolds }) =>
+    ledgerHolds.some((hold) => hold.owner?.workflow === resource.status.workflowId && !isOverridden(hold)),
+  );
+}
+
+export async function readTarget(
+  cluster: Cluster,
+  { namespace, kind, name }: TargetInfo,
+): Promise<TargetInfo | undefined> {
+  return (await read(cluster, [{ namespace, kinds: [kind], name }])).targets[0];
+}
+
+function read(cluster: Cluster, targets: TargetRule[]): Promise<Inspection> {
+  return inspect(cluster, { targets, bytes: Infinity }, NO_LIMITS, new AbortController().signal);
 }

@@ -128,7 +128,20 @@ async function accept(resource: ChangeResource, round: Round): Promise<ChangeRec
           groups: (await targetsOf(resource, askedBy(spec), round)).groups,
         }
       : undefined;
-  return acceptChange(resource, spec, { now: now(), limits: settings, isVerified, approval });
+  const record = acceptChange(resource, spec, { now: now(), limits: settings, isVerified, approval });
+  const { accepted } = record;
+  const isReplacing = status.accepted && !status.finished && accepted?.revision !== status.accepted.revision;
+  if (isReplacing && accepted && kind === 'Resize') await checkTargetsExist(resource, accepted.ask, round);
+  return record;
+}
+
+/** A mistyped name would fail the new workflow, and with it end the one that runs. */
+async function checkTargetsExist(resource: ChangeResource, ask: AcceptedChange['ask'], round: Round): Promise<void> {
+  for (const [index, target] of ask.targets.entries()) {
+    const { selected, skipped } = await targetsOf(resource, { ...ask, targets: [target] }, round);
+    const cause = skipped[0] === undefined ? `matches nothing in ${resource.namespace}` : `only matches ${skipped[0]}`;
+    if (selected === 0) throw new KubetideError('NotFound', `spec.targets[${index}]: ${cause}`);
+  }
 }
 
 /** Sends the messages that are due. It returns what the workflow is doing then, or how the change has finished. */

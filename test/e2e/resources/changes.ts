@@ -35,7 +35,10 @@ export function describeChanges(cluster: ResourceCluster, install: Install) {
 
       await alice.api.patch(request, { spec: { replicas: 51 } });
       await expect.poll(stalled(request)).toContain('LimitExceeded: spec.replicas: 51 is above');
-      await alice.api.patch(request, { spec: { replicas: 5, targets: [targets[0]] } });
+      await alice.api.patch(request, { spec: { replicas: 5, targets: [{ kind: 'deploy', name: 'wbe' }] } });
+      await expect.poll(stalled(request)).toBe(`NotFound: spec.targets[0]: matches nothing in ${namespace}`);
+      expect([await sizes(), await install.client.workflows.isRunning(workflowId)]).toEqual([[4, 4], true]);
+      await alice.api.patch(request, { spec: { targets: [targets[0]] } });
       await expect.poll(sizes).toEqual([5, 1]);
       await expect.poll(() => install.client.workflows.isRunning(workflowId)).toBe(false);
 

@@ -1,7 +1,7 @@
 // The `kubetide` command in the hands of people who have a kubeconfig and no Temporal.
 import { describe, test } from 'vitest';
 import { open } from '../../support/holds.ts';
-import { hpa, scalableCrd } from '../../support/manifests.ts';
+import { deployment, hpa, scalableCrd } from '../../support/manifests.ts';
 import {
   namespacedPolicy,
   resize,
@@ -64,6 +64,31 @@ export function describeCommands(cluster: ResourceCluster, install: Install) {
       ] as const)
         expect(await kubetide(line)).toMatchObject({ code, stderr: expect.stringMatching(message) });
       expect([await replicas(web)(), await resizesIn(namespace)]).toEqual([2, []]);
+    });
+
+    test('a multiple makes a Resize for each size, and --only takes one object out', async ({ expect }) => {
+      const { namespace, web, alice } = await newTeam();
+      const kubetide = commandOf(alice, namespace);
+      const others = Object.entries({ api: 2, cart: 2, mail: 2, jobs: 1 }).map(([name, replicas]) =>
+        deployment({ namespace, name, replicas }),
+      );
+      for (const one of others) await admin.create(one);
+      const sizes = () => Promise.all([web, ...others].map((one) => replicas(one)()));
+      expect(await kubetide('scale deploy web api cart mail jobs --replicas 2x --for 1h')).toMatchObject({ code: 0 });
+      expect([await sizes(), (await resizesIn(namespace)).length]).toEqual([[4, 4, 4, 4, 2], 2]);
+
+      const shared = (await resizesIn(namespace)).find(({ spec }) => spec.replicas === 4);
+      expect(await kubetide('revert deploy/api --only')).toMatchObject({
+        code: 0,
+        stdout: expect.stringMatching(/api +4 → 2 +changed/),
+      });
+      expect(await kubetide('keep deploy/cart --only')).toMatchObject({ code: 0 });
+      expect((await admin.get(shared)).status.accepted.until).toBe(shared.status.accepted.until);
+      expect(await kubetide('revert deploy/web')).toMatchObject({
+        code: 0,
+        stderr: expect.stringContaining('also has Deployment/mail.'),
+      });
+      await expect.poll(sizes).toEqual([2, 2, 4, 2, 2]);
     });
 
     test('a custom kind is named in full, so that admission can check it', async ({ expect }) => {

@@ -6,7 +6,14 @@ import { toIso } from '../../../src/domain/instant.ts';
 import { objectNameSchema } from '../../../src/domain/names.ts';
 import { answerOf } from '../../../src/domain/resources/answer.ts';
 import { namesCheck, resourcesCheck } from '../../../src/domain/resources/checks.ts';
-import { changeName, endingAt, extendedEnd, resourceFor } from '../../../src/domain/resources/request.ts';
+import {
+  changeName,
+  checkRequest,
+  endingAt,
+  extendedEnd,
+  resourceFor,
+  splitBySize,
+} from '../../../src/domain/resources/request.ts';
 import { NOON, resource } from '../../support/resource-objects.ts';
 
 test('whatever a change is about, its name is one that the API server takes', () => {
@@ -41,7 +48,26 @@ test.for([
   [{ namespace: '' }, '-A needs --via temporal'],
   [{ namespace: 'shop', allow: ['owned'] }, '--allow needs --via temporal'],
 ] as const)('a request that no resource can make is refused: %j', ([input, message]) => {
-  expect(() => resourceFor({ type: 'resizeHpa', input: { min: 2, ...input } } as never, 'a')).toThrow(message);
+  expect(() => checkRequest({ type: 'resizeHpa', input: { min: 2, ...input } } as never)).toThrow(message);
+});
+
+test('targets that come to one size share a Resize, ten at a time', () => {
+  const sizes = Array.from({ length: 13 }, (_, index) => ({
+    kind: 'Deployment',
+    name: `a${index}`,
+    size: { replicas: index === 1 ? 6 : 4 },
+  }));
+  const request = {
+    type: 'scaleTarget',
+    input: { namespace: 'shop', kind: 'deploy', selector: 'a=b', replicas: '2x' },
+  };
+  const specs = splitBySize(request as never, sizes as never).map((part) => resourceFor(part, 'a').spec);
+  expect(specs.map(({ replicas, targets }) => [replicas, targets!.length])).toEqual([
+    [4, 10],
+    [6, 1],
+    [4, 2],
+  ]);
+  expect(specs[1].targets).toEqual([{ kind: 'Deployment', name: 'a1' }]);
 });
 
 const accepted = { revision: 1, ask: { targets: [] }, since: toIso(NOON), until: toIso(NOON + 2 * HOUR) };

@@ -77,6 +77,20 @@ describe('a Resize', () => {
     });
   });
 
+  test('keeps its end and its approval when it loses a target, but not when it gains one', () => {
+    const named = (...names: string[]) => ({ ...SPEC, targets: names.map((name) => ({ kind: 'deploy', name })) });
+    const { accepted } = accept(
+      resource('Resize', { ...named('web', 'api'), approvedBy: 'bob' }, { generation: 2 }),
+      0,
+    );
+    const edited = (spec: object) => accept(resource('Resize', spec, { generation: 3, status: { accepted } }), MINUTE);
+    expect(edited(named('api'))).toEqual({
+      accepted: { ...accepted, revision: 3, ask: { ...accepted!.ask, targets: [accepted!.ask.targets[1]] } },
+    });
+    for (const spec of [named('api', 'db'), { ...named('api'), replicas: 1 }, { ...named('api'), for: '3h' }])
+      expect(edited(spec)).toMatchObject({ accepted, approval: { generation: 3 } });
+  });
+
   test.for([
     [{ generateName: 'a-' }, NOON + HOUR],
     [{}, Infinity],
