@@ -15,7 +15,8 @@ import { tenantOf } from './tenants.ts';
 
 export const ONLY_RESOURCES: Failure = {
   type: 'Forbidden',
-  message: 'this worker changes only what a Kubernetes resource asks for (--only-resources): create one with kubectl',
+  message:
+    'this worker changes only what a Kubernetes resource asks for (--only-resources): use kubectl, or --via kubernetes',
 };
 
 /** How long a pass in one cluster waits for the hub that has its resource. */
