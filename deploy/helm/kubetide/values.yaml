@@ -55,6 +55,15 @@ settings:
   httpPort: 9464
   logLevel: info
 
+# Where notifications go. Also set settings.uiUrl, for their links.
+notifications:
+  # The default channel's webhook, which takes settings.notifyFormat.
+  urlSecret: { name: '', key: url }
+  # The key that signs what is sent there.
+  keySecret: { name: '', key: key }
+  # A YAML file of named channels, which policies and namespaces pick from.
+  channelsSecret: { name: '', key: channels.yaml }
+
 # Other clusters: a Secret with a kubeconfig, in which each context is one cluster.
 kubeconfig:
   secret: { name: '', key: config }

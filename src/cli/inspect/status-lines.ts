@@ -94,7 +94,7 @@ export function policyLines(view: PolicyView): string[] {
     [
       ...new Set([
         ...troubleOf(view),
-        ...shortageLines(targets, view),
+        ...shortageLines(view, targets),
         ...remarks(targets, ({ notes, skipped }) => [skipped && `skipped: ${skipped}`, ...notes]),
         ...agentLines(view.agents, view.policy.spec.windows),
       ]),
@@ -112,7 +112,7 @@ function troubleOf(view: PolicyView): string[] {
     ...remarks(serious, ({ outcome, error, note }) => [
       error?.message ?? (outcome === 'waiting' ? `it waits ${note ?? 'for its turn'}` : note),
     ]),
-    ...readinessLines(view),
+    ...readinessLines(view, view.targets),
   ];
 }
 

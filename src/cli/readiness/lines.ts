@@ -6,6 +6,7 @@ import { describeShortfall, type Fit } from '../../domain/readiness/fit.ts';
 import { describeLead, type Lead } from '../../domain/readiness/leads.ts';
 import { describeNotReady, type Outlook, type ReadinessStatus } from '../../domain/readiness/state.ts';
 import type { ShownTarget } from '../../domain/inspect/inspection.ts';
+import { HPA_KIND } from '../../domain/holds/scalable.ts';
 import { fewOf } from '../../domain/markdown.ts';
 import { plural, printable } from '../../domain/text.ts';
 import { describeLoad, remarks } from '../holds/result-lines.ts';
@@ -25,7 +26,7 @@ export function leadLines(leads: readonly Lead[] = []): string[] {
 export function outlookLines({ fit, leads }: Outlook, windows: readonly PolicyWindow[]): string[] {
   const unknown = windows.filter(({ name, lead }) => lead === AUTO && !leads.some(({ window }) => window === name));
   const lines = [
-    ...fewOf(fitLines(fit), MOST_LINES),
+    ...fewOf([...new Set(fitLines(fit))], MOST_LINES),
     ...leadLines(leads),
     ...unknown.map(({ name }) =>
       printable(`Lead:      ${name}: none yet, since no running pod tells how long it takes`),
@@ -34,22 +35,28 @@ export function outlookLines({ fit, leads }: Outlook, windows: readonly PolicyWi
   return lines.length === 0 ? [] : ['', ...lines];
 }
 
-/** What a running policy has found. */
-export function readinessLines({ notReady = [], willNotFit = [], fitSkipped = [] }: ReadinessStatus): string[] {
+/** What a running policy has found. A late target that has just been read is shown as it is now. */
+export function readinessLines(
+  { notReady = [], willNotFit = [], fitSkipped = [] }: ReadinessStatus,
+  targets: readonly ShownTarget[],
+): string[] {
+  const now = new Map(targets.filter((target) => target.notReady).map((target) => [keyOf(target), target]));
+  const late = notReady.map((target) => {
+    const { pods, notReady: diagnosis } = now.get(keyOf(target)) ?? {};
+    return pods && diagnosis ? { ...target, detail: undefined, ...diagnosis, ready: pods.ready } : target;
+  });
   const unfit = willNotFit.map(
     (one) => `the window ${one.window} will not fit at ${when(one.at)}: ${describeShortfall(one)}`,
   );
   return [
-    ...remarks(notReady, (target) => [describeNotReady(target)]),
+    ...remarks(late, (target) => [describeNotReady(target)]),
     ...fewOf(unfit, MOST_LINES),
     ...fitSkipped.map(({ cluster, message }) => `the check of quotas in ${cluster} was skipped: ${message}`),
   ];
 }
 
 /** Why pods are missing now, for the targets that are not among the late ones. */
-export function shortageLines(targets: readonly ShownTarget[], { notReady: late = [] }: ReadinessStatus): string[] {
-  const keyOf = ({ cluster, namespace, name }: Pick<ShownTarget, 'cluster' | 'namespace' | 'name'>): string =>
-    `${cluster} ${namespace} ${name}`;
+export function shortageLines({ notReady: late = [] }: ReadinessStatus, targets: readonly ShownTarget[]): string[] {
   const listed = new Set(late.map(keyOf));
   return remarks(
     targets.filter((target) => !listed.has(keyOf(target))),
@@ -57,6 +64,18 @@ export function shortageLines(targets: readonly ShownTarget[], { notReady: late 
       pods && notReady && `${pods.ready} of ${pods.wanted} pods are Ready: ${describeDiagnosis(notReady)}`,
     ],
   );
+}
+
+/** A late target is a workload, where a policy may select its scaler. */
+function keyOf({
+  cluster,
+  namespace,
+  kind,
+  name,
+  partner,
+}: Pick<ShownTarget, 'cluster' | 'namespace' | 'kind' | 'name' | 'partner'>): string {
+  const isScaler = kind === HPA_KIND || kind === 'ScaledObject';
+  return `${cluster} ${namespace} ${isScaler ? partner : `${kind}/${name}`}`;
 }
 
 /** What each window, or a resize, adds, beside what the nodes have free. */

@@ -65,6 +65,12 @@ export function promisedPods(group: Group, values: Values): number {
   return scaler === undefined ? pods : Math.min(pods, boundsOf(scaler.shape, values).min);
 }
 
+/** A kind's own test of readiness has the last word, however many pods it counts. */
+export function readyTowards(goal: number, pods: Scalable['pods']): number {
+  const ready = pods?.ready ?? 0;
+  return pods?.unmet === 'ready' ? Math.min(ready, Math.max(0, goal - 1)) : ready;
+}
+
 /** What a rise does to each target. One that is already due starts from the pods of now. */
 export function growthAt(planner: Planner, rise: Rise, targets: readonly Target[], now: number): Growth[] {
   const startsAt = rise.dueAt - (rise.lead === AUTO ? 0 : rise.lead);

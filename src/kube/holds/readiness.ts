@@ -88,7 +88,13 @@ export async function awaitReady(
       message: `${workload?.pods?.ready ?? 0} of ${wantedPods(group)} pods are Ready${why && `: ${why}`}`,
     };
   };
-  return Promise.all(late.slice(0, MOST_LISTED).map(explain));
+  const announce = async (task: PlannedTask, index: number): Promise<Unready> => {
+    const unready = await explain(task, index);
+    const event = { message: `${claim.owner}: ${unready.message}`, key: `${claim.owner} not Ready` };
+    clusterClaim.cluster.events.record({ object: task.subject, type: 'Warning', reason: 'NotReadyInTime', ...event });
+    return unready;
+  };
+  return Promise.all(late.slice(0, MOST_LISTED).map(announce));
 }
 
 function isDone(task: PlannedTask): boolean {

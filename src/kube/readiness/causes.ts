@@ -6,6 +6,7 @@ import { nameOf } from '../../domain/holds/scalable.ts';
 import { diagnose, type Diagnosis } from '../../domain/readiness/causes.ts';
 import { shortfallsIn, type Demand, type NamespaceLimits } from '../../domain/readiness/fit.ts';
 import { byNamespace, type Target } from '../../domain/readiness/goals.ts';
+import { truncate } from '../../domain/text.ts';
 import type { Call } from '../client/api.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { liveLimits } from './limits.ts';
@@ -52,7 +53,10 @@ function withoutPods({ group, workload, goal = 0 }: Short): Diagnosis | undefine
     const waiting = ledgersOf(group).find((ledger) => ledger.waiting !== undefined)?.waiting;
     return { cause: 'notResized', detail: waiting && `it waits ${waiting.note}` };
   }
-  return workload.pods?.observed ? undefined : { cause: 'starting', detail: 'its controller has not acted yet' };
+  const { observed, unmet } = workload.pods ?? {};
+  return observed || unmet !== undefined
+    ? undefined
+    : { cause: 'starting', detail: 'its controller has not acted yet' };
 }
 
 async function diagnoseIn(
@@ -71,6 +75,9 @@ async function diagnoseIn(
     (limits ??= liveLimits(cluster, call)(namespace).catch(unlessForbidden));
   const diagnoseOne = async ({ group, workload }: Short): Promise<Diagnosis> => {
     const { pod, pods, failure } = workloads.get(workload.uid) ?? {};
+    const { unmet, problem = `its kind's test "${unmet}" is false` } = workload.pods ?? {};
+    if (unmet !== undefined && !pods?.some(({ trouble }) => trouble))
+      return { cause: 'starting', detail: truncate(problem, 200) };
     if (pods === undefined) return { cause: 'unknown', detail: 'it does not say which pods are its own' };
     const wanted = wantedPods(group);
     const oneMore = { target: nameOf(workload), pod, existing: 0, before: 0, after: 1 };

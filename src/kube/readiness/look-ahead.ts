@@ -9,6 +9,7 @@ import { growthAt, type Planner, type Target } from '../../domain/readiness/goal
 import { MOST_LEADS, type StartUp } from '../../domain/readiness/leads.ts';
 import type { Rise } from '../../domain/readiness/rises.ts';
 import { shortfallKey, type ReadinessState } from '../../domain/readiness/state.ts';
+import { confirm, type Suspects } from '../../domain/readiness/suspects.ts';
 import type { Timing } from '../../domain/readiness/track.ts';
 import type { Cluster } from '../client/cluster.ts';
 import type { Observer } from '../client/observer.ts';
@@ -40,6 +41,7 @@ export class LookAhead {
   readonly #policy: WatchedPolicy;
   readonly #signal: AbortSignal;
   #refusedAt = -Infinity;
+  #suspects: Suspects = new Map<string, number>();
   /** The namespaces whose pods have been read since then. */
   #estimated = { since: 0, namespaces: new Set<string>() };
 
@@ -90,7 +92,9 @@ export class LookAhead {
     const all = rises.flatMap(({ window, dueAt }, index) =>
       (found.each[index]?.shortfalls ?? []).map((one) => ({ ...one, window, at: toIso(dueAt) })),
     );
-    const shortfalls = fitting(all, SHORTFALL_BYTES);
+    const confirmed = confirm(all, earlier, this.#suspects, at);
+    this.#suspects = confirmed.suspects;
+    const shortfalls = fitting(confirmed.shortfalls, SHORTFALL_BYTES);
     for (const one of shortfalls) {
       const [{ workflow }, { window, namespace }] = [planner.owner, one];
       const object = { apiVersion: 'v1', kind: one.kind, namespace, name: one.name, uid: one.uid };

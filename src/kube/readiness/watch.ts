@@ -6,7 +6,7 @@ import { MINUTE, SECOND } from '../../domain/duration.ts';
 import { clamp } from '../../domain/holds/hold.ts';
 import { nameOf } from '../../domain/holds/scalable.ts';
 import { forTenant, type Diagnosis } from '../../domain/readiness/causes.ts';
-import { byNamespace, promisedPods, sizesAt, type Target } from '../../domain/readiness/goals.ts';
+import { byNamespace, promisedPods, readyTowards, sizesAt, type Target } from '../../domain/readiness/goals.ts';
 import { describeNotReady, newsIn, type ReadinessState, type Rising } from '../../domain/readiness/state.ts';
 import {
   beginRises,
@@ -125,7 +125,8 @@ class ReadinessWatch {
       return (here.get(namespace) ?? []).map((target) => {
         const { kind, name, pods } = target.workload;
         const size = sizeOf(target);
-        return { namespace, kind, name, ready: pods?.ready ?? 0, goal: size ? promisedPods(target.group, size) : 0 };
+        const goal = size ? promisedPods(target.group, size) : 0;
+        return { namespace, kind, name, ready: readyTowards(goal, pods), goal };
       });
     };
   }

@@ -120,6 +120,22 @@ describe.concurrent('the chart', () => {
     expect(settingsFromEnv(env)).toMatchObject({ ...settings, systemNamespaces: ['istio', 'default'], httpPort: 9464 });
   });
 
+  test('takes the addresses and keys of notifications from Secrets', async ({ expect }) => {
+    const secret = { name: 'notify' };
+    const { env, pod } = await render({
+      notifications: { urlSecret: secret, keySecret: secret, channelsSecret: secret },
+    });
+    const [{ env: variables, volumeMounts }] = pod.containers;
+    expect(variables).toContainEqual({
+      name: 'KUBETIDE_NOTIFY_URL',
+      valueFrom: { secretKeyRef: { ...secret, key: 'url' } },
+    });
+    const files = volumeMounts.map(
+      ({ name, mountPath }) => `${mountPath}/${pod.volumes.find((one) => one.name === name).secret.items[0].path}`,
+    );
+    expect(files).toEqual([env.KUBETIDE_NOTIFY_CHANNELS, env.KUBETIDE_NOTIFY_KEY_FILE]);
+  });
+
   test('grants each right that doctor asks for, and that the page on agents lists', async ({ expect }) => {
     const agents = { ...on, kudo: true, fabric: true, volumes: true };
     const { objects } = await render({ agents, cronJobs: on, keda: on, schedules: on, autoscaler: on });

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { shortfallsIn } from '../../../src/domain/readiness/fit.ts';
 import { resourcesOf } from '../../../src/domain/readiness/pod-cost.ts';
+import { confirm } from '../../../src/domain/readiness/suspects.ts';
 import { podSpecSchema } from '../../../src/kube/readiness/pod-spec.ts';
 
 const container = (requests = {}, limits = {}, more = {}) => ({
@@ -122,3 +123,22 @@ test.each([
   ['overhead is added', { overhead: { cpu: '250m' } }, 1.25],
   ["the pod's own request counts", { resources: { requests: { cpu: 5 } } }, 5],
 ])('%s', (_, more, cpu) => expect(resourcesOf(pod({ cpu: 1 }, {}, more)).requests['cpu']).toBe(cpu));
+
+test('a running policy does not take pods that are terminating for a shortfall', () => {
+  const shortfall = {
+    window: 'night',
+    namespace: 'shop',
+    resource: 'pods',
+    at: new Date(12 * 3_600_000).toISOString(),
+  };
+  /** What is believed after each of the checks, a minute apart. */
+  const believed = (...checks: boolean[]) => {
+    let last = { shortfalls: [], suspects: new Map() };
+    return checks.map((isFound, minute) => {
+      last = confirm(isFound ? [shortfall] : [], last.shortfalls, last.suspects, minute * 60_000);
+      return last.shortfalls.length;
+    });
+  };
+  expect(believed(true, true, false, true, false)).toEqual([0, 0, 0, 0, 0]);
+  expect(believed(true, true, true, true, false)).toEqual([0, 0, 1, 1, 0]);
+});

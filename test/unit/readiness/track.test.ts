@@ -1,6 +1,7 @@
 // A rise is followed as the watch does it, with made-up sightings.
 import { expect, test } from 'vitest';
 import { diagnose, forTenant } from '../../../src/domain/readiness/causes.ts';
+import { readyTowards } from '../../../src/domain/readiness/goals.ts';
 import { newsIn, NOTHING_KNOWN, type ReadinessState } from '../../../src/domain/readiness/state.ts';
 import { beginRises, comingRises, followRises, forWorkflow, lateOf } from '../../../src/domain/readiness/track.ts';
 
@@ -125,4 +126,8 @@ test.each([
 
 test('a tenant is told nothing of the nodes', () => {
   expect(forTenant({ cause: 'unschedulable', detail: '0/40 nodes are available' })).toEqual({ cause: 'unschedulable' });
+});
+
+test("a kind's own test decides whether it is Ready, whatever it counts", () => {
+  expect([readyTowards(3, { ready: 3 }), readyTowards(3, { ready: 3, unmet: 'ready' })]).toEqual([3, 2]);
 });

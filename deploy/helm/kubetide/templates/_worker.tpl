@@ -20,6 +20,12 @@ TEMPORAL_TLS_CLIENT_KEY_PATH: /etc/kubetide/temporal-client/tls.key
 {{- if .Values.kubeconfig.secret.name }}
 KUBECONFIG: {{ if .Values.kubeconfig.inCluster }}/etc/kubetide/in-cluster/config:{{ end }}/etc/kubetide/kubeconfig/{{ .Values.kubeconfig.secret.key }}
 {{- end }}
+{{- with (.Values.notifications).keySecret }}{{ if .name }}
+KUBETIDE_NOTIFY_KEY_FILE: /etc/kubetide/notify-key/{{ .key }}
+{{- end }}{{ end }}
+{{- with (.Values.notifications).channelsSecret }}{{ if .name }}
+KUBETIDE_NOTIFY_CHANNELS: /etc/kubetide/notify-channels/{{ .key }}
+{{- end }}{{ end }}
 {{- with .Values.rbac.namespaces }}
 {{- if $.Values.settings.allowedNamespaces }}{{ fail "settings.allowedNamespaces cannot go with rbac.namespaces, which sets it" }}{{ end }}
 KUBETIDE_ALLOWED_NAMESPACES: {{ join "," . | quote }}
@@ -50,6 +56,12 @@ temporal-ca:
 {{- if include "kubetide.kinds.file" . }}
 kinds:
   configMap: { name: {{ include "kubetide.name" . }}-kinds }
+{{- end }}
+{{- range $volume, $secret := dict "notify-key" (.Values.notifications).keySecret "notify-channels" (.Values.notifications).channelsSecret }}
+{{- if ($secret).name }}
+{{ $volume }}:
+  secret: { secretName: {{ quote $secret.name }}, items: [{ key: {{ quote $secret.key }}, path: {{ quote $secret.key }} }] }
+{{- end }}
 {{- end }}
 {{- with $tls.clientCertSecret.name }}
 temporal-client:

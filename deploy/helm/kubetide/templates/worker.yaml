@@ -33,6 +33,9 @@ spec:
             {{- if .Values.temporal.apiKeySecret.name }}
             - { name: TEMPORAL_API_KEY, valueFrom: { secretKeyRef: {{ toJson .Values.temporal.apiKeySecret }} } }
             {{- end }}
+            {{- if ((.Values.notifications).urlSecret).name }}
+            - { name: KUBETIDE_NOTIFY_URL, valueFrom: { secretKeyRef: {{ toJson .Values.notifications.urlSecret }} } }
+            {{- end }}
             {{- range .Values.extraEnv }}
             - {{ toJson . }}
             {{- end }}
