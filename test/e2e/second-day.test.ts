@@ -13,7 +13,7 @@ import { runCli } from '../support/worker.ts';
 
 const guarded = uniqueName('guarded');
 const install = useInstall({ KUBETIDE_MAX_REPLICAS: '100', KUBETIDE_APPROVAL_NAMESPACES: guarded });
-const { bounds, replicas, traces } = readersOf(admin);
+const { bounds, replicas, traces, scale: scaleByHand } = readersOf(admin);
 
 async function ok(...args: string[]) {
   const { code, stdout, stderr } = await install.cli(...args);
@@ -34,16 +34,33 @@ describe.concurrent('an incident', () => {
     const names = ['search', 'cart', 'checkout', 'auth', 'images'];
     const { namespace } = await deployments(Object.fromEntries(names.map((name, index) => [name, index + 1])));
     const fromGit = { 'argocd.argoproj.io/instance': 'shop' };
-    const hpas = names.map((name, index) => hpa({ namespace, name, min: index + 1, max: 10, labels: index === 1 ? fromGit : {} }));
+    const hpas = names.map((name, index) =>
+      hpa({ namespace, name, min: index + 1, max: 10, labels: index === 1 ? fromGit : {} }),
+    );
     await Promise.all(hpas.map((object) => admin.create(object)));
     const minimums = async () => (await Promise.all(hpas.map((object) => bounds(object)()))).map(([min]) => min);
     const as = (name: string) => ['-n', namespace, '--by', name];
 
     const sizes = ['--min', '2x', '--max', '+5', '--for', '1h'];
-    const raised = await ok('hpa', 'resize', ...names, ...sizes, ...as('alice'), '--reason', 'incident 4711', '-o', 'json');
+    const raised = await ok(
+      'hpa',
+      'resize',
+      ...names,
+      ...sizes,
+      ...as('alice'),
+      '--reason',
+      'incident 4711',
+      '-o',
+      'json',
+    );
     const { holdId, until } = JSON.parse(raised.stdout);
-    expect([await minimums(), await bounds(hpas[4])()]).toEqual([[2, 4, 6, 8, 10], [10, 15]]);
-    expect(raised.stderr.match(/^warning: .*/gm)).toEqual(['warning: HorizontalPodAutoscaler/cart: Argo CD manages it, and may undo this']);
+    expect([await minimums(), await bounds(hpas[4])()]).toEqual([
+      [2, 4, 6, 8, 10],
+      [10, 15],
+    ]);
+    expect(raised.stderr.match(/^warning: .*/gm)).toEqual([
+      'warning: HorizontalPodAutoscaler/cart: Argo CD manages it, and may undo this',
+    ]);
 
     const withoutTemporal = { ...install.env, TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` };
     const [listing, status, explained] = await Promise.all([
@@ -66,12 +83,19 @@ describe.concurrent('an incident', () => {
     expect([await traces(hpas[0])(), await minimums()]).toEqual([[], [2, 4, 6, 8, 10]]);
 
     await ok('revert', holdId, '--by', 'carol', '--reason', 'over');
-    expect([await minimums(), await bounds(hpas[0])()]).toEqual([[2, 2, 3, 4, 5], [2, 15]]);
+    expect([await minimums(), await bounds(hpas[0])()]).toEqual([
+      [2, 2, 3, 4, 5],
+      [2, 15],
+    ]);
     await install.client.changes.ended(holdId);
     await recordHistory(install.client, 'resize-relative-kept-one', holdId);
 
     const timeline = await ok('history', holdId, '--since', '2d');
-    const steps = timeline.stdout.trim().split('\n').slice(1).map((line) => line.split(/ {2,}/));
+    const steps = timeline.stdout
+      .trim()
+      .split('\n')
+      .slice(1)
+      .map((line) => line.split(/ {2,}/));
     expect(steps.map(([, who, , action]) => `${who} ${action}`)).toEqual([
       ...Array(5).fill('alice hold'),
       'bob extend',
@@ -83,22 +107,31 @@ describe.concurrent('an incident', () => {
     expect(timeline.stderr).toContain('Temporal keeps what has ended for only 1d');
   });
 
-  test('an unknown name, or a size past the cap, changes nothing; and a multiple counts from the size now', async ({ expect }) => {
+  test('an unknown name, or a size past the cap, changes nothing; and a multiple counts from the size now', async ({
+    expect,
+  }) => {
     const { changes, policies } = install.client;
     const { namespace, targets, sizes } = await deployments({ a: 2, b: 3 });
     const scale = (more) => changes.scaleTarget({ namespace, targets, for: '1h', ...more });
-    await expect(scale({ replicas: 5, targets: [...targets, { kind: 'Deployment', name: 'typo' }] })).rejects.toMatchObject({
+    await expect(
+      scale({ replicas: 5, targets: [...targets, { kind: 'Deployment', name: 'typo' }] }),
+    ).rejects.toMatchObject({
       type: 'NotFound',
       message: expect.stringContaining('Deployment/typo'),
     });
     await expect(scale({ replicas: '40x' })).rejects.toMatchObject({ type: 'LimitExceeded' });
     expect(await sizes()).toEqual([2, 3]);
 
-    await policies.apply(policy(namespace, [{ namespace, kind: 'Deployment', name: 'a' }], [open('lunch', { atLeast: 4 })]));
+    await policies.apply(
+      policy(namespace, [{ namespace, kind: 'Deployment', name: 'a' }], [open('lunch', { atLeast: 4 })]),
+    );
     await expect.poll(sizes).toEqual([4, 3]);
     const { holdId } = await scale({ replicas: '2x' });
     expect(await sizes()).toEqual([8, 6]);
-    expect(await changes.statuses()).toContainEqual({ id: holdId, status: expect.objectContaining({ state: 'holding' }) });
+    expect(await changes.statuses()).toContainEqual({
+      id: holdId,
+      status: expect.objectContaining({ state: 'holding' }),
+    });
     await changes.revert(holdId);
     await scale({ replicas: '+1', for: undefined });
     await policies.delete(namespace);
@@ -130,6 +163,14 @@ describe.concurrent('an incident', () => {
     expect(await sizes()).toEqual([1, 1, 1]);
   });
 
+  test("an object that someone has resized since is not listed among a hold's others", async ({ expect }) => {
+    const { namespace, objects, targets } = await deployments({ a: 1, b: 1, c: 1 });
+    await install.client.changes.scaleTarget({ namespace, targets, replicas: 2, for: '1h' });
+    await scaleByHand(objects[1], 7);
+    await expect.poll(traces(objects[1])).toEqual([]);
+    expect((await ok('revert', 'deploy/a', '-n', namespace)).stderr).toContain('also has Deployment/c.');
+  });
+
   test('a wake does not take back the object that has left it', async ({ expect }) => {
     const { changes, policies } = install.client;
     const { namespace, sizes } = await deployments({ a: 1, b: 1 });
@@ -155,7 +196,9 @@ describe.concurrent('an incident', () => {
     expect(await sizes()).toEqual([1, 1]);
   });
 
-  test('a review shows fields and sizes, apply asks before it lowers, and an export differs in nothing', async ({ expect }) => {
+  test('a review shows fields and sizes, apply asks before it lowers, and an export differs in nothing', async ({
+    expect,
+  }) => {
     const [first, second] = await Promise.all([deployments({ web: 2 }), deployments({ old: 1 })]);
     const name = first.namespace;
     const file = join(newFolder(), 'policy.json');
@@ -171,8 +214,12 @@ describe.concurrent('an incident', () => {
       runCli({ ...install.env, TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` }, ['diff', '-f', file]),
     ]);
     expect([diff.code, declined.code, broken.code]).toEqual([1, 1, 2]);
-    expect(diff.stdout).toContain(`- spec.targets[1]: {"namespace":"${second.namespace}"}\n~ spec.windows[off].atLeast: 4 → 5\n`);
-    expect(diff.stdout).toMatch(/2 objects would change size now:\n.*\n.*Deployment\/old +4 → 1\n.*Deployment\/web +4 → 5\n$/);
+    expect(diff.stdout).toContain(
+      `- spec.targets[1]: {"namespace":"${second.namespace}"}\n~ spec.windows[off].atLeast: 4 → 5\n`,
+    );
+    expect(diff.stdout).toMatch(
+      /2 objects would change size now:\n.*\n.*Deployment\/old +4 → 1\n.*Deployment\/web +4 → 5\n$/,
+    );
     expect(declined.stderr).toContain('This lowers 1 running workload at once.');
     expect([await first.sizes(), await second.sizes()]).toEqual([[4], [4]]);
 

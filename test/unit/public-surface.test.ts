@@ -15,7 +15,8 @@ function linesOf(command, parent: string): string[] {
     (one) => `${one.required ? ' <argument>' : ' [argument]'}${one.variadic ? '...' : ''}${choices(one)}`,
   );
   return [
-    path + positional.join(''),
+    // Whoever passed one argument can still do so once the command takes several.
+    ...new Set([path + positional.join(''), path + positional.join('').replaceAll('...', '')]),
     ...command.options.map((one) => `${path} ${one.flags}${choices(one)}${one.envVar ? ` $${one.envVar}` : ''}`),
     ...command.commands.flatMap((child) => linesOf(child, path)),
   ];

@@ -1,8 +1,11 @@
 // What `extend`, `revert` and `keep` share: finding the hold that the user means.
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Command } from '@commander-js/extra-typings';
 import type { Kubetide } from '../../client/kubetide.ts';
-import { othersIn, type HeldObject } from '../../domain/changes/change.ts';
+import { leadsTo, othersIn, type HeldObject } from '../../domain/changes/change.ts';
+import { SECOND } from '../../domain/duration.ts';
 import { KubetideError } from '../../domain/errors.ts';
+import type { TargetResult } from '../../domain/holds/claim.ts';
 import { WAKE_ANNOTATION } from '../../domain/holds/ledger.ts';
 import { nameOf } from '../../domain/holds/scalable.ts';
 import { WAKE_HOLD_ID } from '../../domain/holds/wake-until.ts';
@@ -14,6 +17,9 @@ import { byOption, reasonOption } from '../support/flags.ts';
 import { outputOption, type OutputFormat } from '../support/options.ts';
 import { contextOption, namespaceFrom, namespaceOption, whereFrom } from '../support/where.ts';
 import { confirmOthers } from './others.ts';
+
+/** Nobody in an incident should wait long for a list. */
+const PATIENCE = 3 * SECOND;
 
 type HoldFlags = {
   context?: string;
@@ -75,8 +81,25 @@ export async function chooseHold(
     ]
       .filter(Boolean)
       .join('/');
-  await confirmOthers(verb, text, others.map(nameInFull), flags);
+  await confirmOthers(verb, text, (await stillHeld(kubetide, id, others)).map(nameInFull), flags);
   return { id };
+}
+
+/** A status does not remember all that people have overridden since. A cluster that is slow to say keeps its targets. */
+async function stillHeld(kubetide: Kubetide, owner: string, targets: readonly TargetResult[]): Promise<TargetResult[]> {
+  const contexts = new Set(targets.map(({ cluster }) => cluster));
+  const namespaces = new Set(targets.map(({ namespace }) => namespace));
+  const namespace = namespaces.size === 1 ? targets[0]?.namespace || undefined : undefined;
+  const inEach = [...contexts].map(async (clientset) => {
+    const listed = targets.filter(({ cluster }) => cluster === clientset);
+    const found = await Promise.race([
+      kubetide.held({ clientset, namespace, owner }).catch(() => undefined),
+      delay(PATIENCE, undefined, { ref: false }),
+    ]);
+    if (found === undefined || found.problems.length > 0) return listed;
+    return listed.filter((target) => found.targets.some((held) => leadsTo(target, held)));
+  });
+  return (await Promise.all(inEach)).flat();
 }
 
 /** `named` is the object in each cluster where the hold has it, if the user named an object. */

@@ -111,7 +111,7 @@ async function entriesOf(temporal: Client, { workflowId, runId }: Run): Promise<
     (await eventsOf(temporal, { workflowId, runId })).map((event) => [String(event.eventId), event]),
   );
   // A resource's workflow hears only from workers.
-  const identities = identitiesOfActivities(resourceOfWorkflow(workflowId) ? [] : [...byId.values()]);
+  const identities = await identitiesOfActivities(resourceOfWorkflow(workflowId) ? [] : [...byId.values()], decode);
   const entries: HistoryEntry[] = [];
   for (const event of byId.values()) {
     const origin = { at: timeOf(event), workflow: workflowId };
