@@ -12,8 +12,9 @@ export class Announcements {
 
   /** Returns the uids of the workloads that are about to stop. */
   observe(notices: readonly Notice[], workloads: readonly Workload[], now: number): Set<string> {
-    for (const notice of notices.filter(({ uid }) => !this.#notices.has(uid)))
-      for (const uid of notice.workloads) this.#workloads.set(uid, now + TIMES.notice);
+    const named = notices.filter(({ uid }) => !this.#notices.has(uid)).flatMap((notice) => notice.workloads);
+    // A sleep that keeps failing is announced again and again, which must not keep the slices on an awake Service.
+    for (const uid of named) if (!this.#workloads.has(uid)) this.#workloads.set(uid, now + TIMES.notice);
     this.#notices = new Map(notices.map(({ uid }) => [uid, this.#notices.get(uid) ?? now]));
     for (const { uid, isAsleep } of workloads) if (isAsleep) this.#workloads.delete(uid);
     for (const [uid, until] of this.#workloads) if (until <= now) this.#workloads.delete(uid);

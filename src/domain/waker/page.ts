@@ -39,7 +39,7 @@ export function pageReply(facts: PageFacts): Reply {
   const news = failure === undefined ? `It was asleep to save resources. ${timeLeft(facts)}` : REFUSALS[failure];
   const footnote =
     failure === undefined
-      ? `This page turns into ${service} as soon as that is ready.`
+      ? `This page reloads by itself, and shows ${service} as soon as that is ready.`
       : `This page keeps trying. If it stays, tell whoever runs ${namespace}.`;
   const percent = failure === undefined ? percentDone(facts) : 100;
   const rows = workloads.slice(0, MOST_ROWS).map((one) => `<tr><th>${escape(one.name)}<td>${stateOf(one)}`);

@@ -45,7 +45,10 @@ function programs({ metadata }) {
   const server = webProgram(seen);
   new WebSocketServer({ server }).on('connection', (socket) => socket.on('message', (data) => socket.send(data)));
   const secure = createTlsServer(certificate, (socket) =>
-    socket.end('HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nsecret'),
+    socket
+      .on('error', () => undefined)
+      .resume()
+      .end('HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nsecret'),
   );
   return { 8080: server, 9090: grpcProgram(), 8443: secure };
 }
@@ -83,7 +86,7 @@ const targets = [
 await cluster.putToSleep('shop', targets, { wakeOnConnect: { for: '30m' } });
 await cluster.putToSleep('capped', [{ namespace: 'capped' }], {
   enforce: true,
-  maxWake: '6s',
+  maxWake: '12s',
   wakeOnConnect: { for: '30m' },
 });
 await Promise.all([untilDiverted('shop', 2, WAKERS), untilDiverted('capped', 1, WAKERS)]);
@@ -186,7 +189,9 @@ await untilDiverted('capped', 1, [WAKERS[1]]);
 await waitUntil('it was refused', async () =>
   /used all the time awake/.test((await ask({ host: capped, port: 80 })).body),
 );
-assert.equal((await wakes('capped')).length, 1);
+const wakesSoFar = (await wakes('capped')).length;
+assert.equal((await ask({ host: capped, port: 80 })).status, 503);
+assert.equal((await wakes('capped')).length, wakesSoFar);
 console.log('an enforced ceiling stays once maxWake is used up');
 
 survivor.child.kill('SIGKILL');

@@ -100,7 +100,12 @@ async function installChart({ cluster, env, kubectl }: Sandbox, folder: string) 
   const run = async (program: string, ...args: string[]) =>
     (await promisify(execFile)(program, args, { env: { ...isolatedEnv(folder), ...env }, maxBuffer: 2 ** 26 })).stdout;
   await admin.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: HOME } });
-  const values = ['--set', 'waker.enabled=true,temporal.address=temporal:7233', '--kube-version', '1.34.0'];
+  const values = [
+    '--set',
+    'waker.enabled=true,image.repository=kubetide,temporal.address=temporal:7233',
+    '--kube-version',
+    '1.34.0',
+  ];
   const documents = (await run(helm, 'template', 'kubetide', 'deploy/helm/kubetide', '-n', HOME, ...values)).split(
     /^---$/m,
   );

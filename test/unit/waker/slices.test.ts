@@ -186,5 +186,6 @@ test('a notice counts until its workloads have stopped, and is answered once the
   expect(announcements.answered([notice], lacking, TIMES.noticeWait + 1)).toEqual([notice]);
   expect(announcements.answered([notice], [], 1)).toEqual([notice]);
   expect([...announcements.observe([], [asleep()], 2)]).toEqual(['never-stops']);
+  announcements.observe([{ uid: 'again', workloads: ['never-stops'] }], [], 3);
   expect([...announcements.observe([], [awake()], TIMES.notice)]).toEqual([]);
 });
