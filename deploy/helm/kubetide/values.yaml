@@ -153,7 +153,8 @@ waker:
   extraVolumeMounts: []
   resources:
     requests: { cpu: 50m, memory: 128Mi }
-    limits: { memory: 1Gi }
+    # Enough for the most connections that it holds, each with the most that it keeps of one.
+    limits: { memory: 2Gi }
 
 metrics:
   service: { enabled: false, annotations: {} }
