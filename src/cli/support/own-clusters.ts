@@ -1,3 +1,4 @@
+import type { KindEntry } from '../../domain/kinds/entry.ts';
 import { SILENT, type Log } from '../../domain/log.ts';
 import { settingsSchema, type Settings } from '../../domain/settings.ts';
 import { resolveOneCluster, resolveWhere, type Where } from '../../domain/where.ts';
@@ -9,7 +10,7 @@ export function withOwnClusters<T>(
   where: Where,
   work: (cluster: Cluster, settings: Settings) => Promise<T>,
 ): Promise<T[]> {
-  return withOwnKubeconfig(SILENT, (clusters, settings) =>
+  return withOwnKubeconfig(SILENT, [], (clusters, settings) =>
     Promise.all(resolveWhere(clusters.directory(), where).map(({ context }) => work(clusters.get(context), settings))),
   );
 }
@@ -19,19 +20,21 @@ export function withOwnCluster<T>(
   context: string | undefined,
   work: (cluster: Cluster) => Promise<T>,
   log: Log = SILENT,
+  kinds: readonly KindEntry[] = [],
 ): Promise<T> {
-  return withOwnKubeconfig(log, (clusters) =>
+  return withOwnKubeconfig(log, kinds, (clusters) =>
     work(clusters.get(resolveOneCluster(clusters.directory(), { cluster: context }).context)),
   );
 }
 
 async function withOwnKubeconfig<T>(
   log: Log,
+  kinds: readonly KindEntry[],
   work: (clusters: Clusters, settings: Settings) => Promise<T>,
 ): Promise<T> {
   const settings = settingsSchema.parse({});
   // A command that keeps a log is a server, and nobody is there to log in.
-  const clusters = new Clusters(settings, log, process.env, { isAttended: log === SILENT });
+  const clusters = new Clusters(settings, log, process.env, { isAttended: log === SILENT, kinds });
   try {
     return await work(clusters, settings);
   } finally {

@@ -37,6 +37,7 @@ export function define(command: Command): void {
       ] as const),
     )
     .option('--cluster <name>', "through Temporal: the workers' name for this cluster (default: their current context)")
+    .addOption(new Option('--kinds <path>', "the workers' own entries for kinds").env('KUBETIDE_KINDS'))
     .option('--max-held <count>', 'the most connections that it holds', positive, DEFAULT_LIMITS.maxHeld)
     .option('--max-held-per-service <count>', 'the most for one Service', positive, DEFAULT_LIMITS.maxHeldPerService)
     .addOption(

@@ -5,6 +5,7 @@ import { wakersHome } from '../../kube/waker/leases.ts';
 import { WakerMetrics } from '../../servers/waker/metrics.ts';
 import { Waker } from '../../servers/waker/waker.ts';
 import { serveHttp, type Reply, type Routes } from '../../worker/http.ts';
+import { readKinds } from '../../worker/kinds.ts';
 import { JSON_LOG } from '../support/json-log.ts';
 import { withOwnCluster } from '../support/own-clusters.ts';
 import { chooseWakes, type WakeFlags } from './wakes.ts';
@@ -14,10 +15,11 @@ export interface WakerFlags extends CallerLimits, WakeFlags {
   ports: PortRange;
   context?: string;
   wakerNamespace?: string;
+  kinds?: string;
   httpPort?: number;
 }
 
-export function runWaker(flags: WakerFlags, signal: AbortSignal): Promise<void> {
+export async function runWaker(flags: WakerFlags, signal: AbortSignal): Promise<void> {
   // By default V8 lets garbage grow to three times the live heap, which no container's limit allows for.
   setFlagsFromString('--heap-growing-percent=30');
   const { address: addresses, ports, httpPort } = flags;
@@ -37,6 +39,7 @@ export function runWaker(flags: WakerFlags, signal: AbortSignal): Promise<void> 
       }
     },
     JSON_LOG,
+    await readKinds(flags.kinds),
   );
 }
 

@@ -7,7 +7,10 @@
 {{- $metadata := dict "name" $name "namespace" .Release.Namespace "labels" (include "kubetide.labels" $component | fromYaml) }}
 {{- $home := .Values.settings.wakerNamespace | default .Release.Namespace }}
 {{- $usesTemporal := eq $via "temporal" }}
-{{- $files := $usesTemporal | ternary (pick (include "kubetide.worker.files" . | fromYaml) "temporal-ca" "temporal-client") dict }}
+{{- $workerFiles := include "kubetide.worker.files" . | fromYaml }}
+{{- $files := merge (pick $workerFiles "kinds") ($usesTemporal | ternary (pick $workerFiles "temporal-ca" "temporal-client") dict) }}
+{{- $pod := include "kubetide.podMetadata" $component | fromYaml }}
+{{- with include "kubetide.kinds.file" . }}{{ $pod = merge $pod (dict "annotations" (dict "kubetide.dev/kinds" (sha256sum .))) }}{{ end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {{- toYaml $metadata | nindent 2 }}
@@ -24,7 +27,7 @@ spec:
   selector:
     matchLabels: {{- include "kubetide.selector" $component | nindent 6 }}
   template:
-    metadata: {{- include "kubetide.podMetadata" $component | nindent 6 }}
+    metadata: {{- toYaml $pod | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}
       {{- include "kubetide.podSpec" $component | nindent 6 }}
@@ -37,6 +40,9 @@ spec:
             - --waker-namespace={{ $home }}
             - --via={{ $via }}
             - --http-port=9464
+            {{- if hasKey $files "kinds" }}
+            - --kinds=/etc/kubetide/kinds/kinds.yaml
+            {{- end }}
             {{- range .Values.waker.extraArgs }}
             - {{ quote . }}
             {{- end }}
