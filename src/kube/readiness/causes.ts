@@ -53,8 +53,8 @@ function withoutPods({ group, workload, goal = 0 }: Short): Diagnosis | undefine
     const waiting = ledgersOf(group).find((ledger) => ledger.waiting !== undefined)?.waiting;
     return { cause: 'notResized', detail: waiting && `it waits ${waiting.note}` };
   }
-  const { observed, unmet } = workload.pods ?? {};
-  return observed || unmet !== undefined
+  const { observed, unmet, ready = 0, total = 0 } = workload.pods ?? {};
+  return observed || unmet !== undefined || ready < total
     ? undefined
     : { cause: 'starting', detail: 'its controller has not acted yet' };
 }

@@ -19,6 +19,8 @@ async function watched(expect, otherTargets: object[] = []) {
   await install.client.policies.apply(policy(namespace, targets, [open('rush', { atLeast: 3 })]));
   const id = `policy/${namespace}`;
   const isWatched = () => expect.poll(() => watchersOf(install.client, id)).toEqual([expect.any(String)]);
+  // Until then the one watch may be that of its pods, which ends once they are Ready.
+  await expect.poll(() => install.client.policies.status(namespace)).toMatchObject({ settled: true });
   await isWatched();
   const repairs = async (size: number) => {
     await scale(web, size);

@@ -41,7 +41,12 @@ async function setUp({ expect, onTestFinished }, settings: Env = {}) {
     watcher,
     isHeld,
     drift: (size = 2) => scale(web, size),
-    hold: () => client.policies.apply(policy(namespace, [{ namespace }], [open('rush', { atLeast: 3 })])).then(isHeld),
+    hold: async () => {
+      await client.policies.apply(policy(namespace, [{ namespace }], [open('rush', { atLeast: 3 })]));
+      await isHeld();
+      // Until then the one watch may be that of its pods, which ends once they are Ready.
+      await expect.poll(() => client.policies.status(namespace), PATIENT).toMatchObject({ settled: true });
+    },
     worker: async (more: Env = {}) => {
       const worker = await startWorker({ ...env, ...more });
       onTestFinished(() => worker.kill());
