@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@temporalio/client';
 import { Runtime, Worker, type NativeConnection } from '@temporalio/worker';
+import type { ClusterJob } from './activities/watch/index.ts';
 import { clusterTaskQueue, type Settings } from './domain/settings.ts';
 import { Clusters } from './kube/client/clusters.ts';
 import { loadPayloadCodecs } from './client/payload-codec.ts';
@@ -21,11 +22,13 @@ export interface WorkerRun {
   env: NodeJS.ProcessEnv;
   /** Drains the worker. */
   signal: AbortSignal;
+  /** What it does for each cluster. By default, all that a worker can. */
+  jobs?: readonly ClusterJob[];
   onReady?: () => void;
 }
 
 /** Runs a worker until `signal` is aborted. */
-export async function runWorker({ settings, env, signal, onReady }: WorkerRun): Promise<void> {
+export async function runWorker({ settings, env, signal, jobs, onReady }: WorkerRun): Promise<void> {
   const log = Runtime.instance().logger;
   const temporal = temporalSettings(env);
   const dataConverter = { payloadCodecs: await loadPayloadCodecs(env) };
@@ -41,6 +44,7 @@ export async function runWorker({ settings, env, signal, onReady }: WorkerRun): 
       clusters,
       log,
       observed: observation.observed,
+      jobs,
     });
     worker = await Worker.create({
       ...TUNING,

@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { createAllActivities, type Activities } from '../activities/index.ts';
 import type { Dependencies } from '../activities/support/dependencies.ts';
+import type { ClusterJob } from '../activities/watch/index.ts';
 import { Watches } from '../activities/watch/watches.ts';
 import { checkChannels } from '../adapters/webhooks/channels.ts';
 import { Workflows } from '../client/support/workflows.ts';
@@ -16,7 +17,10 @@ export interface Background {
   close: () => Promise<void>;
 }
 
-export function createBackground(given: Omit<Dependencies, 'watches'>): Background {
+export function createBackground({
+  jobs = CLUSTER_JOBS,
+  ...given
+}: Omit<Dependencies, 'watches'> & { jobs?: readonly ClusterJob[] }): Background {
   const { settings, clusters, log } = given;
   checkChannels(settings);
   const watches = new Watches(settings.taskQueue, log);
@@ -29,7 +33,7 @@ export function createBackground(given: Omit<Dependencies, 'watches'>): Backgrou
       await keepClusterWorkflows(new Workflows(client, settings.taskQueue), clusters, log, closing.signal);
   };
   return {
-    activities: createAllActivities({ ...given, watches }, CLUSTER_JOBS),
+    activities: createAllActivities({ ...given, watches }, jobs),
     start: (client) => void (running ??= run(client)),
     close: async () => {
       closing.abort();

@@ -10,6 +10,7 @@ export function define(command: Command): void {
         'waker',
       ]),
     )
+    .option('--resources', "with --context, also run that cluster's resources, if no installation there does")
     .option('--demo', 'create a few workloads, and show a policy raise them, put them to sleep and bring them back')
     .addOption(new Option('--once', 'stop after the demo; exit 0 only if the sizes were right').implies({ demo: true }))
     .addOption(new Option('--waker', 'put a namespace to sleep, and print a link that wakes it').conflicts('once'))

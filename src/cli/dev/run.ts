@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
-import type { Settings } from '../../domain/settings.ts';
 import { runDemo } from '../../sandbox/demo.ts';
 import { temporaryFolder } from '../../sandbox/process/reaper.ts';
 import { withTeardown } from '../../sandbox/process/teardown.ts';
 import { writeShellSetUp } from '../../sandbox/shell.ts';
-import { runWorker } from '../../worker.ts';
+import { runWorker, type WorkerRun } from '../../worker.ts';
+import { CLUSTER_JOBS } from '../../worker/cluster-jobs.ts';
+import { followResources } from '../../worker/resources/controller.ts';
 import { logAsJson } from '../../worker/log.ts';
 import { settingsFromEnv } from '../support/settings.ts';
 import { stopSignal } from '../support/signals.ts';
@@ -20,9 +21,17 @@ interface Session {
   working: Promise<void>;
 }
 
-export async function runDev(flags: { context?: string; demo?: true; once?: true; waker?: true }): Promise<void> {
+interface DevFlags {
+  context?: string;
+  resources?: true;
+  demo?: true;
+  once?: true;
+  waker?: true;
+}
+
+export async function runDev(flags: DevFlags): Promise<void> {
   const signal = stopSignal();
-  const { servers, shellSetUp, working, stop } = await startSession(flags.context);
+  const { servers, shellSetUp, working, stop } = await startSession(flags);
   try {
     console.log(`\nTemporal UI: ${servers.env['KUBETIDE_UI_URL']}`);
     const commands = ['kubetide', ...Object.keys(servers.programs)].join(', ');
@@ -41,7 +50,7 @@ export async function runDev(flags: { context?: string; demo?: true; once?: true
   }
 }
 
-function startSession(context: string | undefined): Promise<Session & { stop: () => Promise<void> }> {
+function startSession({ context, resources }: DevFlags): Promise<Session & { stop: () => Promise<void> }> {
   const settings = settingsFromEnv(process.env);
   return withTeardown(async (defer) => {
     const servers = await (context === undefined ? startAll() : startTemporalFor(context));
@@ -57,7 +66,9 @@ function startSession(context: string | undefined): Promise<Session & { stop: ()
       KUBETIDE_TASK_QUEUE: settings.taskQueue,
     };
     const env = { ...Object.fromEntries(inherited), ...own };
-    const { working, stop } = await startWorker({ ...settings, ...servers.settings }, env);
+    // A cluster's resources may be run by an installation there, and two workers would fight over them.
+    const jobs = CLUSTER_JOBS.filter((job) => job !== followResources || context === undefined || resources);
+    const { working, stop } = await startWorker({ settings: { ...settings, ...servers.settings }, env, jobs });
     defer(stop);
     return { servers, working, shellSetUp: writeShellSetUp(folder.path, own, servers.programs) };
   });
@@ -65,13 +76,12 @@ function startSession(context: string | undefined): Promise<Session & { stop: ()
 
 /** Resolves once the worker polls. */
 function startWorker(
-  settings: Settings,
-  env: NodeJS.ProcessEnv,
+  run: Pick<WorkerRun, 'settings' | 'env' | 'jobs'>,
 ): Promise<{ working: Promise<void>; stop: () => Promise<void> }> {
   logAsJson('ERROR');
   const stopping = new AbortController();
   return new Promise((resolve, reject) => {
-    const working = runWorker({ settings, env, signal: stopping.signal, onReady: () => resolve({ working, stop }) });
+    const working = runWorker({ ...run, signal: stopping.signal, onReady: () => resolve({ working, stop }) });
     const stop = (): Promise<void> => {
       stopping.abort();
       return working;

@@ -3,7 +3,7 @@ import { endOf, ruleOfTarget } from '../changes/admit.ts';
 import type { ChangeResult, ChangeStatus, ChangeType } from '../changes/change.ts';
 import { parseInstant } from '../calendar/zone.ts';
 import { parseDuration } from '../duration.ts';
-import type { Failure } from '../errors.ts';
+import { KubetideError, type Failure } from '../errors.ts';
 import type { TargetRule } from '../holds/claim.ts';
 import type { Group } from '../holds/group.ts';
 import type { Ask } from '../holds/hold.ts';
@@ -122,8 +122,12 @@ function isSame(a: object, b: object): boolean {
 /** An end that has passed is no error here: the request is over. */
 function endOfChange(spec: ChangeSpec, since: number, limits: Limits, now: number): string | undefined {
   const justBefore = spec.until === undefined ? now : parseInstant(spec.until, 'UTC') - 1;
-  const end = endOf({ for: spec.for, until: spec.until }, since, limits, Math.min(now, justBefore));
-  return end === undefined ? undefined : toIso(end);
+  try {
+    const end = endOf({ for: spec.for, until: spec.until }, since, limits, Math.min(now, justBefore));
+    return end === undefined ? undefined : toIso(end);
+  } catch (error) {
+    throw error instanceof KubetideError ? new KubetideError(error.type, `spec.${error.message}`) : error;
+  }
 }
 
 /** An approval is an edit too, but it starts no new wait. */

@@ -113,8 +113,9 @@ function approvalProgress(
       reason: 'Lapsed',
       message: 'Nobody approved the edit in time, so the earlier request stands.',
     };
-  // The test keeps an edit that comes after the approver has looked from being approved.
+  // The tests keep a request from being approved that was edited or replaced after the approver looked.
   const patch = [
+    { op: 'test', path: '/metadata/uid', value: resource.uid },
     { op: 'test', path: '/metadata/generation', value: resource.generation },
     { op: 'add', path: '/spec/approvedBy', value: 'NAME' },
   ];
