@@ -10,7 +10,6 @@ import type { ResourceKind, ResourceRef } from '../../domain/resources/names.ts'
 import { overQuota } from '../../domain/resources/quota.ts';
 import { holderOf, type OwnResource } from '../../domain/resources/resource.ts';
 import { isVerified } from '../../domain/resources/verified.ts';
-import type { Cluster } from '../../kube/client/cluster.ts';
 import type { Observer } from '../../kube/client/observer.ts';
 import { watchVerifiedSince } from '../../kube/resources/admission.ts';
 import { listResources } from '../../kube/resources/objects.ts';

@@ -37,12 +37,16 @@ async function start(settings: Env = {}, env?: Env) {
     ...settings,
   };
   const [worker, client] = await Promise.all([startWorker(env), Kubetide.connect({ env })]);
-  onTestFinished(async () => void (await Promise.all([worker.kill(), client.close()])));
+  onTestFinished(async () => {
+    await Promise.all([worker.kill(), client.close()]);
+  });
   return { env, worker, client, handle: (id: string) => client.workflows.temporal.workflow.getHandle(id) };
 }
 
 const deleteAllAfterwards = () =>
-  onTestFinished(async () => void (await kubectl('delete', 'spol,nspol,resizes,wakes', '--all', '-A', '--wait=false')));
+  onTestFinished(async () => {
+    await kubectl('delete', 'spol,nspol,resizes,wakes', '--all', '-A', '--wait=false');
+  });
 
 test('a running worker follows the definitions once they exist, and trusts names only under the admission policy', async () => {
   const { client } = await start({ KUBETIDE_APPROVAL_NAMESPACES: 'team-*' });
@@ -128,8 +132,8 @@ test('catches up with what happened while no worker ran, and starts again withou
       if ([edited, created, resized].some(({ namespace }) => namespace === object.metadata.namespace))
         seen.add(`${object.metadata.namespace} ${object.spec.replicas}`);
   };
-  const watched = watch().catch((error) => error);
-  await expect.poll(() => Promise.race([watched, seen.size])).toBe(3);
+  watch().catch(() => undefined);
+  await expect.poll(() => seen.size).toBe(3);
   const ids = await Promise.all(
     [policyOf(edited, 0), policyOf(created, 0), holding].map(async (one) => (await status(one)()).workflowId),
   );
