@@ -86,7 +86,9 @@ export function applyEdit(shape: Shape, ledger: Ledger, edit: Edit, context: Edi
     // A window that opens anew counts from today's baseline; a ramp's next step and an extended resize do not.
     const continues = earlier !== undefined && (earlier.until > now || request.ask.resize !== undefined);
     const fixed = continues ? earlier : fixAtPlacing(shape, { ...ledger, baseline, holds: others }, request);
-    const hold = holdOf(request, edit.owner, fixed, basisOf(boundsOf(shape, baseline), scaler), limits);
+    // A resize keeps its place among the others, even if its workflow has had to start again.
+    const since = earlier?.ask.resize === undefined ? request.since : earlier.since;
+    const hold = holdOf({ ...request, since }, edit.owner, fixed, basisOf(boundsOf(shape, baseline), scaler), limits);
     // A wake that is asked for anew, with another end, wakes the object again.
     return earlier?.until === request.until ? hold : { ...hold, dismissed: undefined };
   };

@@ -9,6 +9,7 @@ import { changeWorkflowId, policyWorkflowId, resourceOfWorkflow } from '../../..
 import { acceptPolicy, lastGoodPolicy, policySpecOf } from '../../../src/domain/resources/policy.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { NOON, resource, UID } from '../../support/resource-objects.ts';
+import { LATER, Model } from '../holds/model.ts';
 import { SHAPES } from '../holds/model.ts';
 
 const limits = settingsSchema.parse({});
@@ -36,6 +37,14 @@ test("a workflow's id leads back to its resource, whatever the context is called
     }),
     { seed: 1, numRuns: 50 },
   );
+});
+
+test('a Resize whose workflow has started again stays the older one when it is extended', () => {
+  const model = new Model('workload', { replicas: 2 });
+  model.hold('older', { resize: { min: 1, max: 1 } }, { since: 1 });
+  model.hold('newer', { resize: { min: 9, max: 9 } }, { since: 2 });
+  model.hold('older', { resize: { min: 1, max: 1 } }, { since: 3, until: LATER + HOUR });
+  expect(model.values).toEqual({ replicas: 9 });
 });
 
 describe('a Resize', () => {
