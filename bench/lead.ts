@@ -2,7 +2,7 @@
 // Deployment Ready after a start-up time that it draws anew for each order at each edge.
 import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import type { Admin } from '../src/sandbox/kubernetes/admin.ts';
+import type { Admin, Manifest } from '../src/sandbox/kubernetes/admin.ts';
 import { Random } from '../test/chaos/random.ts';
 import { policy } from '../test/support/holds.ts';
 import { deployment } from '../test/support/manifests.ts';
@@ -12,14 +12,16 @@ import { BARE } from './support/fleet.ts';
 const WORKLOADS = 100;
 const ORDERS = 3;
 const EDGES = Number(process.env['KUBETIDE_BENCH_EDGES'] ?? 20);
+/** Every time is a multiple of this, so that a slow or busy machine can keep up. */
+const SECOND = 1000 * Number(process.env['KUBETIDE_BENCH_PACE'] ?? 1);
 /** Of one order, give or take a third. */
-const START_UP = 1000;
+const START_UP = SECOND;
 const THIRD = Math.round(START_UP / 3);
-const CYCLE = 16_000;
+const CYCLE = 16 * SECOND;
 /** The two fleets take turns at waking, since they share the cores. */
 const RUNS = [
-  { name: 'auto', lead: 'auto', awake: 2000 },
-  { name: 'none', lead: undefined, awake: 9000 },
+  { name: 'auto', lead: 'auto', awake: 3 * SECOND },
+  { name: 'none', lead: undefined, awake: 9 * SECOND },
 ];
 
 const benchmark: Benchmark = (report) =>
@@ -29,11 +31,14 @@ const benchmark: Benchmark = (report) =>
     const start = Math.ceil(Date.now() / 1000) * 1000 + CYCLE;
     const edges = Array.from({ length: EDGES }, (_, index) => start + index * CYCLE);
     await Promise.all(RUNS.map((run) => apply(rig, run, edges)));
-    await delay(edges.at(-1)! + CYCLE / 2 - Date.now());
+    await delay(edges.at(-1)! + Math.max(...RUNS.map(({ awake }) => awake)) - Date.now());
     stop.abort();
 
     for (const [index, { name, awake }] of RUNS.entries()) {
       const rises = edges.map((edge) => fleets[index]!.riseFor(edge, awake));
+      console.error(
+        `lead ${name}, early/needed in ms: ${rises.map(({ early, needed }) => `${early}/${needed}`).join(' ')}`,
+      );
       const missed = rises.filter(({ late }) => late > 0).length;
       const needed = median(rises.map((rise) => rise.needed));
       const isAuto = name === 'auto';
@@ -84,11 +89,7 @@ class Fleet {
         labels: { order: `${index % ORDERS}` },
       });
       await admin.create(workload);
-      await admin.patch(
-        workload,
-        { status: { observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1 } },
-        { subresource: 'status' },
-      );
+      await writeStatus(admin, workload, newState());
       // Its timestamps give the first lead.
       const { metadata, spec } = workload.spec.template;
       const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { ...metadata, namespace, name: `w${index}` }, spec };
@@ -114,32 +115,33 @@ class Fleet {
   async #control(admin: Admin, namespace: string, signal: AbortSignal) {
     const random = new Random(1);
     const startUps = Array.from({ length: (EDGES + 1) * ORDERS }, () => START_UP + random.int(-THIRD, THIRD));
-    const states = new Map<string, { generation: number; replicas: number; ready: number; wakes: number }>();
-    for await (const { object } of admin.watch(`/apis/apps/v1/namespaces/${namespace}/deployments`, signal)) {
-      const [{ name, generation, labels }, { replicas }] = [object.metadata, object.spec];
-      const state = states.get(name) ?? { generation, replicas, ready: replicas, wakes: 0 };
+    const states = new Map<string, ReturnType<typeof newState>>();
+    const see = async ({ metadata: { name, generation, labels }, spec: { replicas } }) => {
+      const state = states.get(name) ?? newState();
       states.set(name, state);
-      if (state.generation === generation) continue;
+      if (generation <= state.generation) return;
       const isWaking = replicas > state.replicas;
       Object.assign(state, { generation, replicas, ready: Math.min(state.ready, replicas) });
-      const write = () => {
-        const status = {
-          observedGeneration: state.generation,
-          replicas: state.ready,
-          updatedReplicas: state.ready,
-          readyReplicas: state.ready,
-        };
-        return admin.patch(deployment({ namespace, name }), { status }, { subresource: 'status' });
-      };
-      const becomeReady = async () => {
+      if (isWaking) {
         this.#woken.push(Date.now());
         await delay(startUps[state.wakes++ * ORDERS + Number(labels.order)]);
         state.ready = state.replicas;
-        await write();
-        if (state.ready > 0) this.#ready.push(Date.now());
-      };
-      const written = isWaking ? becomeReady() : state.ready === replicas && write();
-      Promise.resolve(written).catch((error) => signal.aborted || Promise.reject(error));
+      }
+      if (state.ready < state.replicas) return;
+      await state.inTurn(() => writeStatus(admin, deployment({ namespace, name }), state));
+      if (isWaking && state.ready > 0) this.#ready.push(Date.now());
+    };
+    // The API server drops a watcher that falls behind, and a new watch begins with each object as it is.
+    while (!signal.aborted) {
+      for await (const { type, object } of admin.watch(`/apis/apps/v1/namespaces/${namespace}/deployments`, signal))
+        if (type !== 'ERROR') see(object).catch((error) => signal.aborted || Promise.reject(error));
     }
   }
+}
+
+const newState = () => ({ generation: 1, replicas: 1, ready: 1, wakes: 0, inTurn: pLimit(1) });
+
+function writeStatus(admin: Admin, workload: Manifest, { generation, ready }: { generation: number; ready: number }) {
+  const status = { observedGeneration: generation, replicas: ready, updatedReplicas: ready, readyReplicas: ready };
+  return admin.patch(workload, { status }, { subresource: 'status' });
 }
