@@ -15,6 +15,9 @@ const guarded = uniqueName('guarded');
 const install = useInstall({ KUBETIDE_MAX_REPLICAS: '100', KUBETIDE_APPROVAL_NAMESPACES: guarded });
 const { bounds, replicas, traces, scale: scaleByHand } = readersOf(admin);
 
+const closedPort = await freePort();
+const withoutTemporal = () => ({ ...install.env, TEMPORAL_ADDRESS: `127.0.0.1:${closedPort}` });
+
 async function ok(...args: string[]) {
   const { code, stdout, stderr } = await install.cli(...args);
   if (code !== 0) throw new Error(`kubetide ${args.join(' ')} exited with ${code}:\n${stdout}${stderr}`);
@@ -29,7 +32,7 @@ async function deployments(sizes: Record<string, number>, inNamespace?: string) 
   return { namespace, objects, targets, sizes: () => Promise.all(objects.map((object) => replicas(object)())) };
 }
 
-describe.concurrent('an incident', () => {
+describe.concurrent('the second day', () => {
   test('with five HPAs: raise, hand over, extend, keep one, revert the rest, read the timeline', async ({ expect }) => {
     const names = ['search', 'cart', 'checkout', 'auth', 'images'];
     const { namespace } = await deployments(Object.fromEntries(names.map((name, index) => [name, index + 1])));
@@ -62,9 +65,8 @@ describe.concurrent('an incident', () => {
       'warning: HorizontalPodAutoscaler/cart: Argo CD manages it, and may undo this',
     ]);
 
-    const withoutTemporal = { ...install.env, TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` };
     const [listing, status, explained] = await Promise.all([
-      runCli(withoutTemporal, ['holds', '-n', namespace]),
+      runCli(withoutTemporal(), ['holds', '-n', namespace]),
       ok('status', holdId),
       ok('explain', holdId, '-n', namespace),
     ]);
@@ -211,7 +213,7 @@ describe.concurrent('an incident', () => {
     const [diff, declined, broken] = await Promise.all([
       install.cli('diff', '-f', file),
       runAnswering(install.env, 'n', ['apply', '-f', file]),
-      runCli({ ...install.env, TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` }, ['diff', '-f', file]),
+      runCli(withoutTemporal(), ['diff', '-f', file]),
     ]);
     expect([diff.code, declined.code, broken.code]).toEqual([1, 1, 2]);
     expect(diff.stdout).toContain(

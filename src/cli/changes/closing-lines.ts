@@ -50,9 +50,9 @@ export function afterOne(
   from: string,
   result: ChangeResult,
 ): string {
-  const { holdId, until, counts, ended } = result;
+  const { holdId, until, counts } = result;
   if (counts.failed > 0) return `${object} could not be taken out of ${from}.`;
-  const rest = ended === undefined ? `${from} goes on for the others.` : `${from} has ended.`;
+  const rest = `The rest of ${from} is as it was.`;
   if (verb === 'extend') return `${object} now has the hold ${holdId}, which ends at ${when(until ?? '')}. ${rest}`;
   if (verb === 'revert') return `${object} is reverted. ${rest}`;
   return `${object} keeps its size. ${rest} Make the same change in Git, or the next deploy undoes it:`;

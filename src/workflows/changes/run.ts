@@ -55,6 +55,8 @@ export class ChangeRun {
   #cancelled?: Ending;
   /** How many objects are being taken out of the hold. The reconcilers no longer count them, but they are still held. */
   #departing = 0;
+  /** Set once the last object has left, for the ending that follows. */
+  #emptiedBy?: Omit<Ending, 'at'>;
 
   get #isApplied(): boolean {
     return this.#phase !== 'applying';
@@ -120,7 +122,7 @@ export class ChangeRun {
       const summary = `Revert at ${shortTime(toIso(hold.until))}`;
       const hasExpired = left <= 0 || !(await condition(hasNews, left, { summary }));
       if (hasExpired) this.#end({ how: 'expired' });
-      else if (isLost()) this.#end({ how: 'overridden' });
+      else if (isLost()) this.#end(this.#emptiedBy ?? { how: 'overridden' });
       else if (mayHandOver() && !this.#isEnding) return false;
     }
   }
@@ -237,8 +239,8 @@ export class ChangeRun {
     if (report.targets.length === 0 || report.held > 0) {
       state.departures = state.departures?.filter((one) => one !== departure);
       this.#pursue(state);
-    } else if (this.#departing === 0 && hasLostAll(state, this.#reconcilers.progress)) {
-      this.#end({ how: how === 'kept' ? how : 'reverted', by, reason });
+    } else if (this.#isApplied && this.#reconcilers.progress.every(({ held }) => held === 0)) {
+      this.#emptiedBy = { how: how === 'kept' ? how : 'reverted', by, reason };
     }
     if (isNotHeld) throw notHeld;
     return { ...firstResult(this.#id, state), ...results };

@@ -35,10 +35,8 @@ async function query(promql: string) {
 }
 
 test('a Prometheus that is down, or has no data, is an error', async () => {
-  const [down, empty] = await Promise.all([
-    savings('--prometheus-url', `http://127.0.0.1:${await freePort()}`),
-    savings(),
-  ]);
+  const closed = await freePort();
+  const [down, empty] = await Promise.all([savings('--prometheus-url', `http://127.0.0.1:${closed}`), savings()]);
   expect(down).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('cannot be reached') });
   expect(empty).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('has no data from kubetide') });
 });
