@@ -97,15 +97,15 @@ export function needsWake({ isAsleep: asleep, sleep, waitsUntil = 0 }: Workload,
   return asleep && sleep !== undefined && waitsUntil <= now;
 }
 
-/** The uids of the workloads that these plans put to sleep, and that a connection may wake. */
-export function stoppingWorkloads(tasks: readonly TaskPlan[]): string[] {
+/** The workloads that these plans put to sleep, and that a connection may wake. */
+export function stoppingWorkloads(tasks: readonly TaskPlan[]): Array<{ uid: string; sleep: Sleep }> {
   return tasks
     .flatMap(({ plan }) => plan?.members ?? [])
-    .filter(({ object, step }) => {
-      if (step?.type !== 'write' || !runsPods(object) || isAsleep(object.values)) return false;
-      return isAsleep(step.ledger.written) && sleepIn(step.ledger) !== undefined;
-    })
-    .map(({ object }) => object.uid);
+    .flatMap(({ object, step }) => {
+      if (step?.type !== 'write' || !runsPods(object) || isAsleep(object.values)) return [];
+      const sleep = isAsleep(step.ledger.written) ? sleepIn(step.ledger) : undefined;
+      return sleep === undefined ? [] : { uid: object.uid, sleep };
+    });
 }
 
 /** Scalers, schedules, budgets and nodes are behind no Service. */

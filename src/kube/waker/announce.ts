@@ -18,8 +18,12 @@ const MOST_IN_A_NOTICE = 5000;
 export function announceStops({ settings, log }: { settings: Settings; log: Log }): BeforeWriting {
   const home = wakersHome(settings);
   return async (cluster, batch, signal) => {
-    const workloads = stoppingWorkloads(batch).slice(0, MOST_IN_A_NOTICE);
-    if (workloads.length === 0) return;
+    const stopping = stoppingWorkloads(batch);
+    if (stopping.length === 0) return;
+    const policy = stopping.find(({ sleep }) => sleep.rule.hasQuery)?.sleep.policy;
+    if (policy !== undefined && settings.prometheusUrl === undefined)
+      log.warn('wakeOnConnect.busy has no effect without --prometheus-url', { policy });
+    const workloads = stopping.slice(0, MOST_IN_A_NOTICE).map(({ uid }) => uid);
     const patience = AbortSignal.timeout(TIMES.noticeWait);
     const fields = { cluster: cluster.context, wakerNamespace: home };
     const warnOfNoWaker = (cause?: string): void =>
