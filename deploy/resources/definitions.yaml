@@ -95,10 +95,10 @@ spec:
                         pattern: ^[^\x{0000}-\x{001f}\x{007f}-\x{009f}]+$
                         maxLength: 512
                       namespace:
-                        description: A namespace, or "*" for all.
+                        description: A namespace, a glob such as "preview-*", or "*" for all.
                         type: string
+                        pattern: ^[a-z0-9*?]([-a-z0-9*?]*[a-z0-9*?])?$
                         maxLength: 63
-                        pattern: ^\*$|^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       namespaceSelector:
                         description: A label selector over namespaces, such as env=dev.
                         type: string
@@ -131,6 +131,14 @@ spec:
                         description: A label selector over objects, such as "tier in (web,api),!keep-awake".
                         type: string
                         maxLength: 4096
+                      exclude:
+                        description: "Names or globs to leave out: NAME or NAMESPACE/NAME. Among several namespaces, NAME also leaves out a namespace."
+                        type: array
+                        maxItems: 200
+                        items:
+                          type: string
+                          pattern: ^([-a-z0-9*?]+\/)?[-.a-z0-9*?]+$
+                          maxLength: 317
                       order:
                         description: Lower orders wake first and sleep last.
                         type: integer
@@ -200,6 +208,10 @@ spec:
                         description: "How long the window stays open each time that cron opens it: 3h."
                         type: string
                         maxLength: 64
+                      untilCron:
+                        description: "In place of for: closes at the next of these local times."
+                        type: string
+                        maxLength: 256
                       except:
                         description: Dates on which this window's spans do not start.
                         type: object
@@ -211,6 +223,42 @@ spec:
                             items:
                               type: string
                               maxLength: 32
+                          workdays:
+                            description: Local dates that are worked. A Saturday or Sunday among them has a Wednesday's spans.
+                            type: array
+                            maxItems: 5000
+                            items:
+                              type: string
+                              maxLength: 32
+                          events:
+                            description: Picks a calendar's events by text that their summary or a category contains, in any letter case.
+                            type: object
+                            properties:
+                              holidays:
+                                description: Only these events are holidays. By default, all are.
+                                type: array
+                                minItems: 1
+                                maxItems: 50
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 200
+                              workdays:
+                                description: These events are working days.
+                                type: array
+                                maxItems: 50
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 200
+                              ignore:
+                                description: These events are left out.
+                                type: array
+                                maxItems: 50
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 200
                           configMap:
                             description: Holds an iCalendar file, or a date on each line. Changes are followed.
                             type: object
@@ -258,6 +306,9 @@ spec:
                       awake:
                         description: Ceilings rest while this window is open.
                         type: boolean
+                      untilWoken:
+                        description: "With atMost: 0. What is asleep when the window closes stays so until it is woken."
+                        type: boolean
                       lead:
                         description: "Opens the floor this much earlier: 15m. With auto, a floor opens or a ceiling ends as early as the pods need."
                         type: string
@@ -278,8 +329,14 @@ spec:
                         message: from needs until
                       - rule: "!has(self.until) || has(self.from)"
                         message: until needs from
-                      - rule: "!has(self.cron) || has(self.__for__)"
-                        message: cron needs for
+                      - rule: "!has(self.cron) || has(self.__for__) || has(self.untilCron)"
+                        message: cron needs for or untilCron
+                      - rule: "!has(self.untilCron) || has(self.cron)"
+                        message: untilCron needs cron
+                      - rule: "!(has(self.untilCron) && has(self.__for__))"
+                        message: untilCron cannot go with for
+                      - rule: "!has(self.untilWoken) || !self.untilWoken || has(self.atMost)"
+                        message: "untilWoken needs atMost: 0"
                       - rule: "!has(self.__for__) || has(self.cron)"
                         message: for needs cron
                       - rule: "!(has(self.cron) && has(self.from))"
@@ -306,6 +363,42 @@ spec:
                       items:
                         type: string
                         maxLength: 32
+                    workdays:
+                      description: Local dates that are worked. A Saturday or Sunday among them has a Wednesday's spans.
+                      type: array
+                      maxItems: 5000
+                      items:
+                        type: string
+                        maxLength: 32
+                    events:
+                      description: Picks a calendar's events by text that their summary or a category contains, in any letter case.
+                      type: object
+                      properties:
+                        holidays:
+                          description: Only these events are holidays. By default, all are.
+                          type: array
+                          minItems: 1
+                          maxItems: 50
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 200
+                        workdays:
+                          description: These events are working days.
+                          type: array
+                          maxItems: 50
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 200
+                        ignore:
+                          description: These events are left out.
+                          type: array
+                          maxItems: 50
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 200
                     configMap:
                       description: Holds an iCalendar file, or a date on each line. Changes are followed.
                       type: object
@@ -573,6 +666,14 @@ spec:
                         description: A label selector over objects, such as "tier in (web,api),!keep-awake".
                         type: string
                         maxLength: 4096
+                      exclude:
+                        description: "Names or globs to leave out: NAME or NAMESPACE/NAME. Among several namespaces, NAME also leaves out a namespace."
+                        type: array
+                        maxItems: 200
+                        items:
+                          type: string
+                          pattern: ^([-a-z0-9*?]+\/)?[-.a-z0-9*?]+$
+                          maxLength: 317
                       order:
                         description: Lower orders wake first and sleep last.
                         type: integer
@@ -632,6 +733,10 @@ spec:
                         description: "How long the window stays open each time that cron opens it: 3h."
                         type: string
                         maxLength: 64
+                      untilCron:
+                        description: "In place of for: closes at the next of these local times."
+                        type: string
+                        maxLength: 256
                       except:
                         description: Dates on which this window's spans do not start.
                         type: object
@@ -643,6 +748,42 @@ spec:
                             items:
                               type: string
                               maxLength: 32
+                          workdays:
+                            description: Local dates that are worked. A Saturday or Sunday among them has a Wednesday's spans.
+                            type: array
+                            maxItems: 5000
+                            items:
+                              type: string
+                              maxLength: 32
+                          events:
+                            description: Picks a calendar's events by text that their summary or a category contains, in any letter case.
+                            type: object
+                            properties:
+                              holidays:
+                                description: Only these events are holidays. By default, all are.
+                                type: array
+                                minItems: 1
+                                maxItems: 50
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 200
+                              workdays:
+                                description: These events are working days.
+                                type: array
+                                maxItems: 50
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 200
+                              ignore:
+                                description: These events are left out.
+                                type: array
+                                maxItems: 50
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 200
                           configMap:
                             description: Holds an iCalendar file, or a date on each line. Changes are followed.
                             type: object
@@ -684,6 +825,9 @@ spec:
                       awake:
                         description: Ceilings rest while this window is open.
                         type: boolean
+                      untilWoken:
+                        description: "With atMost: 0. What is asleep when the window closes stays so until it is woken."
+                        type: boolean
                       lead:
                         description: "Opens the floor this much earlier: 15m. With auto, a floor opens or a ceiling ends as early as the pods need."
                         type: string
@@ -704,8 +848,14 @@ spec:
                         message: from needs until
                       - rule: "!has(self.until) || has(self.from)"
                         message: until needs from
-                      - rule: "!has(self.cron) || has(self.__for__)"
-                        message: cron needs for
+                      - rule: "!has(self.cron) || has(self.__for__) || has(self.untilCron)"
+                        message: cron needs for or untilCron
+                      - rule: "!has(self.untilCron) || has(self.cron)"
+                        message: untilCron needs cron
+                      - rule: "!(has(self.untilCron) && has(self.__for__))"
+                        message: untilCron cannot go with for
+                      - rule: "!has(self.untilWoken) || !self.untilWoken || has(self.atMost)"
+                        message: "untilWoken needs atMost: 0"
                       - rule: "!has(self.__for__) || has(self.cron)"
                         message: for needs cron
                       - rule: "!(has(self.cron) && has(self.from))"
@@ -732,6 +882,42 @@ spec:
                       items:
                         type: string
                         maxLength: 32
+                    workdays:
+                      description: Local dates that are worked. A Saturday or Sunday among them has a Wednesday's spans.
+                      type: array
+                      maxItems: 5000
+                      items:
+                        type: string
+                        maxLength: 32
+                    events:
+                      description: Picks a calendar's events by text that their summary or a category contains, in any letter case.
+                      type: object
+                      properties:
+                        holidays:
+                          description: Only these events are holidays. By default, all are.
+                          type: array
+                          minItems: 1
+                          maxItems: 50
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 200
+                        workdays:
+                          description: These events are working days.
+                          type: array
+                          maxItems: 50
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 200
+                        ignore:
+                          description: These events are left out.
+                          type: array
+                          maxItems: 50
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 200
                     configMap:
                       description: Holds an iCalendar file, or a date on each line. Changes are followed.
                       type: object

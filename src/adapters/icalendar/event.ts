@@ -69,7 +69,7 @@ function localTime(value: string, zone: string): WallTime {
 }
 
 /** As text, because the library's own dates turn 30 February into March. */
-function valuesOf(event: ICAL.Component, name: string): string[] {
+export function valuesOf(event: ICAL.Component, name: string): string[] {
   return event
     .getAllProperties(name)
     .flatMap((property) => z.array(z.unknown()).parse(property.toJSON()).slice(3).map(String));

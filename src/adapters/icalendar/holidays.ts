@@ -5,14 +5,22 @@ import { formatDate, startOfDay, type WallTime } from '../../domain/calendar/wal
 import { wallTimeAt } from '../../domain/calendar/zone.ts';
 import { DAY, SECOND } from '../../domain/duration.ts';
 import { messageOf } from '../../domain/errors.ts';
+import type { EventRules } from '../../domain/policies/except.ts';
 import { POLICY_LIMITS } from '../../domain/policies/limits.ts';
 import { plural } from '../../domain/text.ts';
 import { decodeText } from '../text/decode.ts';
 import { extentOf, startsOf, textOf, timesOf, titleOf, type DateRange } from './event.ts';
+import { isObservance, looksLikeWorkday, meaningOf } from './pick.ts';
 
 export interface Holidays {
   dates: string[];
+  workdays: string[];
   warnings: string[];
+}
+
+export interface CalendarOptions {
+  timeLimit?: number;
+  events?: EventRules;
 }
 
 /** Whole years, so that reading a file twice in a year gives the same dates. */
@@ -24,14 +32,15 @@ export function parseHolidays(
   content: string | Buffer,
   zone: string,
   now: number,
-  timeLimit: number = 3 * SECOND,
+  { timeLimit = 3 * SECOND, events: rules = {} }: CalendarOptions = {},
 ): Holidays {
   const events = eventsIn(decodeText(typeof content === 'string' ? content : unfold(content)));
   const year = new Date(now).getUTCFullYear();
   const range = { zone, first: Date.UTC(year - YEARS_BACK, 0, 1), end: Date.UTC(year + YEARS_AHEAD + 1, 0, 1) };
-  const { dates, warnings } = withinTime(timeLimit, () => holidaysOf(events, range));
-  if (!dates.some((date) => date >= formatDate(wallTimeAt(now, zone)))) warnings.push('has no dates still to come');
-  return { dates, warnings };
+  const { dates, workdays, warnings } = withinTime(timeLimit, () => holidaysOf(events, range, rules));
+  if (![...dates, ...workdays].some((date) => date >= formatDate(wallTimeAt(now, zone))))
+    warnings.push('has no dates still to come');
+  return { dates, workdays, warnings };
 }
 
 /** Exporters fold lines by bytes, even in the middle of a character. */
@@ -68,27 +77,31 @@ function eventsIn(text: string): ICAL.Component[] {
   return calendars.flatMap((calendar) => new ICAL.Component(calendar).getAllSubcomponents('vevent'));
 }
 
-function holidaysOf(events: readonly ICAL.Component[], range: DateRange): Holidays {
+function holidaysOf(events: readonly ICAL.Component[], range: DateRange, rules: EventRules): Holidays {
   const moved = new Map<string, WallTime[]>();
   for (const event of events.filter((each) => each.hasProperty('recurrence-id'))) {
     const uid = textOf(event, 'uid');
     moved.set(uid, [...(moved.get(uid) ?? []), ...timesOf(event, 'recurrence-id', range.zone)]);
   }
-  const days = new Set<WallTime>();
+  const days = { holiday: new Set<WallTime>(), workday: new Set<WallTime>() };
+  const holidays: ICAL.Component[] = [];
   const timed: ICAL.Component[] = [];
   const held = events.filter((event) => textOf(event, 'status').toUpperCase() !== 'CANCELLED');
   for (const event of held) {
+    const meaning = meaningOf(event, rules);
+    if (meaning === 'nothing') continue;
     try {
       const extent = extentOf(event, range.zone);
       if (extent === undefined) {
         timed.push(event);
         continue;
       }
+      if (meaning === 'holiday') holidays.push(event);
       const replaced = event.hasProperty('recurrence-id') ? [] : (moved.get(textOf(event, 'uid')) ?? []);
       const dropped = new Set([...timesOf(event, 'exdate', range.zone), ...replaced].map(startOfDay));
       for (const start of startsOf(event, extent.start, range)) {
         for (let day = 0; day < extent.days && !dropped.has(start); day++) {
-          if (days.add(start + day * DAY).size > POLICY_LIMITS.dates) {
+          if (days[meaning].add(start + day * DAY).size > POLICY_LIMITS.dates) {
             throw new Error(`brings the calendar to more than ${POLICY_LIMITS.dates} dates`);
           }
         }
@@ -97,12 +110,24 @@ function holidaysOf(events: readonly ICAL.Component[], range: DateRange): Holida
       throw new Error(`event ${titleOf(event)}: ${messageOf(error)}`, { cause: error });
     }
   }
-  const observances = held.filter((event) => textOf(event, 'description').startsWith('Observance'));
   const warnings = [
     ...mention(timed, 'event', 'with a time of day', 'only all-day events count'),
-    ...mention(observances, 'observance', 'that may be a working day', 'every all-day event counts'),
+    ...mention(
+      holidays.filter(isObservance),
+      'observance',
+      'that may be a working day',
+      'each counts as a holiday, unless you add events: { ignore: [Observance] }',
+    ),
+    ...mention(
+      holidays.filter(looksLikeWorkday),
+      'event',
+      'that may be an extra working day',
+      'each counts as a holiday, unless events.workdays has text from its summary',
+    ),
+    ...(days.workday.size === 0 && rules.workdays?.length ? ['has no all-day event that events.workdays picks'] : []),
   ];
-  return { dates: [...days].map(formatDate).toSorted(), warnings };
+  const inOrder = (set: Set<WallTime>): string[] => [...set].map(formatDate).toSorted();
+  return { dates: inOrder(days.holiday), workdays: inOrder(days.workday), warnings };
 }
 
 function mention(events: readonly ICAL.Component[], noun: string, trait: string, consequence: string): string[] {

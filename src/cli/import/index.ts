@@ -1,9 +1,12 @@
 import { Option, type Command } from '@commander-js/extra-typings';
-import { findZone } from '../../domain/calendar/zone.ts';
 import { KubetideError } from '../../domain/errors.ts';
-import { DOWNSCALER_KINDS } from '../../domain/import/downscaler.ts';
+import { parseWeekFrame } from '../../domain/import/downscaler-spans.ts';
 import { importPolicies } from '../../domain/import/import.ts';
+import { kindNamed, KNOWN_KINDS } from '../../domain/import/kinds.ts';
+import { sourceZone } from '../../domain/import/source-zone.ts';
+import { resourceOf } from '../../domain/kinds/entry.ts';
 import { namespaceSchema } from '../../domain/names.ts';
+import { didYouMean } from '../../domain/suggest.ts';
 import { validate } from '../../domain/validate.ts';
 import { EXIT } from '../support/exit.ts';
 import { allNamespacesOption, scopeFrom } from '../support/flags.ts';
@@ -32,7 +35,8 @@ export function define(command: Command): void {
     .option('--default-uptime <spans>', 'its DEFAULT_UPTIME')
     .option('--default-downtime <spans>', 'its DEFAULT_DOWNTIME')
     .option('--downtime-replicas <count>', 'its DOWNTIME_REPLICAS (default: 0)', wholeNumber)
-    .option('--default-time-zone <zone>', 'its DEFAULT_TIMEZONE', parsedBy(findZone))
+    .option('--default-time-zone <zone>', 'its DEFAULT_TIMEZONE', parsedBy(checkedZone))
+    .option('--default-week-frame <days>', 'its DEFAULT_WEEKFRAME, such as Mon-Fri', parsedBy(parseWeekFrame))
     .addHelpText(
       'after',
       examples(
@@ -42,7 +46,13 @@ export function define(command: Command): void {
       ),
     )
     .action(async (flags) => {
-      const { filename, namespace, context, includeResources: kinds = ['Deployment'], output } = flags;
+      const {
+        filename,
+        namespace,
+        context,
+        includeResources: { kinds, others } = kindsOf('deployments'),
+        output,
+      } = flags;
       const reads = filename
         ? [await readFiles(filename, namespace)]
         : await withOwnClusters({ cluster: context }, (cluster) => readCluster(cluster, scopeFrom(flags) || undefined));
@@ -50,6 +60,7 @@ export function define(command: Command): void {
       const imported = importPolicies(objects, { ...flags, kinds, cluster: context, now: Date.now() });
       const { policies, omissions } = imported;
       omissions.unshift(...reads.flatMap((read) => read.omissions));
+      omissions.push(...others.map((name) => ({ object: name, message: 'a policy cannot scale this kind' })));
       if (policies.length + omissions.length === 0) {
         const wanted = 'a downscaler schedule, a KEDA cron trigger or a SleepInfo';
         throw new KubetideError('NotFound', `nothing to import: of ${objects.length} objects, none has ${wanted}`);
@@ -61,11 +72,20 @@ export function define(command: Command): void {
     });
 }
 
-function kindsOf(list: string): string[] {
-  const kinds = list.split(',').map((name) => {
-    const kind = DOWNSCALER_KINDS.get(name.trim().toLowerCase());
-    if (kind !== undefined) return kind;
-    throw new Error(`Policies cannot scale "${name}". Choose from ${[...DOWNSCALER_KINDS.keys()].join(', ')}.`);
-  });
-  return [...new Set(kinds)];
+/** As it was typed, since what there is to say about it is said with the spans that use it. */
+function checkedZone(text: string): string {
+  sourceZone(text);
+  return text;
+}
+
+/** The downscalers also take kinds that no policy can scale, such as services. */
+function kindsOf(list: string): { kinds: string[]; others: string[] } {
+  const names = [...new Set(list.split(',').map((name) => name.trim().toLowerCase()))].filter((name) => name !== '');
+  const others = names.filter((name) => kindNamed(name) === undefined);
+  const plurals = [...KNOWN_KINDS.values()].map((entry) => resourceOf(entry).plural);
+  for (const name of others) {
+    const hint = didYouMean(name, plurals);
+    if (hint !== '') throw new Error(`"${name}" is no kind.${hint}`);
+  }
+  return { kinds: names.flatMap((name) => kindNamed(name) ?? []), others };
 }

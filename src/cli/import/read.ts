@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { isFailure, KubetideError } from '../../domain/errors.ts';
+import { KNOWN_KINDS } from '../../domain/import/kinds.ts';
 import { describeObject, sourceObjectSchema, type Omission, type SourceObject } from '../../domain/import/source.ts';
 import { validate } from '../../domain/validate.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
@@ -12,22 +13,7 @@ export interface Read {
 }
 
 /** What any of the three scalers may have a say in. */
-const RESOURCES = new Set([
-  'deployments.apps',
-  'statefulsets.apps',
-  'daemonsets.apps',
-  'cronjobs.batch',
-  'jobs.batch',
-  'horizontalpodautoscalers.autoscaling',
-  'poddisruptionbudgets.policy',
-  'rollouts.argoproj.io',
-  'stacks.zalando.org',
-  'autoscalingrunnersets.actions.github.com',
-  'prometheuses.monitoring.coreos.com',
-  'scaledobjects.keda.sh',
-  'scaledjobs.keda.sh',
-  'sleepinfos.kube-green.com',
-]);
+const RESOURCES = new Set([...[...KNOWN_KINDS.values()].map(({ kind }) => kind), 'sleepinfos.kube-green.com']);
 
 /** `namespace` is that of the objects that name none. */
 export async function readFiles(paths: readonly string[], namespace: string | undefined): Promise<Read> {

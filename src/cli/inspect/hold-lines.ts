@@ -24,7 +24,7 @@ function linesOf(hold: HoldInfo): string[] {
   const why = [by && `asked by ${by}`, hold.id !== WAKE_HOLD_ID && reason].filter(Boolean).join(': ');
   return [
     `${nameOfHold(hold)}: ${askOf(hold)}`,
-    `  ${[`until ${when(until)}`, ...checked].join(', ')}`,
+    `  ${[hold.ask.untilWoken ? 'with no planned end' : `until ${when(until)}`, ...checked].join(', ')}`,
     ...(why ? [`  ${why}`] : []),
   ];
 }

@@ -3,10 +3,11 @@ import * as z from 'zod';
 import { checkCalendar } from '../../domain/calendar/check.ts';
 import { findZone, formatInstant, parseInstant } from '../../domain/calendar/zone.ts';
 import { KubetideError } from '../../domain/errors.ts';
+import { eventRulesSchema, mergeExceptions, type EventRules } from '../../domain/policies/except.ts';
 import { parsePolicy, type Policy } from '../../domain/policies/schema.ts';
 import { RESOURCE_KINDS } from '../../domain/resources/names.ts';
 import { didYouMean } from '../../domain/suggest.ts';
-import type { FieldPath, Problem } from '../../domain/validate.ts';
+import { InvalidFields, validate, type FieldPath, type Problem } from '../../domain/validate.ts';
 import { describeAt, readDocuments, refusal, type SourceDocument } from '../files/documents.ts';
 import type { Holidays } from '../files/icalendar.ts';
 import { checkSetFlags, type SetFlags } from './set-flags.ts';
@@ -63,10 +64,11 @@ async function loadPolicy(document: SourceDocument, now: number, holidaysAround:
   const draft = document.parse(() => parsePolicy(manifest));
   draft.spec.timeZone = zoneOf(document, draft);
   const warnings: Problem[] = [];
-  for (const { path, file, window } of calendars) {
+  for (const calendar of calendars) {
+    const { path, window } = calendar;
     const owner = window === undefined ? draft.spec : draft.spec.windows[window];
-    const holidays = await holidaysAt(document, { path, file }, draft.spec.timeZone, holidaysAround);
-    if (owner) owner.except = { dates: [...new Set([...(owner.except?.dates ?? []), ...holidays.dates])] };
+    const holidays = await holidaysAt(document, calendar, draft.spec.timeZone, holidaysAround);
+    if (owner) owner.except = mergeExceptions(owner.except, holidays);
     warnings.push(...holidays.warnings.map((message) => ({ path, message })));
   }
   const policy = calendars.length === 0 ? draft : document.parse(() => parsePolicy(draft));
@@ -104,6 +106,7 @@ function zoneOf(document: SourceDocument, { spec }: Policy): string {
 interface CalendarReference {
   path: FieldPath;
   file: string;
+  events?: EventRules;
   /** The index of the window that names it. None: the policy does. */
   window?: number;
 }
@@ -116,11 +119,12 @@ function withoutCalendars(document: SourceDocument): { manifest: unknown; calend
     const except = namesCalendar.safeParse(owner).data?.except;
     if (except === undefined) return owner;
     const path = ['spec', ...(window === undefined ? [] : ['windows', window]), 'except', 'calendar'];
-    const { calendar, ...rest } = except;
+    const { calendar, events: rules, ...rest } = except;
     if (typeof calendar !== 'string' || calendar.trim() === '' || /^[a-z]+:\/\//i.test(calendar)) {
       throw refusal(document, [{ path, message: 'must be the path of one iCalendar file' }]);
     }
-    calendars.push({ path, file: calendar.trim(), window });
+    const events = eventRulesAt(document, [...path.slice(0, -1), 'events'], rules);
+    calendars.push({ path, file: calendar.trim(), events, window });
     return Object.assign({}, owner, { except: rest });
   };
   const stripped = spec && strip({ ...spec, windows: spec.windows.map(strip) });
@@ -130,15 +134,27 @@ function withoutCalendars(document: SourceDocument): { manifest: unknown; calend
   };
 }
 
+function eventRulesAt(document: SourceDocument, path: FieldPath, rules: unknown): EventRules {
+  try {
+    return validate(eventRulesSchema, rules ?? {});
+  } catch (error) {
+    if (!(error instanceof InvalidFields)) throw error;
+    throw refusal(
+      document,
+      error.problems.map((problem) => ({ ...problem, path: [...path, ...problem.path] })),
+    );
+  }
+}
+
 async function holidaysAt(
   document: SourceDocument,
-  { path, file }: CalendarReference,
+  { path, file, events }: CalendarReference,
   zone: string,
   now: number,
 ): Promise<Holidays> {
   const { readHolidays } = await import('../files/icalendar.ts');
   try {
-    return await readHolidays(isAbsolute(file) ? file : join(dirname(document.file), file), zone, now);
+    return await readHolidays(isAbsolute(file) ? file : join(dirname(document.file), file), zone, now, { events });
   } catch (error) {
     if (!(error instanceof KubetideError)) throw error;
     throw refusal(document, [{ path, message: error.message }]);
@@ -146,9 +162,10 @@ async function holidaysAt(
 }
 
 function pastWindows({ spec: { windows, timeZone } }: Policy, now: number): Problem[] {
-  return windows.flatMap(({ name, until }, index) => {
+  return windows.flatMap(({ name, until, untilWoken }, index) => {
     const end = until === undefined ? Infinity : parseInstant(until, timeZone);
-    if (end > now) return [];
+    // Such a window has to stay in the policy for as long as its sleep is to last.
+    if (end > now || untilWoken) return [];
     const message = `window ${JSON.stringify(name)} ended on ${formatInstant(end, timeZone)}, and will not open again`;
     return [{ path: ['spec', 'windows', index, 'until'], message }];
   });

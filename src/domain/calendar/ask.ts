@@ -11,6 +11,8 @@ export interface WindowAsk {
   max?: Size;
   raiseMax?: true | Size;
   awake?: true;
+  /** A sleep that outlasts its window, until something starts the target. */
+  untilWoken?: true;
   /** During a lead: the floor stands `step` of `of` equal steps above the baseline, on its way to `atLeast`. */
   ramp?: { step: number; of: number };
 }

@@ -50,11 +50,11 @@ export function progressOf({ ramp }: WindowAsk): number {
 }
 
 /** For people: `at least 40`, `asleep`, `step 1 of 3 to 2x`. */
-export function describeAsk({ atLeast, atMost, min, max, raiseMax, awake, ramp }: WindowAsk): string {
+export function describeAsk({ atLeast, atMost, min, max, raiseMax, awake, untilWoken, ramp }: WindowAsk): string {
   const parts = [
     atLeast !== undefined && (ramp ? `step ${ramp.step} of ${ramp.of} to ${atLeast}` : `at least ${atLeast}`),
     raiseMax !== undefined && (raiseMax === true ? 'raising max' : `raising max to ${raiseMax}`),
-    atMost !== undefined && (atMost === 0 ? 'asleep' : `at most ${atMost}`),
+    atMost !== undefined && (atMost === 0 ? `asleep${untilWoken ? ' until woken' : ''}` : `at most ${atMost}`),
     min !== undefined && `min ${min}`,
     max !== undefined && `max ${max}`,
     awake && 'awake',

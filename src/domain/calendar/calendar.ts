@@ -1,5 +1,6 @@
 import { KubetideError } from '../errors.ts';
 import type { OpenWindow } from './ask.ts';
+import type { Exceptions } from '../policies/except.ts';
 import type { Policy } from '../policies/schema.ts';
 import type { PolicyWindow } from '../policies/window.ts';
 import { phasesOf, type Phase } from './phases.ts';
@@ -41,15 +42,17 @@ export function transitions(spec: CalendarSpec, from: number, to: number): Trans
   return found;
 }
 
-/** The local dates on which the window's recurring spans do not start. */
-export function exceptDatesOf(spec: CalendarSpec, window: PolicyWindow): string[] {
-  return [...(spec.except?.dates ?? []), ...(window.except?.dates ?? [])];
+/** The local dates on which the window's recurring spans do not start, and those that are worked all the same. */
+export function exceptionsOf(spec: CalendarSpec, window: PolicyWindow): Required<Exceptions> {
+  const both = (key: keyof Exceptions): string[] => [...(spec.except?.[key] ?? []), ...(window.except?.[key] ?? [])];
+  const workdays = new Set(both('workdays'));
+  return { dates: both('dates').filter((date) => !workdays.has(date)), workdays: [...workdays] };
 }
 
 /** Answers for instants from `from` on, which must be asked for in order. */
 function reader(spec: CalendarSpec, from: number): (at: number) => CalendarState {
   const cursors = spec.windows.map((window) =>
-    cursor(phasesOf(window, spec.timeZone, exceptDatesOf(spec, window), from)),
+    cursor(phasesOf(window, spec.timeZone, exceptionsOf(spec, window), from)),
   );
   return (at) => {
     const phases = cursors.flatMap((currentOrNext) => currentOrNext(at) ?? []);

@@ -2,7 +2,7 @@ import { DAY } from '../duration.ts';
 import { messageOf } from '../errors.ts';
 import type { PolicyWindow } from '../policies/window.ts';
 import { InvalidFields, type Problem } from '../validate.ts';
-import { exceptDatesOf, type CalendarSpec } from './calendar.ts';
+import { exceptionsOf, type CalendarSpec } from './calendar.ts';
 import { leadOf } from './phases.ts';
 import { scheduleOf } from './spans.ts';
 import { parseDate } from './wall-time.ts';
@@ -30,8 +30,13 @@ function problemOf(spec: CalendarSpec, window: PolicyWindow): Problem | undefine
     return { path: ['until'], message: `must be later than from (${window.from}) in ${spec.timeZone}` };
   }
   const path = (['during', 'outside', 'cron'] as const).filter((key) => window[key] !== undefined);
-  const [first] = scheduleOf(window, 'UTC', [], leadOf(window))(REFERENCE);
+  const [first] = scheduleOf(window, 'UTC', {}, leadOf(window))(REFERENCE);
   if (first?.end === Infinity) {
+    if (window.untilCron !== undefined)
+      return {
+        path: ['untilCron'],
+        message: 'the window never closes: no date matches, or cron opens it again at once',
+      };
     const spans = window.lead === undefined ? 'its spans leave' : 'with their lead, its spans leave';
     return { path, message: `the window never closes: ${spans} no gap` };
   }
@@ -42,8 +47,8 @@ function problemOf(spec: CalendarSpec, window: PolicyWindow): Problem | undefine
 
 /** `outside: Mon-Sun` with `except` is open on the holidays alone. */
 function opensOnExceptedDates(spec: CalendarSpec, window: PolicyWindow): boolean {
-  const dates = exceptDatesOf(spec, window);
+  const { dates } = exceptionsOf(spec, window);
   if (window.outside === undefined || dates.length === 0) return false;
-  const [first] = scheduleOf(window, 'UTC', dates, 0)(Math.min(...dates.map(parseDate)) - DAY);
+  const [first] = scheduleOf(window, 'UTC', { dates }, 0)(Math.min(...dates.map(parseDate)) - DAY);
   return first !== undefined;
 }

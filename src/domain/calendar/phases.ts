@@ -1,6 +1,7 @@
 import { parseDuration } from '../duration.ts';
 import { KubetideError } from '../errors.ts';
 import { AUTO, type OpenWindow, type WindowAsk } from './ask.ts';
+import type { Exceptions } from '../policies/except.ts';
 import type { PolicyWindow } from '../policies/window.ts';
 import { scheduleOf, type Span } from './spans.ts';
 
@@ -10,17 +11,12 @@ export interface Phase extends Span {
 }
 
 /** The phases that end after `from`, in order. Two that touch never ask the same. */
-export function* phasesOf(
-  window: PolicyWindow,
-  zone: string,
-  exceptDates: readonly string[],
-  from: number,
-): Generator<Phase> {
+export function* phasesOf(window: PolicyWindow, zone: string, except: Exceptions, from: number): Generator<Phase> {
   const { name } = window;
   const { full, early } = asksOf(window);
   const leadAsksLess = leadOf(window) > 0 && (window.ramp !== undefined || !sameKeys(full, early));
-  const withLead = scheduleOf(window, zone, exceptDates, leadOf(window));
-  const withoutLead = leadAsksLess ? scheduleOf(window, zone, exceptDates, 0) : undefined;
+  const withLead = scheduleOf(window, zone, except, leadOf(window));
+  const withoutLead = leadAsksLess ? scheduleOf(window, zone, except, 0) : undefined;
   for (const { start, end: until } of withLead(from)) {
     if (until === Infinity) throw new KubetideError('InvalidInput', `window ${JSON.stringify(name)} never closes`);
     if (withoutLead === undefined) {
@@ -54,7 +50,7 @@ export function leadOf({ lead }: PolicyWindow): number {
 }
 
 /** A lead opens the floor early, and nothing that could lower a size. */
-export function asksOf({ atLeast, atMost, min, max, raiseMax, awake }: PolicyWindow): {
+export function asksOf({ atLeast, atMost, min, max, raiseMax, awake, untilWoken }: PolicyWindow): {
   full: WindowAsk;
   early: WindowAsk;
 } {
@@ -68,6 +64,7 @@ export function asksOf({ atLeast, atMost, min, max, raiseMax, awake }: PolicyWin
     ...(atMost !== undefined && { atMost }),
     ...(min !== undefined && { min }),
     ...(max !== undefined && { max }),
+    ...(untilWoken === true && { untilWoken }),
   };
   return { full, early };
 }

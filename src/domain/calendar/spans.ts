@@ -1,8 +1,10 @@
 import { DAY, parseDuration } from '../duration.ts';
+import type { Exceptions } from '../policies/except.ts';
 import type { PolicyWindow } from '../policies/window.ts';
-import { parseCron } from './cron.ts';
+import { parseCron, type CronRule } from './cron.ts';
 import { parseDate, startOfDay, weekdayOf, type WallTime } from './wall-time.ts';
 import { parseWeeklySpans } from './weekly.ts';
+import { A_WEDNESDAY, isWeekend, wednesdayOf, withDaysReplaced } from './workdays.ts';
 import { instantOf, offsetAt, parseInstant } from './zone.ts';
 
 /** [start, end) in epoch milliseconds. A span that never ends has the end `Infinity`. */
@@ -23,27 +25,44 @@ const CRON_CYCLE = 5 * 366 * DAY;
 interface Recurrence {
   /** The spans that start on one local date, in the order of their starts. */
   spansOn: (midnight: WallTime) => Span[];
-  longestSpan: number;
+  /** No span that starts before the result lasts until `instant`. */
+  earliestStart: (instant: number) => number;
   cycle: number;
 }
 
-/** Each span opens `lead` early. `exceptDates` are the local dates on which no recurring span starts. */
-export function scheduleOf(window: PolicyWindow, zone: string, exceptDates: readonly string[], lead: number): Schedule {
+/** Each span opens `lead` early. No recurring span starts on the `dates` of `except`. */
+export function scheduleOf(window: PolicyWindow, zone: string, except: Exceptions, lead: number): Schedule {
   if (window.from !== undefined && window.until !== undefined) {
     const span = { start: parseInstant(window.from, zone), end: parseInstant(window.until, zone) };
     return (from) => openedEarly(span.end > Math.max(from, span.start) ? [span] : [], lead);
   }
-  const recurrence =
-    window.cron !== undefined && window.for !== undefined
-      ? cronRecurrence(window.cron, parseDuration(window.for), zone, lead)
-      : weeklyRecurrence([window.during ?? window.outside ?? []].flat(), zone);
-  const excepted = new Set(exceptDates.map(parseDate));
-  const lastExcepted = Math.max(0, ...excepted);
+  const recurrence = recurrenceOf(window, zone, lead);
+  const excepted = new Set(except.dates?.map(parseDate));
+  const worked = followsWeekdays(window) ? (except.workdays ?? []).map(parseDate).filter(isWeekend) : [];
+  const lastExcepted = Math.max(0, ...excepted, ...worked);
   const endlessAt = (reached: number): number => Math.max(reached, lastExcepted) + recurrence.cycle;
+  const withWorkdays = (spans: Iterable<Span>, from: number): Iterable<Span> => {
+    const days = worked.filter((day) => day > from - 3 * DAY).toSorted((a, b) => a - b);
+    if (days.length === 0) return spans;
+    const pattern = wednesdayOf(occurrences(recurrenceOf(window, 'UTC', lead), new Set(), A_WEDNESDAY));
+    return joined(endingAfter(withDaysReplaced(spans, days, pattern, zone), from), endlessAt);
+  };
   return (from) => {
-    const inside = joined(occurrences(recurrence, excepted, from), endlessAt);
+    const inside = withWorkdays(joined(occurrences(recurrence, excepted, from), endlessAt), from);
     return joined(openedEarly(window.outside === undefined ? inside : gaps(inside, from), lead), endlessAt);
   };
+}
+
+function recurrenceOf(window: PolicyWindow, zone: string, lead: number): Recurrence {
+  if (window.cron === undefined) return weeklyRecurrence([window.during ?? window.outside ?? []].flat(), zone);
+  return window.untilCron === undefined
+    ? cronRecurrence(window.cron, parseDuration(window.for ?? '0'), zone, lead)
+    : betweenCrons(parseCron(window.cron), parseCron(window.untilCron), zone, lead);
+}
+
+/** Whether its weeks are all alike. */
+function followsWeekdays({ cron, untilCron }: PolicyWindow): boolean {
+  return [cron, untilCron].every((text) => text === undefined || /^\S+\s+\S+\s+[*?]\s+\*\s+[^#L]+$/i.test(text.trim()));
 }
 
 function weeklyRecurrence(texts: readonly string[], zone: string): Recurrence {
@@ -53,7 +72,7 @@ function weeklyRecurrence(texts: readonly string[], zone: string): Recurrence {
       spans
         .filter(({ weekday }) => weekday === weekdayOf(midnight))
         .map(({ start, end }) => ({ start: instantOf(midnight + start, zone), end: instantOf(midnight + end, zone) })),
-    longestSpan: Math.max(...spans.map(({ end }) => end)),
+    earliestStart: (instant) => instant - Math.max(...spans.map(({ end }) => end)),
     cycle: WEEKLY_CYCLE,
   };
 }
@@ -74,15 +93,48 @@ function cronRecurrence(text: string, length: number, zone: string, lead: number
       }
       return onPlainDay.map(({ start, end }) => ({ start: midnight - offset + start, end: midnight - offset + end }));
     },
-    longestSpan: length,
+    earliestStart: (instant) => instant - length,
     cycle: CRON_CYCLE,
   };
+}
+
+/** From each time of `opens` to the next of `closes`, both on the local clock. */
+function betweenCrons(opens: CronRule, closes: CronRule, zone: string, lead: number): Recurrence {
+  const closingDay = (first: WallTime, step: number): WallTime => {
+    for (let day = first; Math.abs(day - first) < LONGEST_WAIT; day += step) if (closes.firesOn(day)) return day;
+    return step * Infinity;
+  };
+  /** The next day with a closing, which is the same for all the days between two. */
+  let known = { after: Infinity, day: -Infinity };
+  const firstClosingAfter = (midnight: WallTime): WallTime => {
+    if (midnight < known.after || midnight >= known.day)
+      known = { after: midnight, day: closingDay(midnight + DAY, DAY) };
+    return known.day + (closes.times[0] ?? 0);
+  };
+  const spansOn = (midnight: WallTime): Span[] => {
+    if (!opens.firesOn(midnight)) return [];
+    const closings = closes.firesOn(midnight) ? closes.times.map((time) => midnight + time) : [];
+    const onTheClock: Span[] = [];
+    for (const start of opens.times.map((time) => midnight + time)) {
+      while ((closings[0] ?? Infinity) <= start) closings.shift();
+      const [last, end] = [onTheClock.at(-1), closings[0] ?? firstClosingAfter(midnight)];
+      if (last !== undefined && start - lead <= last.end) last.end = end;
+      else onTheClock.push({ start, end });
+    }
+    return onTheClock.map(({ start, end }) => ({
+      start: instantOf(start, zone),
+      end: end === Infinity ? end : instantOf(end, zone),
+    }));
+  };
+  const earliestStart = (instant: number): number =>
+    Math.max(closingDay(startOfDay(instant) - 2 * DAY, -DAY), instant - CRON_CYCLE);
+  return { spansOn, earliestStart, cycle: CRON_CYCLE };
 }
 
 function* occurrences(recurrence: Recurrence, excepted: ReadonlySet<WallTime>, from: number): Generator<Span> {
   let lastSeen = from;
   // Two days cover the time of day at which a span starts, and any zone's offset.
-  for (let day = startOfDay(from - recurrence.longestSpan) - 2 * DAY; day < lastSeen + LONGEST_WAIT; day += DAY) {
+  for (let day = startOfDay(recurrence.earliestStart(from)) - 2 * DAY; day < lastSeen + LONGEST_WAIT; day += DAY) {
     const spans = excepted.has(day) ? [] : recurrence.spansOn(day);
     if (spans.length > 0 || excepted.has(day)) lastSeen = day;
     yield* spans.filter(({ start, end }) => end > Math.max(start, from));
@@ -100,12 +152,16 @@ function* joined(spans: Iterable<Span>, endlessAt: (reached: number) => number):
       limit = endlessAt(end);
     }
     run.end = Math.max(run.end, end);
-    if (run.end > limit) {
+    if (run.end > limit || run.end === Infinity) {
       run.end = Infinity;
       break;
     }
   }
   if (run !== undefined) yield run;
+}
+
+function* endingAfter(spans: Iterable<Span>, from: number): Generator<Span> {
+  for (const span of spans) if (span.end > Math.max(span.start, from)) yield span;
 }
 
 function* openedEarly(spans: Iterable<Span>, lead: number): Generator<Span> {

@@ -16,9 +16,13 @@ export interface Scope {
 }
 
 export interface TargetRule extends Scope {
+  /** Narrows a scope of every namespace. */
+  namespaceGlob?: string;
   namespaceSelector?: string;
   name?: string;
   selector?: string;
+  /** Globs over `NAMESPACE/NAME`. */
+  exclude?: string[];
   /** The rule names HPAs, and means what they scale. */
   throughHpa?: true;
   order?: number;

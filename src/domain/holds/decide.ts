@@ -21,6 +21,7 @@ import { isRecovering } from './recovery.ts';
 import { describeSizes, toSizes } from './results.ts';
 import { boundsOf, type Values } from './scalable.ts';
 import type { NamespaceInfo, Selected } from './select.ts';
+import { withLastingSleeps } from './until-woken.ts';
 import { WAKE_HOLD_ID, wakeHoldOf, type Annotated } from './wake-until.ts';
 
 export interface ClaimOnGroup {
@@ -63,7 +64,8 @@ export function annotatedOf(group: Group, { namespace }: Pick<ClaimOnGroup, 'nam
 }
 
 /** The edit that makes the group, as it is now, agree with the claim. Throws if the claim is refused there. */
-export function decide(group: Group, claimed: ClaimOnGroup, now: number, written: Progress): Edit {
+export function decide(group: Group, asked: ClaimOnGroup, now: number, written: Progress): Edit {
+  const claimed = prolonged(group, asked, now);
   const { claim, owner, context, selected, mandate = {} } = claimed;
   const edit = editOf(group, claimed, now, written);
   if (mandate.refusal ?? mandate.unapprovedIn) checkMandate(mandate, group, edit, holdsOf(group, owner));
@@ -72,7 +74,8 @@ export function decide(group: Group, claimed: ClaimOnGroup, now: number, written
 }
 
 /** What is left to do where a claim is refused, or cannot be sure: holds that have ended come off, and the rest stay. */
-export function releaseOnly(group: Group, { claim, owner, mandate }: ClaimOnGroup, now: number): Edit {
+export function releaseOnly(group: Group, claimed: ClaimOnGroup, now: number): Edit {
+  const { claim, owner, mandate } = prolonged(group, claimed, now);
   const mine = holdsOf(group, owner);
   // An owner that may not widen a hold keeps it as it is, and only until its own time.
   const unwidened = (request: HoldRequest): HoldRequest[] =>
@@ -86,6 +89,12 @@ export function releaseOnly(group: Group, { claim, owner, mandate }: ClaimOnGrou
     holds: [...((mandate?.refusal ?? mandate?.unapprovedIn) ? held.flatMap(unwidened) : held), ...wake],
     maintains: true,
   };
+}
+
+function prolonged(group: Group, claimed: ClaimOnGroup, now: number): ClaimOnGroup {
+  const { claim, owner, limits } = claimed;
+  if (!claim.holds.some(({ ask }) => ask.untilWoken)) return claimed;
+  return { ...claimed, claim: withLastingSleeps(claim, group, holdsOf(group, owner), limits, now) };
 }
 
 function editOf(group: Group, claimed: ClaimOnGroup, now: number, written: Progress): Edit {

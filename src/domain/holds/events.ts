@@ -38,7 +38,8 @@ export function causeOf({ owner, by, reason }: Pick<Claim, 'owner' | 'by' | 'rea
   return [owner, mark && `[${mark}]`, why && `(${why})`].filter(Boolean).join(' ');
 }
 
-function describeHold({ id, owner, until }: Hold): string {
+function describeHold({ id, owner, ask, until }: Hold): string {
   const name = owner === undefined || owner.workflow === id ? id : `${owner.workflow} ${id}`;
+  if (ask.untilWoken) return `${name} until it is woken`;
   return `${name} until ${new Date(until).toISOString().replace(/\.\d+/, '')}`;
 }

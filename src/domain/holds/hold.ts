@@ -105,7 +105,9 @@ export function isOverridden(hold: Hold): boolean {
 
 export function isSameAsk(a: Ask, b: Ask): boolean {
   return (
-    (['atLeast', 'atMost', 'min', 'max', 'raiseMax', 'awake'] as const).every((key) => a[key] === b[key]) &&
+    (['atLeast', 'atMost', 'min', 'max', 'raiseMax', 'awake', 'untilWoken'] as const).every(
+      (key) => a[key] === b[key],
+    ) &&
     a.ramp?.step === b.ramp?.step &&
     a.ramp?.of === b.ramp?.of &&
     a.resize?.min === b.resize?.min &&

@@ -15,6 +15,7 @@ import { contestedBy, wakeWithoutWorkflow, type TaskProgress } from './progress.
 import { countOutcomes, mostImportant, RESULT_BYTES, toSizes } from './results.ts';
 import { nameOf, type Values } from './scalable.ts';
 import type { Snapshot } from './select.ts';
+import { nextLookAt } from './until-woken.ts';
 import { wakeKey } from './wake-until.ts';
 
 /** Of a policy's list of targets. With the rest of the report, it stays below the 512 KiB that Temporal warns about. */
@@ -55,7 +56,7 @@ export function nextRecheck(tasks: readonly PlannedTask[], now: number): number 
   for (const { plan, gate } of tasks) {
     next = Math.min(next, gate?.closedUntil ?? Infinity);
     for (const { recheckAt = Infinity, ledger } of plan?.members ?? []) {
-      next = Math.min(next, recheckAt, ...(ledger?.holds ?? []).map(({ until }) => (until > now ? until : Infinity)));
+      next = Math.min(next, recheckAt, ...(ledger?.holds ?? []).map((hold) => nextLookAt(hold, now)));
     }
   }
   return next;

@@ -1,7 +1,9 @@
 import { describeAsk } from '../calendar/asked.ts';
+import { isClosedSleep } from '../calendar/closed-sleeps.ts';
 import type { Failure } from '../errors.ts';
 import { toIso } from '../instant.ts';
 import { fitting } from '../payload.ts';
+import { someOf } from '../text.ts';
 import type { Claim, Counts, Outcome, PassMemory, PassReport, Sizes, TargetResult, TargetRule } from './claim.ts';
 import type { Values } from './scalable.ts';
 
@@ -90,16 +92,18 @@ export function describeMove({ before, after }: Pick<TargetResult, 'before' | 'a
 }
 
 /** `Deployment/web in shop`, `Deployment, StatefulSet with app=web in namespaces with env=dev` */
-export function describeRule({ kinds, name, selector, namespace, namespaceSelector }: TargetRule): string {
+export function describeRule(rule: TargetRule): string {
+  const { kinds, name, selector, namespace = rule.namespaceGlob, namespaceSelector, exclude = [] } = rule;
   const what = kinds === 'all' ? 'everything' : kinds.join(', ');
   const which = name === undefined ? (selector === undefined ? '' : ` with ${selector}`) : `/${name}`;
   const where =
     namespace ?? (namespaceSelector === undefined ? 'all namespaces' : `namespaces with ${namespaceSelector}`);
-  return `${what}${which} in ${where}`;
+  return `${what}${which} in ${where}${exclude.length === 0 ? '' : `, except ${someOf(exclude)}`}`;
 }
 
 /** What a pass for this claim does, for the history. */
-export function describeClaim({ mode, holds, type }: Claim): string {
+export function describeClaim({ mode, holds: requests, type }: Claim): string {
+  const holds = requests.filter((request) => !isClosedSleep(request));
   if (mode === 'keep') return 'Make the size permanent';
   if (holds.length === 0) return mode === 'release' ? 'Put the sizes back' : 'No window: own sizes';
   if (type !== 'policy') return `Hold until ${toIso(holds[0]?.until ?? 0).replace(/\.\d+/, '')}`;

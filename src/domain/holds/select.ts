@@ -61,6 +61,8 @@ export function select(
       const group = groups.get(object.uid);
       const subject = rule.throughHpa ? group?.workload : object;
       if (group === undefined || subject === undefined || !matches(object)) continue;
+      // A workload that is left out is not reached through its scaler either.
+      if (group.workload !== undefined && group.workload !== object && excludes(rule, group.workload)) continue;
       if (tenant !== undefined && object.namespace !== tenant.namespace) continue;
       // A wake has nothing to lift from what another controller owns, unless a policy opted in to it.
       if (rule.kinds === 'all' && object.controller !== undefined && ledgersOf(group).length === 0) continue;
@@ -105,10 +107,19 @@ export function matcherOf(rule: TargetRule, namespaces: Snapshot['namespaces']):
   const namespaceSelector = rule.namespaceSelector === undefined ? undefined : parseSelector(rule.namespaceSelector);
   return ({ namespace, name, labels }) => {
     if ((rule.namespace ?? namespace) !== namespace || (rule.name ?? name) !== name) return false;
-    if (!matchesSelector(selector, labels)) return false;
+    if (!matchesSelector(selector, labels) || !coversNamespace(rule, namespace) || excludes(rule, { namespace, name }))
+      return false;
     const known = namespaces.get(namespace);
     return namespaceSelector === undefined || (known !== undefined && matchesSelector(namespaceSelector, known.labels));
   };
+}
+
+function coversNamespace({ namespaceGlob }: TargetRule, namespace: string): boolean {
+  return namespaceGlob === undefined || matchesGlob(namespaceGlob, namespace);
+}
+
+function excludes({ exclude = [] }: TargetRule, { namespace, name }: Pick<Scalable, 'namespace' | 'name'>): boolean {
+  return exclude.some((glob) => matchesGlob(glob, `${namespace}/${name}`));
 }
 
 export function isSystemNamespace({ systemNamespaces }: Limits, namespace: string): boolean {

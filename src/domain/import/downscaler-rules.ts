@@ -15,6 +15,8 @@ export interface Rules {
   up: Times;
   down: Times[];
   spared: Times[];
+  /** Downscale periods that no upscale period follows. What they scale down stays so until someone scales it up. */
+  oneWay?: Times;
 }
 
 type Reader = (level: Annotations | undefined, key: string, fallback?: Times) => Times;
@@ -26,8 +28,9 @@ export function rulesOf(levels: AnnotationLevels, options: SpanOptions): Rules {
   const read: Reader = (level, key, fallback = NEVER) => {
     const text = level?.[key];
     if (text === undefined) return fallback;
+    const warn = (message: string): void => options.warn(`downscaler/${key}: ${message}`);
     try {
-      return key === 'exclude-until' ? timesUntil(text) : parseTimes(text, options);
+      return key === 'exclude-until' ? timesUntil(text) : parseTimes(text, { ...options, warn });
     } catch (error) {
       if (!(error instanceof KubetideError)) throw error;
       return refuse(`downscaler/${key}: ${error.message}`);
@@ -47,6 +50,7 @@ function pythonRules(levels: AnnotationLevels, read: Reader): Rules {
   return {
     up: hasPeriods ? ALWAYS : read(merged, 'uptime', ALWAYS),
     down: [hasPeriods ? betweenPeriods(merged, read) : read(merged, 'downtime'), read(namespace, 'force-downtime')],
+    oneWay: oneWayPeriods(merged, read),
     spared: [read(namespace, 'force-uptime')],
   };
 }
@@ -62,13 +66,20 @@ function goRules(levels: AnnotationLevels, read: Reader): Rules {
   return {
     up: read(schedule, 'uptime', ALWAYS),
     down: [read(schedule, 'downtime'), betweenPeriods(schedule, read), read(force, 'force-downtime')],
+    oneWay: oneWayPeriods(schedule, read),
     spared: [read(force, 'force-uptime'), read(nearest('exclude'), 'exclude')],
   };
+}
+
+function oneWayPeriods(level: Annotations | undefined, read: Reader): Times | undefined {
+  const [down, up] = [read(level, 'downscale-period'), read(level, 'upscale-period')];
+  return down.week.includes(true) && !up.week.includes(true) && up.once.length === 0 ? down : undefined;
 }
 
 /** From each downscale period to the next upscale period. */
 function betweenPeriods(level: Annotations | undefined, read: Reader): Times {
   const [down, up] = [read(level, 'downscale-period'), read(level, 'upscale-period')];
+  if (down.once.length === 0 && oneWayPeriods(level, read) !== undefined) return down;
   if ([down, up].some(({ once }) => once.length > 0) && [down, up].some(({ week }) => week.includes(true)))
     refuse('its periods mix dates with days of the week');
   const once = down.once.map(({ from }) => ({

@@ -1,29 +1,21 @@
 import * as z from 'zod';
+import { resourceOf, type KindEntry } from '../kinds/entry.ts';
+import { POLICY_LIMITS } from '../policies/limits.ts';
 import type { PolicyTarget, PolicyWindow } from '../policies/schema.ts';
 import { didYouMean } from '../suggest.ts';
 import { downtimeOf, type CalendarOptions, type Downtime } from './downscaler-calendar.ts';
 import type { Annotations, AnnotationLevels } from './downscaler-rules.ts';
-import { isOwned, namespaceOf, refuse, targetOf, type Findings, type SourceObject } from './source.ts';
+import { entryOf, KNOWN_KINDS, qualified } from './kinds.ts';
+import { groupOf, isOwned, namespaceOf, refuse, targetOf, type Findings, type SourceObject } from './source.ts';
 
 /** Besides its dialect, what the downscaler's own flags and variables say. */
 export interface DownscalerOptions extends CalendarOptions {
   defaultUptime?: string;
   defaultDowntime?: string;
   downtimeReplicas?: number;
-  /** The kinds that follow their namespace and the defaults. */
+  /** The kinds that follow their namespace and the defaults, by the names of `KNOWN_KINDS`. */
   kinds: readonly string[];
 }
-
-/** The kinds that both downscalers and policies scale, by their names in `--include-resources`. */
-export const DOWNSCALER_KINDS: ReadonlyMap<string, string> = new Map([
-  ['deployments', 'Deployment'],
-  ['statefulsets', 'StatefulSet'],
-  ['cronjobs', 'CronJob'],
-  ['horizontalpodautoscalers', 'HorizontalPodAutoscaler'],
-  ['scaledobjects', 'ScaledObject'],
-  ['rollouts', 'Rollout'],
-  ['stacks', 'Stack'],
-]);
 
 const PREFIX = 'downscaler/';
 const SCHEDULING = ['uptime', 'downtime', 'upscale-period', 'downscale-period', 'force-uptime', 'force-downtime'];
@@ -51,41 +43,57 @@ export function importDownscaler(objects: SourceObject[], options: DownscalerOpt
   const defaults = isSpared ? {} : { uptime: options.defaultUptime, downtime: options.defaultDowntime };
   const levelsOf = (own: Annotations): AnnotationLevels => [own, home ? annotationsOf(home) : {}, defaults];
   const calendars = new Map<string, Downtime>();
-  const draft = (origin: SourceObject, own: Annotations, kind: string, target: () => PolicyTarget): boolean => {
+  const draft = (
+    origin: SourceObject,
+    own: Annotations,
+    kind: string,
+    group: string,
+    target: () => PolicyTarget,
+  ): boolean => {
     const isMade = findings.attempt(origin, () => {
       const key = JSON.stringify(READ.map((name) => own[name]));
       const calendar = calendars.get(key) ?? downtimeOf(levelsOf(own), options);
       calendars.set(key, calendar);
+      for (const warning of calendar.warnings) findings.omit(origin, warning);
       if (calendar.windows.length === 0) return false;
-      if (![...DOWNSCALER_KINDS.values()].includes(kind)) refuse(`a policy cannot scale a ${kind}`);
-      const ask = askOf(kind, replicasIn(levelsOf(own)) ?? String(options.downtimeReplicas ?? 0));
-      if (kind === 'ScaledObject' && ask.atMost !== 0)
-        findings.omit(origin, `it was paused at ${ask.atMost} in downtime; the policy makes that its maximum`);
+      const entry = entryOf(kind, group) ?? refuse(`a policy cannot scale a ${kind}`);
+      const ask = askOf(kind, entry, replicasIn(levelsOf(own)) ?? String(options.downtimeReplicas ?? 0));
       const windows = calendar.windows.map((window) => (window.awake ? window : { ...window, ...ask }));
       if (ask.min !== undefined && windows.some(({ awake }) => awake))
         refuse("a one-off uptime cannot lift an HPA's lowered minimum");
-      findings.drafts.push({ scaler: 'kube-downscaler', origin, ...calendar, windows, targets: [target()] });
+      if (ask.atMost !== 0 && windows.some(({ untilWoken }) => untilWoken))
+        refuse('it would stay scaled down for good, and only a sleep can have no end. Use "kubetide scale"');
+      const difference = differenceIn(kind, ask);
+      if (difference !== undefined) findings.omit(origin, difference);
+      findings.drafts.push({
+        scaler: 'kube-downscaler',
+        origin,
+        timeZone: calendar.timeZone,
+        windows,
+        targets: [target()],
+      });
       return true;
     });
     return isMade === true;
   };
 
-  // A kind is selected as a whole, so that new workloads follow, unless one of its objects makes an exception.
+  // A kind is selected as a whole, so that new workloads follow. Objects with rules of their own are left out of that.
   const isScheduled = levelsOf({}).some((level) => SCHEDULING.some((key) => level[key] !== undefined));
   const wholeKinds = new Map<string, boolean>();
-  for (const kind of isScheduled ? options.kinds : []) {
-    const origin = home ?? objects.find((object) => object.kind === kind);
-    const exception = objects.find((object) => object.kind === kind && hasOwnRules(object));
+  for (const [kind, entry] of [...KNOWN_KINDS].filter(([one]) => isScheduled && options.kinds.includes(one))) {
+    const { group } = resourceOf(entry);
+    const ofKind = objects.filter((object) => object.kind === kind);
+    const origin = home ?? ofKind[0];
     if (origin === undefined) continue;
-    if (exception === undefined) {
-      wholeKinds.set(
-        kind,
-        draft(origin, {}, kind, () => ({ namespace: namespaceOf(origin), kind })),
-      );
-    } else {
-      const cause = `${kind}/${exception.metadata.name} has rules of its own, so each ${kind} is named`;
+    const names = ofKind.filter((one) => hasOwnRules(one) && !isOwned(one)).map(({ metadata }) => metadata.name);
+    if (names.length > POLICY_LIMITS.excludedPerTarget) {
+      const cause = `${names.length} objects have rules of their own, so each ${kind} is named`;
       findings.omit(origin, `${cause}, and a new one will not follow. To cover those, use a label and a selector`);
+      continue;
     }
+    const exclude = names.length > 0 ? names : undefined;
+    const target = (): PolicyTarget => ({ namespace: namespaceOf(origin), kind: qualified(kind, group), exclude });
+    wholeKinds.set(kind, draft(origin, {}, kind, group, target));
   }
 
   for (const object of objects) {
@@ -96,9 +104,12 @@ export function importDownscaler(objects: SourceObject[], options: DownscalerOpt
     const target = (): PolicyTarget => targetOf(namespaceOf(object), apiVersion, kind, metadata.name);
     // Controllers copy annotations to what they own, as a Deployment does to its ReplicaSets.
     const isCandidate = !isOwned(object) && kind !== 'Pod' && (follows || hasOwnRules(object));
-    const isCovered = isOwned(object) ? false : wholeKinds.get(kind);
-    const isTaken = isCovered ?? (isCandidate && draft(object, annotationsOf(object), kind, target));
-    if (isOwned(object) && follows) findings.omit(object, 'another controller owns it, so policies leave it alone');
+    const isCovered = isOwned(object) || hasOwnRules(object) ? undefined : wholeKinds.get(kind);
+    const isTaken =
+      isCovered ?? (isCandidate && draft(object, annotationsOf(object), kind, groupOf(apiVersion), target));
+    // A CronJob's Jobs come and go, and are not worth a line each.
+    if (isOwned(object) && follows && kind !== 'Job')
+      findings.omit(object, 'another controller owns it, so policies leave it alone');
     if (
       annotationsOf(object)[ORIGINAL] !== undefined &&
       kind !== 'ReplicaSet' &&
@@ -122,17 +133,32 @@ function replicasIn(levels: readonly Annotations[]): string | undefined {
   return levels.map((level) => level['downtime-replicas'] ?? level['downscale-replicas']).find(Boolean);
 }
 
-function askOf(kind: string, text: string): Pick<PolicyWindow, 'atMost' | 'min'> {
+type Ask = Pick<PolicyWindow, 'atMost' | 'min'>;
+
+function askOf(kind: string, { refused, size, bounds }: KindEntry, text: string): Ask {
+  if (refused !== undefined) refuse(`a policy cannot scale a ${kind}: ${refused}`);
+  // It has no size, so it sleeps, or as a budget is relaxed.
+  if (size === undefined && bounds === undefined) return { atMost: 0 };
   if (text.endsWith('%'))
     refuse('the downscalers scale only PodDisruptionBudgets to a percentage, so no policy scales this down either');
   if (!/^\d{1,9}$/.test(text)) refuse(`its replicas in downtime, ${JSON.stringify(text)}, are not a whole number`);
-  if (kind !== 'HorizontalPodAutoscaler') return { atMost: kind === 'CronJob' ? 0 : Number(text) };
+  if (kind !== 'HorizontalPodAutoscaler') return { atMost: kind === 'ScaledJob' ? 0 : Number(text) };
   return Number(text) > 0 ? { min: Number(text) } : refuse('an HPA needs downscaler/downtime-replicas of 1 or more');
+}
+
+/** How the policy treats the kind otherwise than the downscalers do. */
+function differenceIn(kind: string, { atMost }: Ask): string | undefined {
+  if (kind === 'ScaledObject' && atMost !== 0)
+    return `it was paused at ${atMost} in downtime; the policy makes that its maximum`;
+  if (kind !== 'AutoscalingRunnerSet') return undefined;
+  return 'the downscaler lowered only minRunners; the policy also lowers maxRunners, so jobs wait during downtime';
 }
 
 /** Policies see that an object is scaled down by its own annotations and its namespace's. */
 function canBeAdopted(object: SourceObject, home: SourceObject | undefined): boolean {
   const down = [0, Number(replicasIn([annotationsOf(object), home ? annotationsOf(home) : {}]))];
+  const isPlain = KNOWN_KINDS.get(object.kind)?.size?.path === '/spec/replicas';
+  if (!isPlain && !['ScaledObject', 'CronJob', 'HorizontalPodAutoscaler'].includes(object.kind)) return false;
   if (object.kind !== 'ScaledObject') return down.includes(specSchema.parse(object.spec).replicas ?? 0);
   const paused = Number(object.metadata.annotations['autoscaling.keda.sh/paused-replicas']);
   return annotationsOf(object)[ORIGINAL] === '-1' && down.includes(paused);

@@ -1,9 +1,9 @@
 import { checkCalendar } from '../calendar/check.ts';
-import { parseInstant } from '../calendar/zone.ts';
+import { scheduleOf } from '../calendar/spans.ts';
 import { DAY } from '../duration.ts';
 import { groupBy } from '../group-by.ts';
 import { POLICY_LIMITS } from '../policies/limits.ts';
-import { parsePolicy, type Policy } from '../policies/schema.ts';
+import { parsePolicy, type Policy, type PolicyWindow } from '../policies/schema.ts';
 import { importDownscaler, type DownscalerOptions } from './downscaler.ts';
 import { importKeda } from './keda.ts';
 import { importSleepInfo } from './kube-green.ts';
@@ -52,15 +52,20 @@ export function importPolicies(objects: readonly SourceObject[], options: Import
       return [];
     }
     carried.push(...drafts);
-    for (const { name, from, until } of first.windows) {
-      if (from && until && parseInstant(until, 'UTC') - parseInstant(from, 'UTC') > LONGEST_HOLD_DAYS * DAY)
-        findings.omit(first.origin, `${name} lasts over ${LONGEST_HOLD_DAYS} days: raise the worker's --max-hold`);
-    }
+    for (const { name } of first.windows.filter((window) => isTooLong(window, options.now)))
+      findings.omit(first.origin, `${name} lasts over ${LONGEST_HOLD_DAYS} days: raise the worker's --max-hold`);
     const origins = [...new Set(drafts.map(({ origin }) => describeObject(origin)))];
     return made.map((policy) => ({ policy, scaler: first.scaler, origins }));
   });
   const omissions = new Map(findings.omissions.map((omission) => [JSON.stringify(omission), omission]));
   return { policies, omissions: [...omissions.values()], steps: stepsFor(carried) };
+}
+
+function isTooLong(window: PolicyWindow, now: number): boolean {
+  if ((window.from ?? window.untilCron) === undefined) return false;
+  // The first span may be nearly over.
+  const [first, second] = scheduleOf(window, 'UTC', {}, 0)(now);
+  return [first, second].some((span) => span && span.end - span.start > LONGEST_HOLD_DAYS * DAY);
 }
 
 function policiesOf(drafts: [Draft, ...Draft[]], names: Set<string>, cluster: string | undefined): Policy[] {

@@ -1,12 +1,13 @@
 import * as z from 'zod';
 import { parseCron } from '../calendar/cron.ts';
-import { findZone } from '../calendar/zone.ts';
-import type { PolicyTarget } from '../policies/schema.ts';
+import type { PolicyTarget, PolicyWindow } from '../policies/schema.ts';
 import { matchesSelector, parseSelector } from '../selector.ts';
 import { validate } from '../validate.ts';
 import { fromGoCron } from './go-cron.ts';
-import { isOwned, namespaceOf, refuse, scalarText, type Findings, type SourceObject } from './source.ts';
-import { firingsOf, latch, whenOf, type Week } from './week.ts';
+import { kindSleptBy, patchSchema } from './kube-green-patches.ts';
+import { sourceZone } from './source-zone.ts';
+import { namespaceOf, refuse, scalarText, type Findings, type SourceObject } from './source.ts';
+import { during, firingsOf, latch, outside, weekOf, type Week } from './week.ts';
 
 const time = scalarText.pipe(z.string().regex(/^[\d*,/-]+:[\d*,/-]+$/, 'must be a time such as 20:00'));
 const references = z
@@ -29,36 +30,49 @@ const specSchema = z.object({
   suspendCronJobs: z.boolean().default(false),
   includeRef: references,
   excludeRef: references,
-  patches: z.array(z.object({ target: z.object({ kind: z.string() }) })).nullish(),
+  patches: z.array(patchSchema).nullish(),
 });
 
 type Spec = z.output<typeof specSchema>;
 
+/** For how long after `sleepAt` a SleepInfo that never wakes puts things to sleep. */
+const SLEEP_MINUTES = 10;
+
 /** Turns a SleepInfo into a draft. `neighbours` are the objects of its namespace. */
 export function importSleepInfo(origin: SourceObject, neighbours: readonly SourceObject[], findings: Findings): void {
   const spec = validate(specSchema, origin.spec);
-  const firings = (at: string): Week =>
-    firingsOf(parseCron(fromGoCron(`${at.split(':').toReversed().join(' ')} * * ${spec.weekdays}`)));
-  const asleep = latch(
-    firings(spec.sleepAt),
-    firings(spec.wakeUpAt || refuse('it has no wakeUpAt, and a window must end')),
-  );
-  if (!asleep.includes(true) || !asleep.includes(false)) refuse('sleepAt and wakeUpAt coincide');
+  const windows = [{ name: 'sleep', ...timesOf(spec), atMost: 0, ...(!spec.wakeUpAt && { untilWoken: true }) }];
+  const { zone, warnings } = sourceZone(spec.timeZone || 'UTC');
+  for (const warning of warnings) findings.omit(origin, warning);
 
+  const targets = kindsOf(origin, spec, findings).flatMap((kind) =>
+    targetsOf(origin, spec, kind, neighbours, findings),
+  );
+  if (z.object({ operation: z.literal('SLEEP') }).safeParse(origin.status).success)
+    findings.omit(origin, 'it is asleep now, and only kube-green knows the sizes: let it wake before you delete it');
+  if (targets.length === 0) refuse('it selects nothing that a policy can scale');
+  findings.drafts.push({ scaler: 'kube-green', origin, timeZone: zone, targets, windows });
+}
+
+function timesOf({ weekdays, sleepAt, wakeUpAt }: Spec): Pick<PolicyWindow, 'during' | 'outside'> {
+  const firings = (at: string): Week =>
+    firingsOf(parseCron(fromGoCron(`${at.split(':').toReversed().join(' ')} * * ${weekdays}`)));
+  const sleeps = firings(sleepAt);
+  const asleep = latch(sleeps, wakeUpAt ? firings(wakeUpAt) : weekOf((minute) => sleeps.at(minute - SLEEP_MINUTES)));
+  if (!asleep.includes(true) || !asleep.includes(false))
+    refuse(wakeUpAt ? 'sleepAt and wakeUpAt coincide' : 'sleepAt leaves no time awake');
+  return wakeUpAt ? outside(asleep) : during(asleep);
+}
+
+/** Those that it suspends by itself, and those whose patches are sleeps. Each is written as a target writes it. */
+function kindsOf(origin: SourceObject, spec: Spec, findings: Findings): string[] {
   const suspended = {
     Deployment: spec.suspendDeployments,
     StatefulSet: spec.suspendStatefulSets,
     CronJob: spec.suspendCronJobs,
   };
-  const kinds = Object.entries(suspended).flatMap(([kind, isSuspended]) => (isSuspended ? [kind] : []));
-  const targets = kinds.flatMap((kind) => targetsOf(origin, spec, kind, neighbours, findings));
-  for (const { target } of spec.patches ?? []) findings.omit(origin, `its patch of ${target.kind} has no counterpart`);
-  if (z.object({ operation: z.literal('SLEEP') }).safeParse(origin.status).success)
-    findings.omit(origin, 'it is asleep now, and only kube-green knows the sizes: let it wake before you delete it');
-  if (targets.length === 0) refuse('it selects nothing that a policy can scale');
-
-  const windows = [{ name: 'sleep', ...whenOf(asleep), atMost: 0 }];
-  findings.drafts.push({ scaler: 'kube-green', origin, timeZone: findZone(spec.timeZone || 'UTC'), targets, windows });
+  const patched = (spec.patches ?? []).flatMap((patch) => findings.attempt(origin, () => kindSleptBy(patch)) ?? []);
+  return [...new Set([...Object.entries(suspended).flatMap(([kind, isOn]) => (isOn ? [kind] : [])), ...patched])];
 }
 
 /** As in kube-green, every label of every reference must hold, and a name speaks of its own kind only. */
@@ -69,22 +83,20 @@ function targetsOf(
   neighbours: readonly SourceObject[],
   findings: Findings,
 ): PolicyTarget[] {
+  const [plainKind] = kind.split('.');
   const labels = (list: Spec['includeRef'], operator: string): string[] =>
     list.flatMap(({ matchLabels }) => Object.entries(matchLabels).map((pair) => pair.join(operator)));
-  const names = (list: Spec['includeRef']): string[] => list.flatMap((one) => (one.kind === kind && one.name) || []);
+  const names = (list: Spec['includeRef']): string[] => [
+    ...new Set(list.flatMap((one) => (one.kind?.toLowerCase() === plainKind?.toLowerCase() && one.name) || [])),
+  ];
   const selector = [...labels(includeRef, '='), ...labels(excludeRef, '!=')].join(',') || undefined;
-  const [namespace, included, excluded] = [namespaceOf(origin), names(includeRef), names(excludeRef)];
-  if (included.length + excluded.length === 0) return [{ namespace, kind, selector }];
+  const [namespace, [name, another], exclude] = [namespaceOf(origin), names(includeRef), names(excludeRef)];
+  if (name === undefined) return [{ namespace, kind, selector, exclude: exclude.length > 0 ? exclude : undefined }];
+  if (another !== undefined || exclude.includes(name)) return [];
+  if (selector === undefined) return [{ namespace, kind, name }];
 
-  const isWanted = (name: string): boolean => included.every((one) => one === name) && !excluded.includes(name);
-  if (included.length > 0 && selector === undefined)
-    return included.filter(isWanted).map((name) => ({ namespace, kind, name }));
-  const known = neighbours.filter((object) => object.kind === kind && !isOwned(object));
-  const cause = `a selector cannot single out a ${kind} by name`;
-  if (known.length === 0) findings.omit(origin, `${cause}: import the ${kind}s with it, or use a label`);
-  else if (included.length === 0) findings.omit(origin, `${cause}, so the others are named; a new one will not follow`);
-  const requirements = selector === undefined ? [] : parseSelector(selector);
-  return known
-    .filter(({ metadata }) => isWanted(metadata.name) && matchesSelector(requirements, metadata.labels))
-    .map(({ metadata: { name } }) => ({ namespace, kind, name }));
+  const known = neighbours.find((object) => object.kind === plainKind && object.metadata.name === name);
+  if (known === undefined)
+    findings.omit(origin, `a target cannot have both a name and labels: import ${plainKind}/${name} with it`);
+  return known && matchesSelector(parseSelector(selector), known.metadata.labels) ? [{ namespace, kind, name }] : [];
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { KubetideError } from '../errors.ts';
 import type { PolicyTarget, PolicyWindow } from '../policies/schema.ts';
+import { isPlainGroup, KNOWN_KINDS } from './kinds.ts';
 
 /** People leave the quotes off `true` and `3`. */
 export const scalarText = z.preprocess(
@@ -13,19 +14,7 @@ const textMap = z
   .transform((map) => Object.fromEntries(Object.entries(map ?? {}).map(([key, value]) => [key, value ?? ''])));
 
 /** The kinds that the importers know by name, in whatever case they are typed. */
-const KINDS = [
-  'Namespace',
-  'Deployment',
-  'StatefulSet',
-  'CronJob',
-  'HorizontalPodAutoscaler',
-  'Rollout',
-  'Stack',
-  'Pod',
-  'ScaledObject',
-  'ScaledJob',
-  'SleepInfo',
-];
+const KINDS = ['Namespace', 'Pod', 'SleepInfo', ...KNOWN_KINDS.keys()];
 
 export const sourceObjectSchema = z.object({
   apiVersion: scalarText,
@@ -102,6 +91,9 @@ export function isOwned({ metadata }: SourceObject): boolean {
 
 /** The group is spelt out where the kind alone could be another project's. */
 export function targetOf(namespace: string, apiVersion: string, kind: string, name: string): PolicyTarget {
-  const isWellKnown = /^(apps|batch|autoscaling|keda\.sh)\//.test(apiVersion);
-  return { namespace, ...(!isWellKnown && { apiVersion }), kind, name };
+  return { namespace, ...(!isPlainGroup(groupOf(apiVersion)) && { apiVersion }), kind, name };
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
 }

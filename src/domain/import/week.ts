@@ -10,6 +10,7 @@ export type Week = readonly boolean[];
 export const DAY_NAMES = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 export const DAY_MINUTES = 1440;
 export const WEEK_MINUTES = 7 * DAY_MINUTES;
+const EARLY_MORNING = 6 * 60;
 const A_MONDAY = Date.UTC(2024, 0, 1);
 
 export function weekOf(holdsAt: (minute: number) => boolean | undefined): Week {
@@ -36,29 +37,36 @@ export function latch(on: Week, off: Week): Week {
   return round();
 }
 
-/** The shorter way to write a week that is neither empty nor full. */
-export function whenOf(week: Week): Pick<PolicyWindow, 'during' | 'outside'> {
-  const [during, outside] = [spansOf(week), spansOf(week.map((holds) => !holds))];
-  const plain = (spans: string[]): string | string[] => (spans.length === 1 ? spans.join() : spans);
-  const cost = (spans: string[]): number => spans.length + (spans.join().includes(' - ') ? 0.5 : 0);
-  const isMostlyOpen = week.filter(Boolean).length > WEEK_MINUTES / 2;
-  const prefersOutside = cost(outside) === cost(during) ? isMostlyOpen : cost(outside) < cost(during);
-  return prefersOutside ? { outside: plain(outside) } : { during: plain(during) };
+/** For a floor, which a holiday then drops. The week must be neither empty nor full. */
+export function during(week: Week): Pick<PolicyWindow, 'during'> {
+  return { during: spansOf(week) };
 }
 
-function spansOf(week: Week): string[] {
+/** For a sleep or another ceiling, which a holiday then prolongs. */
+export function outside(week: Week): Pick<PolicyWindow, 'outside'> {
+  return { outside: spansOf(week.map((holds) => !holds)) };
+}
+
+function spansOf(week: Week): string | string[] {
   const daysByHours = new Map<string, number[]>();
-  const long: string[] = [];
   for (let start = 0; start < WEEK_MINUTES; start++) {
     if (!week[start] || week.at(start - 1)) continue;
     let end = start;
     while (week[end % WEEK_MINUTES]) end++;
-    const day = Math.floor(start / DAY_MINUTES);
-    const hours = `${clock(start)}-${end % DAY_MINUTES === 0 ? '24:00' : clock(end)}`;
-    if (end - start < DAY_MINUTES) daysByHours.set(hours, [...(daysByHours.get(hours) ?? []), day]);
-    else long.push(`${dayAndClock(start)} - ${dayAndClock(end)}`);
+    for (const [from, to] of byDay(start, end)) {
+      const hours = `${clock(from)}-${to % DAY_MINUTES === 0 ? '24:00' : clock(to)}`;
+      daysByHours.set(hours, [...(daysByHours.get(hours) ?? []), Math.floor(from / DAY_MINUTES) % 7]);
+    }
   }
-  return [...[...daysByHours].map(([hours, days]) => `${describeDays(days)} ${hours}`), ...long];
+  const spans = [...daysByHours].map(([hours, days]) => `${describeDays(days.toSorted((a, b) => a - b))} ${hours}`);
+  return spans.length === 1 ? spans.join() : spans;
+}
+
+/** A holiday drops the spans that start on it, so each day has its own. Only an evening or a night runs into the next. */
+function byDay(start: number, end: number): Array<[number, number]> {
+  const midnight = start - (start % DAY_MINUTES) + DAY_MINUTES;
+  const isNight = end - start < DAY_MINUTES && (end - midnight <= EARLY_MORNING || end - start <= DAY_MINUTES / 2);
+  return end <= midnight || isNight ? [[start, end]] : [[start, midnight], ...byDay(midnight, end)];
 }
 
 /** `Mon-Wed,Fri` */
@@ -70,8 +78,4 @@ function describeDays(days: readonly number[]): string {
 
 function clock(minute: number): string {
   return new Date(minute * MINUTE).toISOString().slice(11, 16);
-}
-
-function dayAndClock(minute: number): string {
-  return `${DAY_NAMES[Math.floor(minute / DAY_MINUTES) % 7]} ${clock(minute)}`;
 }

@@ -1,5 +1,6 @@
 // When a target's size next changes, found by making in memory the passes that its owners will make.
 import { calendarAt } from '../calendar/calendar.ts';
+import { closedSleeps } from '../calendar/closed-sleeps.ts';
 import type { Claim, PassMemory, Sizes } from '../holds/claim.ts';
 import { annotatedOf, holdsOf } from '../holds/decide.ts';
 import { earlyClaims, nextEarlyStart } from '../holds/early-start.ts';
@@ -63,7 +64,7 @@ export function nextSizeChange(target: LiveTarget, policies: Calendars, now: num
         owner: id,
         mode: 'place',
         targets: [],
-        holds: holdsOfWindows(open),
+        holds: holdsOfWindows([...open, ...closedSleeps(spec.windows, open)]),
         policy: rulesOf(spec),
       };
       const early = leads.length === 0 ? onTime : withEarlyStarts(onTime, autoRisesAt(spec, open, at), leads);

@@ -47,12 +47,12 @@ function describeNext({ next, paused, policy }: PolicyStatus, evaluation: Evalua
   return `from ${shortTime(next.at)}${local}, ${fewOf(coming, 5).join(', ') || NO_WINDOW}`;
 }
 
-function askOf({ atLeast, atMost, min, max, awake }: PolicyWindow): string {
-  return describeAsk({ atLeast, atMost, min, max, awake: awake || undefined });
+function askOf({ atLeast, atMost, min, max, awake, untilWoken }: PolicyWindow): string {
+  return describeAsk({ atLeast, atMost, min, max, awake: awake || undefined, untilWoken: untilWoken || undefined });
 }
 
 function describeWindow(window: PolicyWindow): string {
-  const when = (['during', 'outside', 'from', 'until', 'cron', 'for', 'lead'] as const).flatMap((key) =>
+  const when = (['during', 'outside', 'from', 'until', 'cron', 'for', 'untilCron', 'lead'] as const).flatMap((key) =>
     window[key] === undefined ? [] : `${key} ${markdownText(truncate([window[key]].flat().join('; '), 100))}`,
   );
   return `${markdownText(window.name)}: ${askOf(window)}, ${when.join(' ')}`;

@@ -1,3 +1,4 @@
+import { scheduleOf } from '../calendar/spans.ts';
 import { parseInstant } from '../calendar/zone.ts';
 import { parseDuration } from '../duration.ts';
 import { KubetideError, toFailure, type Failure } from '../errors.ts';
@@ -54,11 +55,17 @@ export function usesGlobs(targets: readonly PolicyTarget[]): boolean {
 
 function ruleOf(target: PolicyTarget): TargetRule {
   const { namespace, namespaceSelector, kind, kinds, apiVersion, name, selector, order, allow } = target;
+  const isOne = namespace !== undefined && !isGlob(namespace);
   const scope = {
-    namespace: namespace === '*' ? undefined : namespace,
+    namespace: isOne ? namespace : undefined,
     kinds: kinds ?? (kind === undefined ? DEFAULT_KINDS : [kind]),
   };
-  return { ...scope, namespaceSelector, apiVersion, name, selector, order, allow };
+  const exclude = target.exclude?.flatMap((entry) => {
+    if (entry.includes('/')) return entry;
+    return isOne ? `*/${entry}` : [`*/${entry}`, `${entry}/*`];
+  });
+  const namespaceGlob = isOne || namespace === '*' ? undefined : namespace;
+  return { ...scope, namespaceGlob, namespaceSelector, apiVersion, name, selector, exclude, order, allow };
 }
 
 /** Refuses a policy that asks for more than the worker allows, or names a cluster that it does not know. */
@@ -70,12 +77,16 @@ export function admitPolicy({ spec }: Policy, limits: Limits, directory: Directo
       if (typeof size === 'number') checkReplicas(limits, `${path}.${field}`, size);
     }
     if (window.for !== undefined) checkHoldLength(limits, `${path}.for`, parseDuration(window.for));
+    if (window.untilCron !== undefined) {
+      const [next] = scheduleOf(window, spec.timeZone, {}, 0)(now);
+      if (next) checkHoldLength(limits, `${path}.untilCron`, next.end - Math.max(now, next.start));
+    }
     if (window.from === undefined || window.until === undefined) continue;
     const from = Math.max(now, parseInstant(window.from, spec.timeZone));
     checkHoldLength(limits, `${path}.until`, parseInstant(window.until, spec.timeZone) - from);
   }
   for (const [index, { namespace = '*' }] of spec.targets.entries()) {
-    const refusal = namespace === '*' ? undefined : namespaceRefusal(limits, namespace);
+    const refusal = isGlob(namespace) ? undefined : namespaceRefusal(limits, namespace);
     if (refusal !== undefined) throw new KubetideError('Forbidden', `spec.targets[${index}].namespace: ${refusal}`);
   }
   const {

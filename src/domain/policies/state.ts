@@ -5,6 +5,7 @@ import type { OpenWindow, WindowAsk } from '../calendar/ask.ts';
 import type { Claim, Counts, PolicyClaim, TargetResult, TargetRule } from '../holds/claim.ts';
 import type { Rise } from '../readiness/rises.ts';
 import type { ReadinessStatus } from '../readiness/state.ts';
+import { closedSleeps } from '../calendar/closed-sleeps.ts';
 import { withWakeRule } from '../waker/attach.ts';
 import type { ClusterRef } from '../where.ts';
 import type { Placement } from './placement.ts';
@@ -122,8 +123,9 @@ export function policyClaim(
   if (removing !== undefined || targets.length === 0)
     return { type: 'policy', owner, mode: 'release', targets, holds: [], policy, by, reason };
 
-  const { wakeOnConnect } = (paused ?? state).policy.spec;
-  const holds = windowsInForce(state, evaluation, now).map(({ name, ask, until }) =>
+  const { wakeOnConnect, windows } = (paused ?? state).policy.spec;
+  const open = windowsInForce(state, evaluation, now);
+  const holds = [...open, ...closedSleeps(windows, open)].map(({ name, ask, until }) =>
     withWakeRule({ id: name, ask, until, by }, wakeOnConnect, policy.maxWake),
   );
   const mode = paused === undefined ? 'place' : 'maintain';

@@ -47,6 +47,7 @@ const windowFields = fields({
   until: dateTimeSchema.optional().describe('When the window that from opens closes.'),
   cron: textAcceptedBy(parseCron).optional().describe('Opens at these local times: five fields, with names, L and #.'),
   for: positiveDurationSchema.optional().describe('How long the window stays open each time that cron opens it: 3h.'),
+  untilCron: textAcceptedBy(parseCron).optional().describe('In place of for: closes at the next of these local times.'),
   except: exceptSchema.optional().describe("Dates on which this window's spans do not start."),
   atLeast: sizeSchema.optional().describe('A floor: replicas, or a multiple of the baseline such as 2x.'),
   atMost: sizeSchema.optional().describe('A ceiling: replicas, or a multiple of the baseline such as 50%. 0 is sleep.'),
@@ -57,6 +58,10 @@ const windowFields = fields({
     .optional()
     .describe("Lets the floor pass an HPA's maxReplicas: true, or the size to raise it to."),
   awake: z.boolean().optional().describe('Ceilings rest while this window is open.'),
+  untilWoken: z
+    .boolean()
+    .optional()
+    .describe('With atMost: 0. What is asleep when the window closes stays so until it is woken.'),
   lead: leadSchema
     .optional()
     .describe(
@@ -81,7 +86,13 @@ function timeRules(window: PolicyWindow): Rule[] {
     [has('until') && !has('from'), 'until', 'needs from'],
     [has('from') && !has('until'), 'from', 'needs until'],
     [has('for') && !has('cron'), 'for', 'needs cron'],
-    [has('cron') && !has('for'), 'cron', 'needs for, the time that the window stays open'],
+    [has('untilCron') && !has('cron'), 'untilCron', 'needs cron'],
+    [has('untilCron') && has('for'), 'untilCron', 'cannot go with for'],
+    [
+      has('cron') && !has('for') && !has('untilCron'),
+      'cron',
+      'needs for, the time that the window stays open, or untilCron',
+    ],
     [forms.length === 0, undefined, 'needs one of: during, outside, from and until, cron and for'],
     [has('from') && has('except'), 'except', 'applies only to windows that recur'],
     [parseDuration(window.for ?? '0') > cronSpanDays * DAY, 'for', `must be at most ${cronSpanDays} days`],
@@ -90,7 +101,7 @@ function timeRules(window: PolicyWindow): Rule[] {
 
 function askRules(window: PolicyWindow): Rule[] {
   const has = givenIn(window);
-  const { atLeast, atMost, min, max, raiseMax = false, awake = false } = window;
+  const { atLeast, atMost, min, max, raiseMax = false, awake = false, untilWoken = false } = window;
   const asksNothing = !awake && !(['atLeast', 'atMost', 'min', 'max'] as const).some(has);
   return [
     [asksNothing, undefined, 'asks for nothing: add atLeast, atMost, min, max or awake'],
@@ -99,6 +110,12 @@ function askRules(window: PolicyWindow): Rule[] {
     [isZero(min), 'min', 'cannot be 0, which an HPA refuses. To sleep, use atMost: 0'],
     [isZero(max), 'max', 'cannot be 0, which an HPA refuses. To sleep, use atMost: 0'],
     [raiseMax !== false && !has('atLeast'), 'raiseMax', 'needs atLeast'],
+    [
+      untilWoken && (atMost !== 0 || (['atLeast', 'min', 'max'] as const).some(has)),
+      'untilWoken',
+      'is for a sleep: it needs atMost: 0, and no other size',
+    ],
+    [untilWoken && has('lead'), 'lead', 'cannot go with untilWoken, whose sleep has no planned end'],
     [awake && has('atMost'), 'atMost', 'cannot go with awake, under which ceilings rest'],
   ];
 }

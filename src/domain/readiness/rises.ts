@@ -1,6 +1,6 @@
 // The edges at which a policy may add pods: a floor opens, or a ceiling closes.
 import { AUTO, type OpenWindow } from '../calendar/ask.ts';
-import { exceptDatesOf, type CalendarSpec } from '../calendar/calendar.ts';
+import { exceptionsOf, type CalendarSpec } from '../calendar/calendar.ts';
 import { asksOf, leadOf } from '../calendar/phases.ts';
 import { scheduleOf } from '../calendar/spans.ts';
 import { DAY } from '../duration.ts';
@@ -56,13 +56,13 @@ function* openings(spec: CalendarSpec, window: PolicyWindow, from: number): Gene
   if ((window.atLeast ?? window.min) === undefined && !window.awake) return;
   const { name } = window;
   const lead = window.lead === AUTO && opensEarly(window) ? AUTO : leadOf(window);
-  for (const { start, end } of scheduleOf(window, spec.timeZone, exceptDatesOf(spec, window), 0)(from))
+  for (const { start, end } of scheduleOf(window, spec.timeZone, exceptionsOf(spec, window), 0)(from))
     yield { window: name, dueAt: start, lead, endsAt: end, opens: { name, until: end, ask: asksOf(window).early } };
 }
 
 function* closings(spec: CalendarSpec, window: PolicyWindow, from: number): Generator<Rise> {
   if (window.atMost === undefined) return;
-  const schedule = scheduleOf(window, spec.timeZone, exceptDatesOf(spec, window), 0);
+  const schedule = scheduleOf(window, spec.timeZone, exceptionsOf(spec, window), 0);
   const lead = window.lead === AUTO && !opensEarly(window) ? AUTO : 0;
   for (const { end } of schedule(from)) {
     const [next] = schedule(end);

@@ -1,6 +1,7 @@
 // Whether a resource asks for what a claim wants. Any Temporal client can send a claim, under any id.
 import type { OpenWindow } from '../calendar/ask.ts';
 import { calendarAt } from '../calendar/calendar.ts';
+import { closedSleeps } from '../calendar/closed-sleeps.ts';
 import { rulesOfChange, type Change } from '../changes/change.ts';
 import type { HoldInfo, TargetInfo } from '../inspect/inspection.ts';
 import type { Claim, EarlyStart, Mandate, ResizeClaim, TargetRule } from '../holds/claim.ts';
@@ -58,7 +59,9 @@ function policyBacking(resource: PolicyResource, claim: Claim, facts: BackingFac
           withWakeRule({ ...hold, attachments: undefined }, spec.wakeOnConnect, claim.policy.maxWake),
         ),
     ) &&
-    claim.holds.every((hold) => open.some((window) => isHoldFor(window, hold))) &&
+    claim.holds.every((hold) =>
+      [...open, ...closedSleeps(spec.windows, open)].some((window) => isHoldFor(window, hold)),
+    ) &&
     areWithinMaxLead(claim.early ?? [], autoRisesAt(spec, open, at), maxLeadOf(spec));
   return isBacked ? { enforce: accepted.enforce } : undefined;
 }
@@ -152,15 +155,8 @@ function areAmong(wanted: readonly TargetRule[], allowed: readonly TargetRule[])
 }
 
 /** What a rule selects. */
-function keyOf({
-  namespace,
-  namespaceSelector,
-  kinds,
-  apiVersion,
-  name,
-  selector,
-  throughHpa,
-  allow,
-}: TargetRule): string {
-  return JSON.stringify([namespace, namespaceSelector, kinds, apiVersion, name, selector, throughHpa, allow]);
+function keyOf(rule: TargetRule): string {
+  const { namespace, namespaceGlob, namespaceSelector, kinds, apiVersion, name, selector, exclude } = rule;
+  const where = [namespace, namespaceGlob, namespaceSelector];
+  return JSON.stringify([...where, kinds, apiVersion, name, selector, exclude, rule.throughHpa, rule.allow]);
 }

@@ -7,6 +7,7 @@ import type { Group } from '../holds/group.ts';
 import { needsApproval } from '../holds/mandate.ts';
 import { nameOf } from '../holds/scalable.ts';
 import type { Limits } from '../limits.ts';
+import { mergeExceptions, type EventRules, type Exceptions } from '../policies/except.ts';
 import { admitPolicy, placeTargets } from '../policies/placement.ts';
 import { parsePolicy, type Policy, type PolicyTarget } from '../policies/schema.ts';
 import type { PolicyStatus } from '../policies/state.ts';
@@ -25,6 +26,7 @@ export interface HolidaySource {
   namespace: string;
   name: string;
   key?: string;
+  events?: EventRules;
   /** The field that names it. */
   path: FieldPath;
 }
@@ -51,7 +53,7 @@ export function policySpecOf({ kind, spec }: PolicyResource): PolicySpec {
 export function holidaySourcesOf({ namespace = '' }: PolicyResource, spec: PolicySpec): HolidaySource[] {
   return [spec, ...spec.windows].flatMap(({ except }, index) => {
     const path = ['spec', ...(index === 0 ? [] : ['windows', index - 1]), 'except', 'configMap'];
-    return except?.configMap === undefined ? [] : [{ namespace, ...except.configMap, path }];
+    return except?.configMap === undefined ? [] : [{ namespace, ...except.configMap, events: except.events, path }];
   });
 }
 
@@ -59,14 +61,17 @@ export function holidaySourcesOf({ namespace = '' }: PolicyResource, spec: Polic
 export function acceptPolicy(
   resource: PolicyResource,
   spec: PolicySpec,
-  holidays: ReadonlyArray<readonly string[]>,
+  holidays: readonly Exceptions[],
   surroundings: Surroundings,
 ): AcceptedPolicy {
   const unused = [...holidays];
   const withDates = (except: Except | undefined): object | undefined => {
     if (except === undefined) return undefined;
-    const { configMap, dates = [], ...rest } = except;
-    return { ...rest, dates: [...dates.map(asTyped), ...((configMap && unused.shift()) ?? [])] };
+    const { configMap, dates, workdays, events, ...rest } = except;
+    const typed = { dates: dates?.map(asTyped), workdays: workdays?.map(asTyped) };
+    // Without a ConfigMap, the policy's schema refuses them.
+    const stray = configMap === undefined && events !== undefined && { events };
+    return { ...rest, ...stray, ...mergeExceptions(typed, configMap && unused.shift()) };
   };
   const { suspend: _suspend, enforce, targets = [{}], ...rest } = { enforce: false, ...spec };
   const { name, namespace } = resource;

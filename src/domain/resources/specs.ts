@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { parseDateTime } from '../calendar/wall-time.ts';
 import { positiveDurationSchema } from '../duration-schema.ts';
 import { namespaceSchema, objectNameSchema } from '../names.ts';
+import { eventRulesSchema, WORKDAYS_DESCRIPTION, type EventRules, type Exceptions } from '../policies/except.ts';
 import { POLICY_LIMITS } from '../policies/limits.ts';
 import { givenIn, obeying, type Rule } from '../policies/rules.ts';
 import { policySchema } from '../policies/schema.ts';
@@ -15,15 +16,15 @@ import { RESOURCE_LIMITS } from './limits.ts';
 import { wellKnownKind } from './target-kinds.ts';
 
 const policy = policySchema.shape.spec.shape;
-const { kind, kinds, apiVersion, name, selector, order } = targetSchema.shape;
+const { kind, kinds, apiVersion, name, selector, exclude, order } = targetSchema.shape;
 
 const configMap = {
   name: objectNameSchema.describe('The name of the ConfigMap.'),
   key: z.string().min(1).max(253).optional().describe('The key to read. By default, every key.'),
 };
 
-export interface Except {
-  dates?: string[];
+export interface Except extends Exceptions {
+  events?: EventRules;
   configMap?: { namespace?: string; name: string; key?: string };
   calendar?: string;
 }
@@ -38,6 +39,8 @@ type PolicyFields = Omit<typeof policy, 'windows' | 'except'> & {
 function policyFields(holidays: z.ZodType<NonNullable<Except['configMap']>>): PolicyFields {
   const except = fields({
     dates: z.array(z.string().max(32)).max(POLICY_LIMITS.dates).optional().describe('Local dates such as 2027-01-01.'),
+    workdays: z.array(z.string().max(32)).max(POLICY_LIMITS.dates).optional().describe(WORKDAYS_DESCRIPTION),
+    events: eventRulesSchema.optional(),
     configMap: holidays.optional().describe('Holds an iCalendar file, or a date on each line. Changes are followed.'),
     calendar: z.string().max(4096).optional().describe('Refused, since a resource cannot read a file: use configMap.'),
   });
@@ -75,7 +78,7 @@ export const namespacedScalingPolicySpec = fields({
   ...policyFields(fields(configMap)),
   wakeOnConnect: tenantWakeOnConnectSchema.optional(),
   targets: z
-    .array(fields({ kind, kinds, apiVersion, name, selector, order, allow: tenantAllow }))
+    .array(fields({ kind, kinds, apiVersion, name, selector, exclude, order, allow: tenantAllow }))
     .min(1)
     .max(POLICY_LIMITS.targets)
     .optional()

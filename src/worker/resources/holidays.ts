@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { parseHolidays } from '../../adapters/icalendar/holidays.ts';
+import { parseHolidays, type Holidays } from '../../adapters/icalendar/holidays.ts';
 import { decodeText } from '../../adapters/text/decode.ts';
 import { formatDate, parseDate } from '../../domain/calendar/wall-time.ts';
 import { SECOND } from '../../domain/duration.ts';
@@ -20,26 +20,37 @@ const SHARE = 0.05;
 const turns = new LRUCache<string, number>({ max: 1000 });
 
 /** Each version of a ConfigMap is read once, however many policies name it: its dates, or what is wrong with it. */
-const readings = new LRUCache<string, string[] | string>({ max: 1000 });
+const readings = new LRUCache<string, Holidays | string>({ max: 1000 });
 
 /** The dates in a ConfigMap. The next round starts when it changes. */
-export async function readHolidays(round: Round, source: HolidaySource, zone: string): Promise<string[]> {
+export async function readHolidays(round: Round, source: HolidaySource, zone: string): Promise<Holidays> {
   const { cluster, observer, signal } = round;
-  const { namespace, name, key, path } = source;
+  const { namespace, name, key, events, path } = source;
+  const about = (cause: string): string =>
+    describeProblem({ path, message: `the ConfigMap ${namespace}/${name} ${cause}` });
   const refusal = (type: 'NotFound' | 'InvalidInput', cause: string): KubetideError =>
-    new KubetideError(type, describeProblem({ path, message: `the ConfigMap ${namespace}/${name} ${cause}` }));
+    new KubetideError(type, about(cause));
   const version = await configMapVersion(observer, source);
   if (version === undefined) throw refusal('NotFound', 'does not exist');
 
-  const id = JSON.stringify([cluster.context, namespace, name, key, version, zone, new Date().getUTCFullYear()]);
+  const id = JSON.stringify([
+    cluster.context,
+    namespace,
+    name,
+    key,
+    events,
+    version,
+    zone,
+    new Date().getUTCFullYear(),
+  ]);
   let reading = readings.get(id);
   if (reading === undefined) {
     const data = await readConfigMap(cluster, source, { signal });
-    reading = await inTurn(namespace, () => readings.get(id) ?? datesOf(data, key, zone), signal);
+    reading = await inTurn(namespace, () => readings.get(id) ?? datesOf(data, source, zone), signal);
     readings.set(id, reading);
   }
   if (typeof reading === 'string') throw refusal('InvalidInput', reading);
-  return reading;
+  return { ...reading, warnings: reading.warnings.map(about) };
 }
 
 async function inTurn<T>(namespace: string, work: () => T, signal: AbortSignal): Promise<T> {
@@ -51,23 +62,29 @@ async function inTurn<T>(namespace: string, work: () => T, signal: AbortSignal):
   return result;
 }
 
-function datesOf(data: ReadonlyMap<string, Buffer>, only: string | undefined, zone: string): string[] | string {
+function datesOf(
+  data: ReadonlyMap<string, Buffer>,
+  { key: only, events }: HolidaySource,
+  zone: string,
+): Holidays | string {
   const entries = [...data].filter(([key]) => key === (only ?? key));
   if (entries.length === 0) return only === undefined ? 'is empty' : `has no key ${only}`;
   const deadline = Date.now() + TIME_LIMIT;
-  const dates: string[][] = [];
+  const parts: Holidays[] = [];
   for (const [key, bytes] of entries) {
     try {
       const text = decodeText(bytes);
-      const isCalendar = /^\s*BEGIN:/i.test(text);
-      dates.push(
-        isCalendar ? parseHolidays(bytes, zone, Date.now(), Math.max(1, deadline - Date.now())).dates : listed(text),
-      );
+      const timeLimit = Math.max(1, deadline - Date.now());
+      const part = /^\s*BEGIN:/i.test(text)
+        ? parseHolidays(bytes, zone, Date.now(), { timeLimit, events })
+        : { dates: listed(text), workdays: [], warnings: [] };
+      parts.push({ ...part, warnings: part.warnings.map((warning) => `at ${key} ${warning}`) });
     } catch (error) {
       return `at ${key}: ${messageOf(error)}`;
     }
   }
-  return dates.flat();
+  const all = (field: keyof Holidays): string[] => parts.flatMap((part) => part[field]);
+  return { dates: all('dates'), workdays: all('workdays'), warnings: all('warnings') };
 }
 
 /** A date on each line. `#` starts a comment. */

@@ -1,3 +1,4 @@
+import type { Holidays } from '../../adapters/icalendar/holidays.ts';
 import { checkCalendar } from '../../domain/calendar/check.ts';
 import { SECOND } from '../../domain/duration.ts';
 import { KubetideError, unlessNotFound } from '../../domain/errors.ts';
@@ -77,9 +78,11 @@ async function accept(
   const spec = policySpecOf(resource);
   checkCalendar({ spec: { timeZone: spec.timeZone, windows: [] } });
   if (tenant !== undefined) await checkTenant(cluster, tenant, spec.targets ?? [], settings);
-  const holidays: string[][] = [];
+  const holidays: Holidays[] = [];
   for (const source of holidaySourcesOf(resource, spec))
     holidays.push(await readHolidays(round, source, spec.timeZone));
+  for (const message of holidays.flatMap(({ warnings }) => warnings))
+    cluster.events.record({ object: resource, type: 'Warning', reason: 'CheckCalendar', message, key: message });
 
   const { context } = cluster;
   const here = { context, directory: clusters.directory(), isHub: settings.hub === context };

@@ -2,10 +2,10 @@ import { describe, test } from 'vitest';
 import { fileOf } from '../../../src/cli/policies/export.ts';
 import { writePrivate } from '../../../src/sandbox/certificates.ts';
 import { argoHealth, example, fluxStatus } from '../../support/git-ops.ts';
-import { NOT_YET, open, policy as commandPolicy } from '../../support/holds.ts';
+import { inSeconds, NOT_YET, open, policy as commandPolicy } from '../../support/holds.ts';
 import { deployment, hpa, statefulSet } from '../../support/manifests.ts';
-import { namespacedPolicy, scalingPolicy, type Install, type ResourceCluster } from '../../support/resources.ts';
-import { newFolder } from '../../support/sandbox.ts';
+import { namespacedPolicy, scalingPolicy, wake, type Install, type ResourceCluster } from '../../support/resources.ts';
+import { newFolder, uniqueName } from '../../support/sandbox.ts';
 
 export function describePolicies(cluster: ResourceCluster, install: Install) {
   const { admin, kubectl, newTeam, replicas, traces, events, status, condition, phase, stalled } = cluster;
@@ -133,6 +133,55 @@ export function describePolicies(cluster: ResourceCluster, install: Install) {
       await alice.api.delete(holidays);
       await expect.poll(stalled(policy)).toContain('does not exist');
       expect(await dates()).toEqual(['2027-05-01']);
+    });
+
+    test('picks working days from its calendar, and warns until it does', async ({ expect }) => {
+      const { namespace, alice } = await newTeam();
+      const event = 'BEGIN:VEVENT\nDTSTART;VALUE=DATE:20991010\nSUMMARY:Working day\nEND:VEVENT';
+      const data = { 'all.ics': `BEGIN:VCALENDAR\n${event}\nEND:VCALENDAR\n` };
+      await alice.api.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace, name: 'days' }, data });
+      const policy = namespacedPolicy(namespace, 'days', [NOT_YET], { except: { configMap: { name: 'days' } } });
+      await alice.api.create(policy);
+      await expect
+        .poll(cluster.events(namespace))
+        .toContainEqual(expect.stringMatching(/^CheckCalendar: .*working day/));
+      await alice.api.patch(policy, { spec: { except: { events: { workdays: ['working'] } } } });
+      const except = async () => (await cluster.status(policy)()).accepted?.policy.spec.except;
+      await expect.poll(except).toEqual({ dates: [], workdays: ['2099-10-10'] });
+    });
+
+    test('keeps a sleep past its window until a wake ends it, and leaves out names', async ({ expect }) => {
+      const { namespace, web, alice } = await newTeam();
+      const gateway = await admin.create(deployment({ namespace, name: 'gateway', replicas: 1 }));
+      const off = open('off', { atMost: 0, untilWoken: true });
+      const policy = namespacedPolicy(namespace, 'off', [off], { targets: [{ exclude: ['gate*'] }] });
+      await alice.api.create(policy);
+      await expect.poll(replicas(web)).toBe(0);
+      await alice.api.patch(policy, { spec: { windows: [{ ...off, until: inSeconds(2) }] } });
+      const end = async () => Number((await admin.get(web)).metadata.labels['kubetide.dev/held']?.split('_')[3]) * 1000;
+      await expect.poll(end).toBeGreaterThan(Date.now() + 30 * 86_400_000);
+      await expect.poll(phase(policy)).toBe('Applied');
+      expect([await replicas(web)(), await replicas(gateway)()]).toEqual([0, 1]);
+
+      const request = await alice.api.create(wake(namespace, 'now', { for: '1h' }));
+      const ledger = async () => (await admin.get(web)).metadata.annotations['kubetide.dev/ledger'];
+      await expect.poll(ledger).not.toContain('untilWoken');
+      await alice.api.delete(request);
+      await expect.poll(cluster.traces(web)).toEqual([]);
+      expect(await replicas(web)()).toBe(2);
+    });
+
+    test('selects namespaces by glob, new ones too, which a tenant cannot', async ({ expect }) => {
+      const prefix = uniqueName('preview');
+      const spared = await newTeam({ prefix });
+      const targets = [{ namespace: `${prefix}-*`, exclude: [spared.namespace] }];
+      const policy = await admin.create(scalingPolicy(prefix, targets, [open('night', { atMost: 0 })]));
+      await expect.poll(phase(policy)).toBe('Applied');
+      const later = await newTeam({ prefix });
+      await expect.poll(replicas(later.web)).toBe(0);
+      expect(await replicas(spared.web)()).toBe(2);
+      const own = namespacedPolicy(spared.namespace, 'wide', [NOT_YET], { targets });
+      await expect(spared.alice.api.create(own)).rejects.toThrow('spec.targets[0].namespace');
     });
 
     test('is paused by suspend, and by an annotation that Git leaves alone', async ({ expect }) => {

@@ -255,3 +255,60 @@ describe('any text gives a sound answer or a clear error', () => {
     fc.assert(property, { seed: 7, numRuns: 600 });
   });
 });
+
+describe('an extra working day', () => {
+  // A Saturday.
+  const except = { workdays: ['2027-10-09'] };
+  const TWO_NIGHTS = ['2027-10-08T20:00 2027-10-09T08:00', '2027-10-09T20:00 2027-10-11T08:00'];
+
+  test.each([
+    [{ outside: 'Mon-Fri 08:00-20:00' }, TWO_NIGHTS],
+    [{ during: ['Mon-Thu 20:00-08:00', 'Fri 20:00 - Mon 08:00'] }, TWO_NIGHTS],
+    [{ cron: '0 20 * * 1-5', untilCron: '0 8 * * 1-5' }, TWO_NIGHTS],
+    [{ during: 'Sat 10:00-14:00' }, []],
+    [{ cron: '0 9 * * MON-FRI', for: '1h' }, ['2027-10-09T09:00 2027-10-09T10:00']],
+    [{ cron: '0 9 9 10 *', for: '1h' }, ['2027-10-09T09:00 2027-10-09T10:00']],
+  ])('opens %j as on a Wednesday', (when, expected) => {
+    const window = { name: 'w', ...when, atMost: 0 };
+    expect(openings(window, '2027-10-08T12:00', '2027-10-11T00:00', { timeZone: 'UTC', except })).toEqual(expected);
+  });
+
+  test('is no holiday, whichever list has it', () => {
+    const window = { name: 'w', during: '09:00-10:00', atLeast: 2, except: { workdays: ['2027-10-08'] } };
+    const spec = { timeZone: 'UTC', except: { dates: ['2027-10-07', '2027-10-08'] } };
+    expect(openings(window, '2027-10-07T00:00', '2027-10-09T00:00', spec)).toEqual([
+      '2027-10-08T09:00 2027-10-08T10:00',
+    ]);
+  });
+
+  test('looks the same from whatever instant it is asked about', () => {
+    const windows = [{ name: 'w', during: ['Mon-Thu 20:00-08:00', 'Fri 20:00 - Mon 08:00'], atMost: 0 }];
+    const { spec } = policyOf(windows, {
+      timeZone: 'Europe/Berlin',
+      except: { workdays: ['2027-10-30', '2027-10-31'] },
+    });
+    const start = utc('2027-10-28T00:00');
+    const changes = transitions(spec, start, start + 7 * DAY);
+    for (let now = start; now < start + 6 * DAY; now += HOUR)
+      expect(calendarAt(spec, now).open).toEqual(changes.findLast(({ at }) => at <= now)!.open);
+  });
+});
+
+describe('untilCron', () => {
+  const between = (cron, untilCron) => ({ name: 'w', cron, untilCron, atLeast: 2 });
+
+  test('closes by the local clock, and is found open from the middle of a season', () => {
+    const spec = { timeZone: 'Europe/Berlin' };
+    expect(openings(between('0 0 1 11 *', '0 0 1 5 *'), '2028-02-01T00:00', '2029-01-01T00:00', spec)).toEqual([
+      '2028-02-01T00:00 2028-04-30T22:00',
+      '2028-10-31T23:00 2029-04-30T22:00',
+    ]);
+  });
+
+  test.each([
+    ['0 0 1 1 *', '0 0 30 2 *'],
+    ['0 8 * * *', '0 8 * * *'],
+  ])('%s to %s is refused, since it never closes', (cron, untilCron) => {
+    expect(() => checkCalendar(policyOf([between(cron, untilCron)]))).toThrow('untilCron: the window never closes');
+  });
+});

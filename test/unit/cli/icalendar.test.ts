@@ -5,8 +5,11 @@ import { folderWith } from '../../support/policy-files.ts';
 
 const event = (...lines) => ['BEGIN:VEVENT', 'UID:1', 'SUMMARY:Day off', ...lines, 'END:VEVENT'];
 const calendar = (...lines) => ['BEGIN:VCALENDAR', 'VERSION:2.0', ...lines.flat(), 'END:VCALENDAR', ''].join('\r\n');
-const read = (content, timeLimit = 60_000) =>
-  readHolidays(join(folderWith({ 'h.ics': content }), 'h.ics'), 'Europe/Berlin', Date.UTC(2027, 0, 1), timeLimit);
+const read = (content, timeLimit = 60_000, events = {}) =>
+  readHolidays(join(folderWith({ 'h.ics': content }), 'h.ics'), 'Europe/Berlin', Date.UTC(2027, 0, 1), {
+    timeLimit,
+    events,
+  });
 
 const MAY_DAY = 'DTSTART;VALUE=DATE:20270501';
 const WINDOWS_ZONE = 'TZID="W. Europe Standard Time"';
@@ -60,7 +63,9 @@ test.each([
     ],
     ['2027-05-01', '2028-05-02'],
   ],
-])('%s', async (_, events, dates) => expect(await read(calendar(...events))).toEqual({ dates, warnings: [] }));
+])('%s', async (_, events, dates) =>
+  expect(await read(calendar(...events))).toEqual({ dates, workdays: [], warnings: [] }),
+);
 
 test('a rule without an end reaches from last year to ten years ahead', async () => {
   const { dates } = await read(calendar(event('DTSTART:19900501', 'RRULE:FREQ=YEARLY')));
@@ -77,6 +82,7 @@ test('what may surprise is named, also across a fold inside a character', async 
   const content = Buffer.from(calendar(timed, event('DTSTART:20200214', 'DESCRIPTION:Observance')), 'latin1');
   expect(await read(content)).toEqual({
     dates: ['2020-02-14'],
+    workdays: [],
     warnings: [
       expect.stringContaining('1 event with a time of day, such as "Büro"'),
       expect.stringContaining('1 observance'),
@@ -103,4 +109,25 @@ test.each([
 test('a rule that matches no date does not hang', async () => {
   const never = calendar(event(MAY_DAY, 'RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30'));
   await expect(read(never, 50)).rejects.toThrow('takes too long to expand');
+});
+
+const day = (date, ...lines) => ['BEGIN:VEVENT', `DTSTART;VALUE=DATE:2027${date}`, ...lines, 'END:VEVENT'];
+const MIXED = calendar(
+  day('0501', 'SUMMARY:Labour Day (non-working day)', 'CATEGORIES:National,Public'),
+  day('0508', 'SUMMARY:劳动节 补班'),
+  day('0509', "SUMMARY:Mother's Day", 'DESCRIPTION:Observance\\nTo hide observances, go to the settings'),
+);
+
+test.each([
+  [{}, ['01', '08', '09'], [], ['ignore: [Observance]', 'may be an extra working day, such as "劳动节 补班"']],
+  [{ workdays: ['补班'], ignore: ['observance'] }, ['01'], ['08'], []],
+  [{ holidays: ['PUBLIC'] }, ['01'], [], []],
+  [{ holidays: ['labour'], workdays: ['make-up'] }, ['01'], [], ['no all-day event that events.workdays picks']],
+])('%j picks the holidays %j and the working days %j', async (events, dates, workdays, warnings) => {
+  const inMay = (days) => days.map((one) => `2027-05-${one}`);
+  expect(await read(MIXED, undefined, events)).toEqual({
+    dates: inMay(dates),
+    workdays: inMay(workdays),
+    warnings: warnings.map((text) => expect.stringContaining(text)),
+  });
 });

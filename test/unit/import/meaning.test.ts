@@ -35,9 +35,9 @@ const isIn = (list: Span[], { day, time: now }: Sample, dialect: string) =>
       (dialect === 'go' && start > end ? now >= start || now < end : start <= now && now < end),
   );
 
-/** The one thing that may be refused is a source that never lets go. */
+/** The one thing that may be refused is a floor that never ends. */
 function expectSame({ specs, omitted }: ReturnType<typeof imported>, expected: boolean[]) {
-  if (omitted.length > 0) expect(expected).not.toContain(false);
+  if (omitted.some((line) => !line.includes('never matches'))) expect(expected).not.toContain(false);
   else expect(heldAt(specs[0], INSTANTS)).toEqual(expected);
 }
 
@@ -62,7 +62,7 @@ test.each(['py', 'go'] as const)(
       const result = imported(objects, { downscaler, kinds: [] });
       expectSame(
         result,
-        weekly.includes(false) ? weekly.map((isDown, index) => isDown && INSTANTS[index]! >= until) : weekly,
+        weekly.map((isDown, index) => isDown && INSTANTS[index]! >= until),
       );
     });
     fc.assert(property, RUNS);
@@ -96,7 +96,10 @@ test('a workload stays as the last period left it', () => {
     const objects = [
       annotated('Deployment', 'web', { 'downscale-period': written(down), 'upscale-period': written(up) }),
     ];
-    expectSame(imported(objects, { downscaler: 'go' }), follow(SAMPLES));
+    const result = imported(objects, { downscaler: 'go' });
+    // With no period that scales up, the sleep outlasts its window, which the calendar does not show.
+    const isOneWay = !SAMPLES.some((sample) => isIn(up, sample, 'go'));
+    expectSame(result, isOneWay ? SAMPLES.map((sample) => isIn(down, sample, 'go')) : follow(SAMPLES));
   });
   fc.assert(property, RUNS);
 });

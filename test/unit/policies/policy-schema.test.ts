@@ -77,7 +77,7 @@ test.each([
 
 test.each([
   [{ namespace: undefined }, ': needs namespace'],
-  [{ namespace: 'dev-*' }, '.namespace: must be a namespace'],
+  [{ namespace: 'dev_*' }, '.namespace: must be a namespace'],
   [{ namespaceSelector: 'a' }, '.namespaceSelector: cannot go with namespace'],
   [{ clusters: ['a'], cluster: 'a' }, '.clusters: cannot go with cluster'],
   [{ name: 'web' }, '.name: needs kind'],

@@ -1,5 +1,5 @@
 import { askedBy, describeAsk, progressOf, type Asked } from '../../../domain/calendar/asked.ts';
-import { exceptDatesOf, transitions, type Transition } from '../../../domain/calendar/calendar.ts';
+import { exceptionsOf, transitions, type Transition } from '../../../domain/calendar/calendar.ts';
 import { asksOf } from '../../../domain/calendar/phases.ts';
 import { KubetideError } from '../../../domain/errors.ts';
 import type { WindowAsk } from '../../../domain/calendar/ask.ts';
@@ -64,7 +64,7 @@ function chartOf({ metadata, spec }: Policy, period: Period, changes: readonly T
       spans: spansOf(window.name, changes, period),
     };
   });
-  const holidays = new Set(spec.windows.flatMap((window) => exceptDatesOf(spec, window)));
+  const holidays = new Set(spec.windows.flatMap((window) => exceptionsOf(spec, window).dates));
   return { title: metadata.name, zone: spec.timeZone, ...period, lanes, holidays, series: [] };
 }
 

@@ -44,7 +44,10 @@ const POLICY: Extensions = {
   'spec.windows[]': rules(
     needs('from', 'until'),
     needs('until', 'from'),
-    needs('cron', 'for'),
+    { rule: `!${has('cron')} || ${has('for')} || ${has('untilCron')}`, message: 'cron needs for or untilCron' },
+    needs('untilCron', 'cron'),
+    excludes('untilCron', 'for'),
+    { rule: '!has(self.untilWoken) || !self.untilWoken || has(self.atMost)', message: 'untilWoken needs atMost: 0' },
     needs('for', 'cron'),
     excludes('cron', 'from'),
     excludes('except', 'from'),
