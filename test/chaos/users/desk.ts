@@ -59,14 +59,19 @@ export class Desk {
     owner.requests.push(...owner.current);
   }
 
-  /** Failing is allowed while faults are injected: the model then takes neither outcome for granted. True if it did not. */
-  async send(owner: Owner, what: string, call: (client: Client) => Promise<object>) {
+  /**
+   * Failing is allowed while faults are injected: the model then takes neither outcome for granted. True if it did not.
+   * Where `call` has settled the order, `answer` waits for the rest, and the owner can get its next message meanwhile.
+   */
+  async send(owner: Owner, what: string, call: (client: Client) => Promise<object>, answer?: () => Promise<void>) {
     const { stage, journal } = this.scene;
     journal.note(`${owner.id}: ${what}`);
     this.sent++;
     this.#busy.add(owner);
+    const called = call(stage.client).finally(() => this.#busy.delete(owner));
     try {
-      const { counts } = (await call(stage.client)) as { counts?: { failed?: number } };
+      const { counts } = (await called) as { counts?: { failed?: number } };
+      await answer?.();
       if (counts?.failed) doubt(owner);
       owner.answeredAt = Math.min(owner.answeredAt, Date.now());
       journal.note(`${owner.id}: answered${counts?.failed ? `, but ${counts.failed} failed` : ''}`);
@@ -76,8 +81,6 @@ export class Desk {
       doubt(owner);
       journal.note(`${owner.id}: failed: ${messageOf(error)}`);
       return false;
-    } finally {
-      this.#busy.delete(owner);
     }
   }
 }

@@ -109,8 +109,13 @@ export class Policies {
     );
   }
 
-  async amend() {
-    const owner = this.#desk.pickOwner('policy');
+  /** Most of these are in doubt for a while, and an edit or a deletion must get through all the same. */
+  amendResource() {
+    const owner = this.#desk.random.pick(this.#desk.idleOwners('policy').filter(({ resource }) => resource));
+    return owner === undefined ? Promise.resolve(false) : this.amend(owner);
+  }
+
+  async amend(owner = this.#desk.pickOwner('policy')) {
     const choice = this.#desk.random.pick(['edit', 'edit', 'pause', 'delete'] as const);
     if (owner === undefined || owner === this.ordered) return false;
     if (choice === 'edit') return this.applyRandom(owner);

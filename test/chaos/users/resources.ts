@@ -7,10 +7,11 @@ import type { Stage } from '../stage.ts';
 import type { Desk } from './desk.ts';
 
 const API_VERSION = 'kubetide.dev/v1';
+const PAUSED = 'kubetide.dev/paused';
 const KINDS = ['ScalingPolicy', 'NamespacedScalingPolicy', 'Resize', 'Wake'];
 const WORKFLOWS = ['scalingPolicy', 'resizeHpa', 'scaleTarget', 'wake'];
-/** After this long without an answer, the model takes neither outcome for granted. */
-const ANSWER_TIME = 15_000;
+/** An answer may come this long after the storm, and a policy must be back this long before the holds end. */
+const [AFTER_STORM, BEFORE_END] = [18_000, 9000];
 const ANSWERS = ['Applied', 'Holding', 'Suspended', 'Reverted', 'Expired', 'Overridden'];
 
 const manifestOf = ({ kind, namespace, name }: ResourcePlace) => ({
@@ -50,55 +51,73 @@ export class Resources {
 
   /** Pauses or resumes a policy, or ends a Resize or a Wake. */
   annotate(owner: Owner, isPaused: boolean) {
-    const metadata = { annotations: { 'kubetide.dev/paused': isPaused ? 'by the fault suite' : null } };
+    const metadata = { annotations: { [PAUSED]: isPaused ? 'by the fault suite' : null } };
     const isAnswer = (phase: string) => isPaused === !['Applied', 'Holding'].includes(phase);
     const write = (admin) => admin.patch(manifestOf(owner.resource!), { metadata });
     return this.#send(owner, `kubectl annotate ${JSON.stringify(metadata)}`, write, isAnswer);
   }
 
   delete(owner: Owner) {
-    const { admin, gate } = this.#desk.scene.stage.clusterOf(owner.resource!);
-    return this.#desk.send(owner, 'kubectl delete', async ({ workflows }) => {
-      const workflowId = await gate.use(async () => {
-        const found = await admin.tryGet(manifestOf(owner.resource!));
-        await admin.delete(manifestOf(owner.resource!));
-        return found?.status.workflowId;
-      });
-      owner.resource!.isDeleted = true;
-      await untilAnswered(async () => workflowId === undefined || !(await workflows.isRunning(workflowId)));
-      return {};
-    });
+    const { stage } = this.#desk.scene;
+    const { admin, gate } = stage.clusterOf(owner.resource!);
+    let workflowId: string | undefined;
+    const write = async () => {
+      workflowId = (await admin.get(manifestOf(owner.resource!))).status.workflowId;
+      await admin.delete(manifestOf(owner.resource!));
+      return Object.assign(owner.resource!, { isDeleted: true });
+    };
+    const hasEnded = async () => workflowId === undefined || !(await stage.client.workflows.isRunning(workflowId));
+    return this.#desk.send(
+      owner,
+      'kubectl delete',
+      () => gate.use(write),
+      () => this.#until(hasEnded),
+    );
   }
 
   /** Unlike a policy of the command's, one that is a resource comes back by itself. It only needs any pause ended. */
-  async awaitRestart(owner: Owner) {
-    if (!(await this.annotate(owner, false))) return false;
-    const name = owner.id.slice('policy/'.length);
-    return this.#desk.send(owner, 'wait for its workflow', async ({ policies }) => {
-      await untilAnswered(async () => {
-        const { state, settled } = await policies.status(name);
-        return state === 'running' && settled;
-      });
-      return {};
-    });
+  awaitRestart(owner: Owner) {
+    const { stage, holdsEnd } = this.#desk.scene;
+    const { admin, gate } = stage.clusterOf(owner.resource!);
+    const resume = () => admin.patch(manifestOf(owner.resource!), { metadata: { annotations: { [PAUSED]: null } } });
+    const isBack = async () => {
+      const { state, settled } = await stage.client.policies.status(owner.id.slice('policy/'.length));
+      return state === 'running' && settled && phaseOf(await admin.get(manifestOf(owner.resource!))) === 'Applied';
+    };
+    return this.#desk.send(
+      owner,
+      'await its workflow',
+      () => gate.use(resume),
+      () => this.#until(isBack, holdsEnd - BEFORE_END),
+    );
   }
 
-  #send(owner: Owner, what: string, write: (admin) => Promise<unknown>, isAnswer: (phase: string) => boolean) {
+  #send(owner: Owner, what: string, write: (admin) => Promise<object>, isAnswer: (phase: string) => boolean) {
     const { admin, gate } = this.#desk.scene.stage.clusterOf(owner.resource!);
-    return this.#desk.send(owner, what, async () => {
-      await gate.use(() => write(admin));
-      await untilAnswered(async () => {
-        const phase = phaseOf(await admin.get(manifestOf(owner.resource!))) ?? '';
-        return ANSWERS.includes(phase) && isAnswer(phase);
-      });
-      return {};
-    });
+    const isAnswered = async () => {
+      const found = await admin.tryGet(manifestOf(owner.resource!));
+      const phase = (found && phaseOf(found)) ?? '';
+      if (found !== undefined && !ANSWERS.includes(phase)) return false;
+      if (found !== undefined && isAnswer(phase)) return true;
+      return found === undefined || found.status.finished ? new Error(`it is ${phase || 'deleted'}`) : false;
+    };
+    return this.#desk.send(
+      owner,
+      what,
+      () => gate.use(() => write(admin)),
+      () => this.#until(isAnswered),
+    );
   }
-}
 
-async function untilAnswered(isAnswered: () => Promise<boolean>) {
-  for (const deadline = Date.now() + ANSWER_TIME; !(await isAnswered().catch(() => false)); await delay(300))
-    if (Date.now() > deadline) throw new Error('it had no answer in time');
+  /** A read that fails is tried again. An error as the result means that no answer will come. */
+  async #until(isAnswered: () => Promise<boolean | Error>, deadline = this.#desk.scene.stormEnds + AFTER_STORM) {
+    for (; ; await delay(1000)) {
+      const result = await isAnswered().catch(() => false);
+      if (result === true) return;
+      if (result !== false) throw result;
+      if (Date.now() > deadline) throw new Error('it had no answer in time');
+    }
+  }
 }
 
 async function listAll({ clusters }: Stage) {

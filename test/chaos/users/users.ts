@@ -15,7 +15,7 @@ export function newUsers(scene: Scene, random: Random, round: number) {
   const weighted: Array<[number, () => Promise<unknown>]> = [
     [3, () => policies.applyRandom()],
     [2, () => policies.applyResource()],
-    [5, () => policies.amend()],
+    [4, () => policies.amend()],
     [3, () => changes.scale()],
     [3, () => changes.resizeHpa()],
     [2, () => changes.wake()],
@@ -23,6 +23,7 @@ export function newUsers(scene: Scene, random: Random, round: number) {
     [2, () => changes.amend()],
     [2, () => changes.keep()],
     [1, () => changes.resizeForGood()],
+    [2, () => policies.amendResource()],
     [2, () => changeResources.resize()],
     [1, () => changeResources.wake()],
     [3, () => changeResources.amend()],
@@ -37,7 +38,11 @@ export function newUsers(scene: Scene, random: Random, round: number) {
     /** Sends requests until the storm ends, without waiting for the answers. */
     async run() {
       pending.push(policies.applyOrdered(), ...Array.from({ length: 4 }, () => policies.applyRandom()));
-      pending.push(...Array.from({ length: 3 }, () => policies.applyResource()));
+      pending.push(
+        ...Array.from({ length: 3 }, () => policies.applyResource()),
+        changeResources.resize(),
+        changeResources.wake(),
+      );
       await throughStorm(scene, random, 400, async () => pending.push(next()()));
     },
     answered: () => Promise.all(pending),
