@@ -1,5 +1,6 @@
 import { Gauge, Histogram, type Registry } from 'prom-client';
 import { SECOND } from '../domain/duration.ts';
+import { CAUSES } from '../domain/readiness/causes.ts';
 import type { ReadinessState } from '../domain/readiness/state.ts';
 
 type Known = Pick<ReadinessState, 'late' | 'shortfalls'>;
@@ -58,6 +59,7 @@ export class ReadinessMetrics {
     this.#notReady.reset();
     this.#unfit.reset();
     for (const { cluster, late, shortfalls } of this.#known) {
+      for (const cause of CAUSES) this.#notReady.inc({ cluster, cause }, 0);
       for (const { cause } of late) this.#notReady.inc({ cluster, cause });
       this.#unfit.inc({ cluster }, new Set(shortfalls.map(({ window }) => window)).size);
     }
