@@ -12,6 +12,8 @@ interface Sample {
   annotations?: object;
   /** What its `/scale` sets. */
   scale?: string;
+  /** Its definition has the spec owned as a whole. */
+  isAtomic?: true;
   /** Part of the object while it sleeps. A null is a key that must be gone. */
   slept: object;
   /** Its status once it is Ready, and once it is asleep. Each is the other's stale status. */
@@ -102,7 +104,12 @@ export const SAMPLES: Record<string, Sample> = {
     statuses: [conditions({ Ready: true, Paused: false }), conditions({ Ready: true, Paused: true })],
   },
   Rollout: replicated('v1alpha1', { selector, template }),
-  CronWorkflow: { version: 'v1alpha1', spec: { schedules: ['0 0 1 1 *'], workflowSpec: {} }, slept: SUSPENDED },
+  CronWorkflow: {
+    version: 'v1alpha1',
+    spec: { schedules: ['0 0 1 1 *'], workflowSpec: {} },
+    isAtomic: true,
+    slept: SUSPENDED,
+  },
   Prometheus: prometheus,
   PrometheusAgent: { ...prometheus, version: 'v1alpha1' },
   Alertmanager: replicated('v1', {}, [
@@ -198,6 +205,8 @@ export function sampleOf(kind: string, namespace: string, name = 'a', spec: obje
   return { apiVersion, kind, metadata, spec: { ...own, ...spec } };
 }
 
+const ANYTHING = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
+
 interface StandIn {
   kind: string;
   /** `PLURAL.GROUP` */
@@ -210,8 +219,7 @@ interface StandIn {
 
 export function standInDefinition({ kind, name, version = 'v1', scale, spec }: StandIn) {
   const { plural, group } = resourceOf({ kind: name });
-  const anything = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
-  const schema = { openAPIV3Schema: { type: 'object', properties: { spec: spec ?? anything, status: anything } } };
+  const schema = { openAPIV3Schema: { type: 'object', properties: { spec: spec ?? ANYTHING, status: ANYTHING } } };
   const subresources = {
     status: {},
     scale: scale && { specReplicasPath: scale, statusReplicasPath: '.status.replicas' },
@@ -236,6 +244,8 @@ export function definitions() {
     .map(([kind, { kind: name }]) => {
       const file = process.env.KIND_DEFINITIONS && join(process.env.KIND_DEFINITIONS, `${name}.yaml`);
       if (file && existsSync(file)) return parse(readFileSync(file, 'utf8'), { uniqueKeys: false });
-      return standInDefinition({ kind, name, version: SAMPLES[kind]?.version, scale: SAMPLES[kind]?.scale });
+      const { version, scale, isAtomic } = SAMPLES[kind] ?? {};
+      const spec = isAtomic && { ...ANYTHING, 'x-kubernetes-map-type': 'atomic' };
+      return standInDefinition({ kind, name, version, scale, spec });
     });
 }

@@ -21,7 +21,8 @@ export function readOwnership(entries: readonly Entry[], slots: readonly Slot[])
   for (const { manager, operation, apiVersion, subresource, fieldsV1 } of entries) {
     const [fields, depths]: [Field[], Values] = [[], {}];
     for (const { field, steps } of slots.map(({ place }) => place)) {
-      const { path, owns } = follow(fieldsV1, steps);
+      const path = follow(fieldsV1, steps);
+      const owns = path.length === steps.length || isOwnedWhole(entries, path);
       depths[field] = path.length;
       if (owns) fields.push(field);
       if (owns && manager === FIELD_MANAGER) (ownership.taken ??= []).push({ field, path });
@@ -32,19 +33,22 @@ export function readOwnership(entries: readonly Entry[], slots: readonly Slot[])
   return ownership;
 }
 
-/** A map or a list that is owned as a whole, as a `nodeSelector` is, ends the path early. */
-function follow(fieldsV1: unknown, steps: readonly PathStep[]): { path: string[]; owns: boolean } {
+/** As much of the path as the entry has. */
+function follow(fieldsV1: unknown, steps: readonly PathStep[]): string[] {
   const path: string[] = [];
   let node = fieldsV1;
   for (const step of steps) {
     const key = typeof step === 'string' ? `f:${step}` : keysOf(node).find((one) => namesEntry(one, step));
-    const next = key === undefined ? undefined : dig(node, key);
-    if (key === undefined || next === undefined)
-      return { path, owns: path.length > 1 && steps[0] === 'spec' && keysOf(node).length === 0 };
+    node = key === undefined ? undefined : dig(node, key);
+    if (key === undefined || node === undefined) break;
     path.push(key);
-    node = next;
   }
-  return { path, owns: true };
+  return path;
+}
+
+/** Nobody owns a part of an atomic map or list, such as a `nodeSelector` or the whole spec of a CronWorkflow. */
+function isOwnedWhole(entries: readonly Entry[], path: readonly string[]): boolean {
+  return path[0] === 'f:spec' && entries.every(({ fieldsV1 }) => keysOf(dig(fieldsV1, ...path)).length === 0);
 }
 
 function namesEntry(key: string, step: Exclude<PathStep, string>): boolean {

@@ -131,9 +131,12 @@ describe.concurrent('with entries', () => {
       sampleOf('VirtualMachine', namespace),
       sampleOf('PodDisruptionBudget', namespace),
       sampleOf('Kibana', namespace),
+      sampleOf('DaemonSet', namespace, 'a', { template: SAMPLES.Deployment!.spec.template }),
     ]);
-    const [machine, budget, kibana] = objects;
-    await apply([{ kinds: ['VirtualMachine', 'pdb', 'Kibana'] }], NIGHT);
+    const [machine, budget, kibana, agent] = objects;
+    const nodeSelector = async () => (await specOf(agent)()).template.spec.nodeSelector;
+    await apply([{ kinds: ['VirtualMachine', 'pdb', 'Kibana', 'ds'] }], NIGHT);
+    await expect.poll(nodeSelector).toEqual({ 'kubetide.dev/asleep': 'true' });
     await expect.poll(specOf(kibana)).toEqual({ count: 0 });
     await expect.poll(specOf(machine)).toEqual({ runStrategy: 'Halted' });
     await expect.poll(specOf(budget)).toMatchObject({ maxUnavailable: '100%' });
@@ -150,7 +153,8 @@ describe.concurrent('with entries', () => {
     await remove();
     await expect
       .poll(() => Promise.all(objects.map((object) => specOf(object)())))
-      .toMatchObject([{ runStrategy: 'Always' }, { minAvailable: '50%' }, { count: 2 }]);
+      .toMatchObject([{ runStrategy: 'Always' }, { minAvailable: '50%' }, { count: 2 }, {}]);
+    await expect.poll(nodeSelector).toBeUndefined();
   });
 
   test('an unsafe change is refused for a named target too, and so are Kafka and Elasticsearch', async ({ expect }) => {
