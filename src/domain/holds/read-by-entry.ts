@@ -4,7 +4,7 @@ import { dig } from '../kinds/path.ts';
 import { parseRecord, writesAlike, type EntryRecord } from '../kinds/record.ts';
 import { isScaler, type Shape, type Values } from '../kinds/shape.ts';
 import { readCautions, readHazards, readPods, readRequests, type CompiledEntry } from '../kinds/status.ts';
-import { recordIn } from './ledger-format.ts';
+import { readLedger, recordIn } from './ledger-format.ts';
 import { isAsleep, podsOf, type Scalable } from './scalable.ts';
 
 export interface DescribedKind {
@@ -30,7 +30,8 @@ export function readByEntry(
 ): { traits: Traits; slots: Slot[]; needsScale: boolean } {
   const { compiled, implied } = kind;
   const { fields, record: earlier, isHeld, defect } = heldFields(kind, marks);
-  const { slots, ...read } = readFields(fields, object, isHeld);
+  const wroteZero = (): boolean => readLedger({ ...marks, shape: fields.shape }).ledger?.written.replicas === 0;
+  const { slots, ...read } = readFields(fields, object, wroteZero);
   const { values } = read;
   // A status counts no pods during a sleep.
   const podsEach = (isAsleep(values) ? earlier?.podsEach : undefined) ?? compiled.podsEach?.(object).value;

@@ -56,7 +56,7 @@ export function select(
   for (const { rule, objects } of snapshot.candidates) {
     const matches = matcherOf(rule, snapshot.namespaces);
     const isLeftOut = leftOutBy(rule, objects);
-    const allow = RISKS.filter((risk) => mayOptIn(tenant) && rule.allow?.includes(risk));
+    const allow = mayOptIn(tenant) ? risksIn(rule.allow) : undefined;
     for (const object of objects) {
       const group = groups.get(object.uid);
       const subject = rule.throughHpa ? group?.workload : object;
@@ -73,16 +73,13 @@ export function select(
         (tenant && tenantRefusal(tenant, group)) ??
         hazardOf(rule, object, group, limits, tenant);
       const earlier = selection.get(group);
-      if (earlier === undefined || earlier.skipped !== undefined)
-        selection.set(group, {
-          subject,
-          order: rule.order,
-          skipped,
-          duringRollout: rule.allow?.includes('unfinished-rollout'),
-        });
-      else earlier.order ??= rule.order;
-      const selected = allow.length > 0 && skipped === undefined && selection.get(group);
-      if (selected) selected.allow = RISKS.filter((risk) => allow.includes(risk) || selected.allow?.includes(risk));
+      if (earlier === undefined || earlier.skipped !== undefined) {
+        const duringRollout = rule.allow?.includes('unfinished-rollout');
+        selection.set(group, { subject, order: rule.order, skipped, duringRollout, allow });
+        continue;
+      }
+      earlier.order ??= rule.order;
+      if (allow !== undefined && skipped === undefined) earlier.allow = risksIn([...allow, ...(earlier.allow ?? [])]);
     }
   }
   return selection;
@@ -96,6 +93,11 @@ function leftOutBy({ name, kinds, allow }: TargetRule, objects: readonly Scalabl
   const names = new Set(objects.map((object) => `${object.namespace}/${nameOf(object)}`));
   return ({ ignored, controller, namespace, owner }) =>
     (ignored ?? controller) !== undefined || names.has(`${namespace}/${owner}`);
+}
+
+function risksIn(optIns: readonly OptIn[] = []): Risk[] | undefined {
+  const risks = RISKS.filter((risk) => optIns.includes(risk));
+  return risks.length === 0 ? undefined : risks;
 }
 
 function mayOptIn(tenant?: Tenant): boolean {

@@ -80,7 +80,8 @@ export interface ReadFields {
   defect?: string;
 }
 
-export function readFields({ places }: SizeFields, object: unknown, isHeld: boolean): ReadFields {
+/** `wroteZero` says whether the replicas that kubetide last wrote were 0. */
+export function readFields({ places }: SizeFields, object: unknown, wroteZero: () => boolean): ReadFields {
   const read: ReadFields = { values: {}, slots: [] };
   for (const alternatives of places) {
     const [first] = alternatives;
@@ -88,7 +89,7 @@ export function readFields({ places }: SizeFields, object: unknown, isHeld: bool
     const chosen = hasChoice ? alternatives.find(({ steps }) => dig(object, ...steps) !== undefined) : first;
     const slot = slotOf(chosen ?? first, object);
     const { field, steps } = slot.place;
-    const value = valueOf(slot, isHeld);
+    const value = valueOf(slot, wroteZero);
     read.slots.push(slot);
     if (Number.isNaN(value)) read.defect = `${pathText(steps)} is not ${slot.place.switch ? 'one value' : 'a count'}`;
     else if (value !== undefined) read.values[field] = value;
@@ -127,16 +128,16 @@ function hasSeveralKeys(value: object): boolean {
 }
 
 /** NaN for a value that the field cannot have. */
-function valueOf({ place, path, found }: Slot, isHeld: boolean): number | undefined {
+function valueOf({ place, path, found }: Slot, wroteZero: () => boolean): number | undefined {
   if (place.switch !== undefined) return found instanceof Object ? NaN : Number(found === place.switch.value);
-  if (found === undefined) return path !== undefined && isZeroIfUnset(place, isHeld) ? 0 : undefined;
+  if (found === undefined) return path !== undefined && isZeroIfUnset(place, wroteZero) ? 0 : undefined;
   const value = Number(found);
   return Number.isInteger(value) && value >= 0 && value <= MAX_INT32 && spelt(place, value) === found ? value : NaN;
 }
 
 /** An operator that updates its object may drop a zero, which must not look like a new size. */
-function isZeroIfUnset(place: Place, isHeld: boolean): boolean {
-  return place.field === 'replicas' && (place.default === 0 || (place.default === undefined && isHeld));
+function isZeroIfUnset(place: Place, wroteZero: () => boolean): boolean {
+  return place.field === 'replicas' && (place.default === 0 || (place.default === undefined && wroteZero()));
 }
 
 function spelt({ field, steps }: Place, value: number): Scalar {
@@ -148,7 +149,7 @@ export function toJson(place: Place, value: number | undefined, own: OwnValue = 
   if (value === undefined) return undefined;
   const wasUnset = own.absentFrom !== undefined;
   if (place.switch === undefined)
-    return value === 0 && wasUnset && isZeroIfUnset(place, true) ? undefined : spelt(place, value);
+    return value === 0 && wasUnset && isZeroIfUnset(place, () => true) ? undefined : spelt(place, value);
   const { value: asleep, awake = typeof asleep === 'boolean' ? !asleep : undefined } = place.switch;
   return value === 1 ? asleep : wasUnset ? undefined : (own.value ?? awake);
 }

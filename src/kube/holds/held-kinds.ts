@@ -12,8 +12,16 @@ import { qualifiedName, type Resource } from '../client/resource.ts';
 import { canCarryLedger, isAlwaysSwept, isHoldable, kindsWhere } from './kinds.ts';
 import type { Kind } from './stored.ts';
 
-/** How often a kind is asked about: one that can be held, and one that only an entry since removed could have been. */
-const INTERVALS = { holdable: MINUTE, other: 10 * MINUTE, failed: 10 * SECOND };
+/**
+ * How long after each answer a kind is asked about again: one that can be held, and one that only an entry since removed
+ * could have been. Without the right, asking often would only fill the audit log.
+ */
+const PAUSES = {
+  given: { holdable: MINUTE, other: 10 * MINUTE },
+  failed: { holdable: 10 * SECOND, other: MINUTE },
+  forbidden: { holdable: 10 * MINUTE, other: Infinity },
+};
+const TICK = 5 * SECOND;
 const SEARCHES_AT_ONCE = 8;
 
 const byCluster = new WeakMap<Cluster, HeldKinds>();
@@ -60,20 +68,17 @@ class HeldKinds {
   /** Asks about each kind in its turn until `signal` is aborted, and calls `onFound` for each new one. */
   follow(signal: AbortSignal, onFound: () => void): void {
     let isSearching = false;
+    const isDue = (name: string): boolean => Date.now() >= (this.#dueAt.get(name) ?? 0);
     const searchDue = (): void => {
       if (isSearching) return;
       isSearching = true;
       // The reads that the search is for report a cluster that does not answer.
-      void this.#search(
-        undefined,
-        { signal, priority: 'background' },
-        (name) => Date.now() >= (this.#dueAt.get(name) ?? 0),
-      )
+      void this.#search(undefined, { signal, priority: 'background' }, isDue)
         .catch(() => undefined)
         .finally(() => (isSearching = false));
     };
     if (signal.aborted) return;
-    const timer = setInterval(searchDue, INTERVALS.failed / 2).unref();
+    const timer = setInterval(searchDue, TICK).unref();
     this.#listeners.add(onFound);
     signal.addEventListener('abort', () => {
       clearInterval(timer);
@@ -94,10 +99,12 @@ class HeldKinds {
       const canBeHeld = isHoldable(this.#cluster, resource);
       const errors = await Promise.all(this.#cluster.scopes(namespace).map((one) => this.#ask(resource, one, call)));
       const failure = errors.find((error) => error?.retryable);
-      // Without the right, asking again would only fill the audit log.
-      const isForbidden = errors.every((error) => isFailure(error, 'Forbidden'));
-      const usual = canBeHeld ? (failure ? INTERVALS.failed : INTERVALS.holdable) : INTERVALS.other;
-      const pause = isForbidden ? (canBeHeld ? INTERVALS.other : Infinity) : usual;
+      const answer = errors.every((error) => isFailure(error, 'Forbidden'))
+        ? 'forbidden'
+        : failure
+          ? 'failed'
+          : 'given';
+      const pause = PAUSES[answer][canBeHeld ? 'holdable' : 'other'];
       if (namespace === undefined) this.#dueAt.set(qualifiedName(resource), Date.now() + pause);
       return canBeHeld && failure ? [toFailure(failure)] : [];
     });

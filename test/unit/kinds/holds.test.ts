@@ -1,13 +1,14 @@
 // What the engine makes of the entries, on objects in memory.
 import { expect, test } from 'vitest';
 import { shortHash } from '../../../src/domain/hash.ts';
-import { isReady } from '../../../src/domain/holds/group.ts';
+import { groupsOf, isReady } from '../../../src/domain/holds/group.ts';
 import { formatLedger } from '../../../src/domain/holds/ledger-format.ts';
 import { planPass } from '../../../src/domain/holds/pass.ts';
 import { begin } from '../../../src/domain/holds/progress.ts';
 import { readByEntry } from '../../../src/domain/holds/read-by-entry.ts';
 import { resultOf } from '../../../src/domain/holds/report.ts';
 import { describeSizes, toSizes } from '../../../src/domain/holds/results.ts';
+import { select } from '../../../src/domain/holds/select.ts';
 import { inspectGroup, summarise } from '../../../src/domain/inspect/inspection.ts';
 import { BUILT_IN_KINDS } from '../../../src/domain/kinds/built-in.ts';
 import { sizeFieldsOf } from '../../../src/domain/kinds/fields.ts';
@@ -179,6 +180,28 @@ test('a held object is read by the fields of its ledger, not by an entry that wa
     isOutdated: true,
     record: { own: { '/spec/runStrategy': { value: 'RerunOnFailure' } } },
   });
+});
+
+test('a zero that an operator drops is still a zero, but a field that was never there is missing', () => {
+  const marks = heldAsleep('postgresql');
+  const dropped = { spec: { numberOfInstances: null } };
+  expect(read('postgresql', dropped, { marks }).values).toEqual({ replicas: 0 });
+  const sizeless = { spec: { pxc: null } };
+  expect(read('PerconaXtraDBCluster', sizeless, { marks: heldAsleep('PerconaXtraDBCluster', sizeless) })).toMatchObject(
+    {
+      lacks: { replicas: '/spec/pxc/size' },
+    },
+  );
+});
+
+test('a second target can give the opt-in that the first lacks', () => {
+  const objects = [read('Cluster')];
+  const candidates = [{ kinds: ['*'] }, { kinds: ['Cluster'], allow: ['volume-loss'] }].map((rule) => ({
+    rule,
+    objects,
+  }));
+  const selection = select({ candidates, namespaces: new Map() }, groupsOf(objects), settingsSchema.parse({}));
+  expect([...selection.values()]).toMatchObject([{ allow: ['volume-loss'] }]);
 });
 
 test('a ledger that names a field which no entry may write is refused', () => {
