@@ -43,7 +43,7 @@ export async function runPod(cluster: ControlPlane, namespace: string, deploymen
   return { env, log, kill: () => (child.kill('SIGKILL'), exited) };
 }
 
-function probe({ ports }, { httpGet: { path, port: name, scheme } }) {
+export function probe({ ports }, { httpGet: { path, port: name, scheme } }) {
   const port = ports.find((one) => one.name === name).containerPort;
   // A kubelet does not check the certificate either.
   const options = { host: '127.0.0.1', port, path, rejectUnauthorized: false, agent: false };

@@ -44,6 +44,8 @@ spec:
             {{- end }}
           env:
             - { name: HOME, value: /data }
+            # Without this, the server does not start as a user whom its image does not know.
+            - { name: USER, value: temporal }
           ports:
             - { name: grpc, containerPort: {{ $server.port }} }
             - { name: ui, containerPort: {{ $server.uiPort }} }
