@@ -47,6 +47,7 @@ export class LastAnswer<Answer> {
     if (this.#last?.id === id && now() < this.askAt) return this.#last.answer;
     this.#last = undefined;
     this.askAt = Infinity;
+    this.#polls++;
     this.#last = { id, answer: await ask() };
     return this.#last.answer;
   }
@@ -60,8 +61,8 @@ export class LastAnswer<Answer> {
   expectNews(at: number, isBusy: boolean, fingerprint: string | undefined): void {
     const hasChanged = fingerprint !== this.#fingerprint && this.#fingerprint !== undefined;
     this.#fingerprint = fingerprint;
-    if (!isBusy) this.#polls = 0;
-    const pause = isBusy ? backOff({ first: 50, longest: 30 * SECOND }, this.#polls++ / 2) : Infinity;
+    if (!isBusy || hasChanged) this.#polls = 0;
+    const pause = isBusy ? backOff({ first: 50, longest: 30 * SECOND }, this.#polls / 2) : Infinity;
     this.askAt = Math.min(this.askAt, at, now() + Math.min(pause, hasChanged ? SECOND / 2 : Infinity));
   }
 }
