@@ -82,21 +82,21 @@ export interface ReadFields {
 
 /** `wroteZero` says whether the replicas that kubetide last wrote were 0. */
 export function readFields({ places }: SizeFields, object: unknown, wroteZero: () => boolean): ReadFields {
-  const read: ReadFields = { values: {}, slots: [] };
-  for (const alternatives of places) {
+  const read: Omit<ReadFields, 'slots'> = { values: {} };
+  const slots = places.map((alternatives) => {
     const [first] = alternatives;
     const hasChoice = alternatives.length > 1;
     const chosen = hasChoice ? alternatives.find(({ steps }) => dig(object, ...steps) !== undefined) : first;
     const slot = slotOf(chosen ?? first, object);
     const { field, steps } = slot.place;
     const value = valueOf(slot, wroteZero);
-    read.slots.push(slot);
     if (Number.isNaN(value)) read.defect = `${pathText(steps)} is not ${slot.place.switch ? 'one value' : 'a count'}`;
     else if (value !== undefined) read.values[field] = value;
     if (chosen === undefined || slot.path === undefined || (value === undefined && isRequired(slot.place)))
       read.lacks = { ...read.lacks, [field]: alternatives.map(({ pointer }) => pointer).join(' or ') };
-  }
-  return read;
+    return slot;
+  });
+  return { ...read, slots };
 }
 
 function isRequired(place: Place): boolean {

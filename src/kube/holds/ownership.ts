@@ -17,20 +17,22 @@ export interface Ownership {
 type Entry = Omit<Manager, 'fields'> & { fieldsV1?: unknown };
 
 export function readOwnership(entries: readonly Entry[], slots: readonly Slot[]): Ownership {
-  const ownership: Ownership = { managers: [], managerDepths: [] };
-  for (const { manager, operation, apiVersion, subresource, fieldsV1 } of entries) {
-    const [fields, depths]: [Field[], Values] = [[], {}];
-    for (const { field, steps } of slots.map(({ place }) => place)) {
+  // Each cached object keeps these lists, so they are made at their final length.
+  const reads = entries.map(({ fieldsV1 }) =>
+    slots.map(({ place: { field, steps } }) => {
       const path = follow(fieldsV1, steps);
-      const owns = path.length === steps.length || isOwnedWhole(entries, path);
-      depths[field] = path.length;
-      if (owns) fields.push(field);
-      if (owns && manager === FIELD_MANAGER) (ownership.taken ??= []).push({ field, path });
-    }
-    ownership.managers.push({ manager, operation, apiVersion, subresource, fields });
-    ownership.managerDepths.push(depths);
-  }
-  return ownership;
+      return { field, path, owns: path.length === steps.length || isOwnedWhole(entries, path) };
+    }),
+  );
+  const ownedBy = (index: number): NonNullable<Ownership['taken']> => reads[index]?.filter(({ owns }) => owns) ?? [];
+  const taken = entries.flatMap(({ manager }, index) => (manager === FIELD_MANAGER ? ownedBy(index) : []));
+  return {
+    managers: entries.map(({ manager, operation, apiVersion, subresource }, index) => {
+      return { manager, operation, apiVersion, subresource, fields: ownedBy(index).map(({ field }) => field) };
+    }),
+    managerDepths: reads.map((read) => Object.fromEntries(read.map(({ field, path }) => [field, path.length]))),
+    taken: taken.length === 0 ? undefined : taken,
+  };
 }
 
 /** As much of the path as the entry has. */
