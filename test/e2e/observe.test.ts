@@ -166,7 +166,17 @@ test('an edge is timed, and a hold that cannot be released is overdue to metrics
     },
   ]);
   const passed = checks.filter(({ status }) => status === 'ok').map(({ check }) => check);
-  expect(passed).toEqual(['temporal', 'workflows', 'workers', 'clock', 'clock', 'cluster', 'clock', 'sweeper']);
+  expect(passed).toEqual([
+    'temporal',
+    'workflows',
+    'ready',
+    'workers',
+    'clock',
+    'clock',
+    'cluster',
+    'clock',
+    'sweeper',
+  ]);
   proxy.fault = undefined;
   await recordLatest(install.client, 'doctor');
   await expect.poll(() => metric('overdue_targets')).toBe('0');
