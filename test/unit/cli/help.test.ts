@@ -61,7 +61,7 @@ describe('help', () => {
 describe('completion', () => {
   test.each([
     ['re', ['resume', 'revert', 'restore']],
-    ['help wa', ['wake']],
+    ['help wa', ['wake', 'waker']],
     ['hpa de', ['describe', 'delete']],
     ['hpa resize web --mi', ['--min']],
     ['hpa find web -o ', ['json', 'yaml']],
