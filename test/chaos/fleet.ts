@@ -1,6 +1,7 @@
 // The workloads under test, and their manifests as Git has them.
-import type { Admin } from '../../src/sandbox/kubernetes/admin.ts';
+import type { Admin, Manifest } from '../../src/sandbox/kubernetes/admin.ts';
 import { scaledObject, type Trigger } from '../support/keda.ts';
+import { standInDefinition } from '../support/kinds.ts';
 import { deployment, hpa, scalableCrd, statefulSet } from '../support/manifests.ts';
 import type { Random } from './random.ts';
 
@@ -8,11 +9,12 @@ const GROUP = 'chaos.kubetide.dev';
 const PER_NAMESPACE = 40;
 
 export const WIDGET_CRD = scalableCrd({ group: GROUP, kind: 'Widget', specReplicasPath: '.spec.size' });
+export const MACHINE_CRD = standInDefinition({ kind: 'VirtualMachine', name: 'virtualmachines.kubevirt.io' });
 export const GIT = { fieldManager: 'git', force: true };
 export const CLUSTERS = ['east', 'west'] as const;
 /** Its ScalingPolicies may name the other cluster. */
 export const HUB = CLUSTERS[0];
-export const KINDS = ['Deployment', 'StatefulSet', 'Widget', 'CronJob'] as const;
+export const KINDS = ['Deployment', 'StatefulSet', 'Widget', 'CronJob', 'VirtualMachine'] as const;
 export const TEAMS = ['a', 'b', 'c', 'd', 'e', 'f', 'g'];
 export const READY = 'sandbox.kubetide.dev/ready';
 
@@ -53,7 +55,7 @@ export const randomBounds = (random: Random, old?: Bounds): Bounds => ({
 export const randomTrigger = (random: Random, { min }: Bounds) =>
   random.pick<Trigger>(min === 0 ? ['failing', 'active'] : ['failing', 'needs-pods', 'needs-pods', 'idle', 'active']);
 
-const KIND_CYCLE = [0, 1, 0, 2, 0, 0, 1, 3, 0, 2, 0].map((index) => KINDS[index]!);
+const KIND_CYCLE = [0, 1, 0, 2, 0, 4, 1, 3, 0, 2, 0].map((index) => KINDS[index]!);
 
 /** A fifth are under an HPA and a fifth under KEDA. A few of the rest are stopped by their owners. */
 export function newFleet(size: number, random: Random): Workload[] {
@@ -72,7 +74,7 @@ export function newFleet(size: number, random: Random): Workload[] {
 }
 
 function sizeOf(kind: Workload['kind'], index: number, random: Random): Partial<Workload> {
-  if (kind === 'CronJob') return { suspend: random.chance(0.2) };
+  if (!hasSize({ kind })) return { suspend: random.chance(0.2) };
   if (index % 5 === 0) return { scaler: { type: 'hpa', ...randomBounds(random) } };
   if (index % 5 !== 2) return { replicas: index % 25 === 1 ? 0 : random.int(1, 4) };
   const bounds = { ...randomBounds(random), ...(random.chance(0.2) && { min: 0 }) };
@@ -87,11 +89,22 @@ export const ORDERED_PAIRS = CLUSTERS.map((cluster) => {
   return { first, second };
 });
 
+export const hasSize = ({ kind }: Pick<Workload, 'kind'>) => kind !== 'CronJob' && kind !== 'VirtualMachine';
+/** Not the strategy that kubetide falls back on, so that a machine shows whether its own came back. */
+export const RUN_STRATEGIES = ['RerunOnFailure', 'Halted'];
+
 export const hasPods = ({ kind }: Workload) => kind === 'Deployment' || kind === 'StatefulSet';
 
 export function manifestOf({ kind, namespace, name, team, replicas, suspend, image, readyAfter }: Workload) {
   const metadata = { namespace, name, labels: { team } };
   if (kind === 'Widget') return { apiVersion: `${GROUP}/v1`, kind, metadata, spec: { size: replicas, image } };
+  if (kind === 'VirtualMachine')
+    return {
+      apiVersion: 'kubevirt.io/v1',
+      kind,
+      metadata,
+      spec: { runStrategy: RUN_STRATEGIES[Number(suspend)], image },
+    };
   if (kind === 'CronJob') {
     const pod = { restartPolicy: 'Never', containers: [{ name: 'job', image: `example/job:${image}` }] };
     const spec = { schedule: '0 3 * * *', suspend, jobTemplate: { spec: { template: { spec: pod } } } };
@@ -105,8 +118,16 @@ export function manifestOf({ kind, namespace, name, team, replicas, suspend, ima
 /** Under a scaler the first size is not Git's, or Git's next apply would take it away. */
 export function createWorkload(admin: Admin, workload: Workload) {
   const { scaler } = workload;
+  if (workload.kind === 'VirtualMachine') return createMachine(admin, manifestOf(workload));
   if (scaler === undefined) return admin.apply(manifestOf(workload), GIT);
   return admin.create(manifestOf({ ...workload, replicas: scaler.min + 1 }));
+}
+
+/** No operator runs, so its status says both that it is Ready and that it has stopped, and it holds up no order. */
+async function createMachine(admin: Admin, manifest: Manifest) {
+  const created = await admin.apply(manifest, GIT);
+  await admin.patch(manifest, { status: { ready: true, printableStatus: 'Stopped' } }, { subresource: 'status' });
+  return created;
 }
 
 export function scalerOf(workload: Workload, { type, ...settings }: Scaler = workload.scaler!) {
@@ -124,6 +145,7 @@ export const COLLECTIONS = [
   '/apis/apps/v1/statefulsets',
   '/apis/batch/v1/cronjobs',
   `/apis/${GROUP}/v1/widgets`,
+  '/apis/kubevirt.io/v1/virtualmachines',
   '/apis/autoscaling/v2/horizontalpodautoscalers',
   '/apis/keda.sh/v1alpha1/scaledobjects',
 ];

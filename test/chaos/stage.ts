@@ -15,7 +15,7 @@ import { startTemporal } from '../../src/sandbox/temporal.ts';
 import { startKeda } from '../support/keda.ts';
 import { startProxy } from '../support/proxy.ts';
 import { startWorker } from '../support/worker.ts';
-import { CLUSTERS, HUB, KINDS, WIDGET_CRD, type Workload } from './fleet.ts';
+import { CLUSTERS, HUB, KINDS, MACHINE_CRD, WIDGET_CRD, type Workload } from './fleet.ts';
 import { Gate } from './gate.ts';
 import { startRelay } from './relay.ts';
 
@@ -81,6 +81,10 @@ function startCluster(name: string) {
     await cluster.admin.create(WIDGET_CRD);
     await waitUntil('Widgets were served', () =>
       cluster.admin.list({ apiVersion: `${WIDGET_CRD.spec.group}/v1`, kind: 'Widget' }),
+    );
+    await cluster.admin.create(MACHINE_CRD);
+    await waitUntil('VirtualMachines were served', () =>
+      cluster.admin.list({ apiVersion: 'kubevirt.io/v1', kind: 'VirtualMachine' }),
     );
     const kedasOwn = new Admin(cluster);
     defer(() => kedasOwn.close());

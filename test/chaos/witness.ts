@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import * as z from 'zod';
 import type { Admin } from '../../src/sandbox/kubernetes/admin.ts';
 import { PAUSED_REPLICAS } from '../support/keda.ts';
-import { COLLECTIONS, scalerKey } from './fleet.ts';
+import { COLLECTIONS, RUN_STRATEGIES, scalerKey } from './fleet.ts';
 
 /** One version of a workload or a scaler. */
 export interface Version {
@@ -55,6 +55,7 @@ const objectSchema = z.object({
     minReplicaCount: count,
     maxReplicaCount: count,
     suspend: z.boolean().optional(),
+    runStrategy: z.string().optional(),
     scaleTargetRef: z.object({ name: z.string() }).optional(),
     template: z.unknown().optional(),
   }),
@@ -65,7 +66,7 @@ const objectSchema = z.object({
 const listSchema = z.object({ metadata: z.object({ resourceVersion: z.string() }), items: z.array(z.unknown()) });
 const eventSchema = z.object({ type: z.string(), object: z.unknown() });
 
-const SIZE_FIELD = /^f:((min|max)?[rR]eplica(s|Count)|size|suspend)$/;
+const SIZE_FIELD = /^f:((min|max)?[rR]eplica(s|Count)|size|suspend|runStrategy)$/;
 /** The users' own annotations. */
 const NO_TRACE = /^annotation (sandbox\.kubetide\.dev\/|kubetide\.dev\/wake-until)/;
 
@@ -97,6 +98,7 @@ export function versionOf(object: unknown): Version {
 
 function keyAndSizeOf({ metadata: { name, annotations }, spec }: z.infer<typeof objectSchema>) {
   if (spec.suspend !== undefined) return { key: name, size: { suspend: Number(spec.suspend) } };
+  if (spec.runStrategy) return { key: name, size: { suspend: RUN_STRATEGIES.indexOf(spec.runStrategy) } };
   if (spec.scaleTargetRef === undefined) return { key: name, size: { replicas: spec.replicas ?? spec.size } };
   if (spec.maxReplicas !== undefined)
     return { key: scalerKey(name, 'hpa'), size: { min: spec.minReplicas, max: spec.maxReplicas } };

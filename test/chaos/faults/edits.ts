@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { Admin, Manifest } from '../../../src/sandbox/kubernetes/admin.ts';
 import { isolatedEnv } from '../../../src/sandbox/process/server.ts';
-import { createWorkload, hasPods, manifestOf, READY, scalerOf, type Workload } from '../fleet.ts';
+import { createWorkload, hasPods, hasSize, manifestOf, READY, scalerOf, type Workload } from '../fleet.ts';
 import { asksForZero } from '../model/holds.ts';
 import { isWoken } from '../model/model.ts';
 import type { Random } from '../random.ts';
@@ -24,13 +24,10 @@ export const EDIT_FAULTS: Record<string, Fault> = {
     return true;
   }),
 
-  scaled: onHeld(
-    ({ kind }) => kind !== 'CronJob',
-    (scene, workload, random) => {
-      const wanted = random.int(1, 5);
-      return scale(scene, workload, ({ size }) => (wanted === size.replicas ? wanted + 1 : wanted));
-    },
-  ),
+  scaled: onHeld(hasSize, (scene, workload, random) => {
+    const wanted = random.int(1, 5);
+    return scale(scene, workload, ({ size }) => (wanted === size.replicas ? wanted + 1 : wanted));
+  }),
 
   'rolled back': onHeld(({ kind }) => kind === 'Deployment', rollBack),
 
@@ -41,7 +38,7 @@ export const EDIT_FAULTS: Record<string, Fault> = {
 
 export const LAST_EDIT_FAULTS: Record<string, Fault> = {
   'scaled to zero while kept awake': onUntouched(
-    ({ name, kind }, { witness }) => kind !== 'CronJob' && isWoken(witness.latest.get(name)!),
+    ({ name, kind }, { witness }) => hasSize({ kind }) && isWoken(witness.latest.get(name)!),
     (scene, workload) => {
       scene.model.stoppedByHand.add(workload.name);
       return scale(scene, workload, (version) => (isWoken(version) ? 0 : undefined));

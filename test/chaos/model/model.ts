@@ -1,5 +1,5 @@
 // What must be true of each object in one round. It knows only what the suite did and what its own watch saw.
-import { type Bounds, hasPods, ORDERED_PAIRS, scalerKey, type Workload } from '../fleet.ts';
+import { type Bounds, hasPods, hasSize, ORDERED_PAIRS, scalerKey, type Workload } from '../fleet.ts';
 import type { Version } from '../witness.ts';
 import { Baseline, type Write } from './baseline.ts';
 import { History, isDown, together, type Violation } from './history.ts';
@@ -199,7 +199,7 @@ export class Model {
       const workload = this.#latest.get(name)!;
       const { replicas: own = 1, suspend, min = own, max = own } = this.baselineOf(scaler ?? name);
       const describe = (size: Partial<Bounds>, isAsleep: boolean) => {
-        if (kind === 'CronJob') return isAsleep ? 'suspended' : 'running';
+        if (!hasSize({ kind })) return isAsleep ? 'suspended' : 'running';
         return scaler === undefined ? String(size.min) : `${size.min} to ${size.max}${isAsleep ? ', asleep' : ''}`;
       };
       const sizes = lists.map((asks) => resolve({ min, max }, asks, scaler !== undefined));

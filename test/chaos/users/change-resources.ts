@@ -1,5 +1,5 @@
 // The users who create, edit, end and delete Resizes and Wakes.
-import { WIDGET_CRD, type Workload } from '../fleet.ts';
+import { hasSize, WIDGET_CRD, type Workload } from '../fleet.ts';
 import { doubt, isInDoubt, type Owner } from '../model/holds.ts';
 import type { Ask } from '../model/resolve.ts';
 import { hpaNameOf } from './changes.ts';
@@ -22,9 +22,7 @@ export class ChangeResources {
   resize(earlier?: Owner) {
     const { random, scene } = this.#desk;
     const { cluster, namespace } = earlier?.resource ?? random.pick(scene.fleet);
-    const near = scene.fleet.filter(
-      (it) => it.cluster === cluster && it.namespace === namespace && it.kind !== 'CronJob',
-    );
+    const near = scene.fleet.filter((it) => it.cluster === cluster && it.namespace === namespace && hasSize(it));
     const selected = [...new Set([random.pick(near), random.pick(near)])];
     const owner = this.#resources.newOwner({ kind: 'Resize', cluster, namespace }, earlier);
     if (selected.every(({ scaler }) => scaler !== undefined)) {

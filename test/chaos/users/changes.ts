@@ -1,5 +1,5 @@
 // The users who start, extend, revert and keep resizes and wakes, and who resize for good.
-import { type Bounds, manifestOf, scalerOf, type Workload } from '../fleet.ts';
+import { type Bounds, hasSize, manifestOf, scalerOf, type Workload } from '../fleet.ts';
 import { isInDoubt, type Owner } from '../model/holds.ts';
 import type { Ask } from '../model/resolve.ts';
 import { isUntouched, reserveForLastEdit } from '../scene.ts';
@@ -150,7 +150,7 @@ export class Changes {
   }
 
   #scalable() {
-    return this.#desk.scene.fleet.filter(({ kind }) => kind !== 'CronJob');
+    return this.#desk.scene.fleet.filter(hasSize);
   }
 
   #peersOf({ cluster, namespace, kind }: Workload) {
