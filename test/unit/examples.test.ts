@@ -24,9 +24,15 @@ test('every example in the docs and in examples/ compiles under --strict', () =>
   writeFileSync(join(project, 'package.json'), '{"type": "module"}');
   mkdirSync(join(project, 'node_modules'));
   symlinkSync(ROOT, join(project, 'node_modules/kubetide'));
-  for (const scope of ['@temporalio', '@types']) symlinkSync(join(ROOT, 'node_modules', scope), join(project, 'node_modules', scope));
+  for (const scope of ['@temporalio', '@types'])
+    symlinkSync(join(ROOT, 'node_modules', scope), join(project, 'node_modules', scope));
 
-  const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md')).map((name) => `docs/${name}`)];
+  const pages = [
+    'README.md',
+    ...readdirSync(join(ROOT, 'docs'))
+      .filter((name) => name.endsWith('.md'))
+      .map((name) => `docs/${name}`),
+  ];
   const blocks = pages.flatMap((page) =>
     [...readFileSync(join(ROOT, page), 'utf8').matchAll(/^ *```(?:[jt]s|javascript|typescript)\n([^]*?)^ *```/gm)].map(
       ([, code], index) => [`${page.replace(/\W/g, '-')}-${index}.ts`, `${code}export {};`],
@@ -36,7 +42,15 @@ test('every example in the docs and in examples/ compiles under --strict', () =>
   for (const [name, code] of [...blocks, ['ids.ts', ONLY_HOLDS_HAVE_IDS]]) writeFileSync(join(project, name), code);
   cpSync(join(ROOT, 'examples'), join(project, 'examples'), { recursive: true });
 
-  const compilerOptions = { strict: true, noEmit: true, module: 'nodenext', types: ['node'], skipLibCheck: true, checkJs: true, allowImportingTsExtensions: true };
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    module: 'nodenext',
+    types: ['node'],
+    skipLibCheck: true,
+    checkJs: true,
+    allowImportingTsExtensions: true,
+  };
   writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
   const { stdout, status } = spawnSync(join(ROOT, 'node_modules/.bin/tsc'), { cwd: project, encoding: 'utf8' });
   expect([stdout, status]).toEqual(['', 0]);

@@ -49,7 +49,7 @@ export class Watches {
   readonly #taskQueue: string;
   readonly #log: Log;
   #isStarted = false;
-  #attending?: Promise<void>;
+  #isAttending = false;
 
   constructor(taskQueue: string, log: Log) {
     this.#attendance = new Attendance(taskQueue, log);
@@ -104,7 +104,9 @@ export class Watches {
   }
 
   #attend(client: Client): void {
-    this.#attending ??= this.#attendance.keep(client, this.#closing.signal, () => void this.#handBack());
+    if (this.#isAttending) return;
+    this.#isAttending = true;
+    void this.#attendance.keep(client, this.#closing.signal, () => void this.#handBack());
   }
 
   /** Whether a roll call would reach the workflow of the current activity. */

@@ -1,7 +1,7 @@
 import type { Failure } from '../../domain/errors.ts';
 import type { Counts, TargetResult } from '../../domain/holds/claim.ts';
 import type { Load } from '../../domain/inspect/load.ts';
-import { describeCounts, describeMove, describeOutcome } from '../../domain/holds/results.ts';
+import { describeCounts, describeMove, describeOutcome, describeWait } from '../../domain/holds/results.ts';
 import { printable, someOf } from '../../domain/text.ts';
 import { table } from '../support/output.ts';
 
@@ -57,7 +57,7 @@ export function resultLines(
     ...targetTable(targets, ['SIZE', 'OUTCOME'], cells, total),
     ...remarks(targets, ({ error, note, outcome }) => [
       error?.message,
-      outcome === 'waiting' && note ? `it waits ${note}` : note,
+      outcome === 'waiting' && note ? describeWait(note) : note,
     ]),
     ...(total === 1 ? [] : [worded(describeCounts(counts))]),
   ];

@@ -31,8 +31,12 @@ export function changeLines(id: string, status: ChangeStatus, held: readonly Tar
   const head = [
     `Hold:      ${id}, ${state}`,
     ...((by ?? reason) ? [`Asked:     ${[by && `by ${by}`, reason].filter(Boolean).join(': ')}`] : []),
-    ...endedFor.map((one) => `Left:      ${nameOf(one)} in ${one.namespace} was ${one.how} at ${when(one.at)}${byline(one)}`),
-    ended ? `Ended:     ${ended.how} at ${when(ended.at)}${byline(ended)}` : `Ends:      ${until ? when(until) : 'never, as it is permanent'}`,
+    ...endedFor.map(
+      (one) => `Left:      ${nameOf(one)} in ${one.namespace} was ${one.how} at ${when(one.at)}${byline(one)}`,
+    ),
+    ended
+      ? `Ended:     ${ended.how} at ${when(ended.at)}${byline(ended)}`
+      : `Ends:      ${until ? when(until) : 'never, as it is permanent'}`,
   ];
   const rows = targetTable(held, ['SIZE', 'OWN SIZE', 'READY'], ({ size, baseline, pods }) => [
     describeSizes(size),
@@ -40,5 +44,8 @@ export function changeLines(id: string, status: ChangeStatus, held: readonly Tar
     pods ? `${pods.ready}/${pods.wanted}` : '',
   ]);
   const notes = [...remarks(held, (target) => target.notes), ...remarks(targets, ({ error }) => [error?.message])];
-  return [...head.map((line) => printable(line)), ...[rows, notes].flatMap((block) => (block.length > 0 ? ['', ...block] : []))];
+  return [
+    ...head.map((line) => printable(line)),
+    ...[rows, notes].flatMap((block) => (block.length > 0 ? ['', ...block] : [])),
+  ];
 }

@@ -18,12 +18,19 @@ import { readHeld, readHeldDirectly } from './read-held.ts';
 export function define(command: Command): void {
   command
     .option('--context <name>', 'a context, or globs with commas', '*')
-    .option('-n, --namespace <name>', 'only this namespace', parsedBy((text) => validate(namespaceSchema, text)))
+    .option(
+      '-n, --namespace <name>',
+      'only this namespace',
+      parsedBy((text) => validate(namespaceSchema, text)),
+    )
     .addOption(allNamespacesOption())
     .option('--all', 'also the objects that are held at their own size')
     .addOption(viaOption())
     .addOption(outputOption())
-    .addHelpText('after', examples('kubetide holds', 'kubetide holds --context "prod-*" -n shop', 'kubetide holds --via kubernetes'))
+    .addHelpText(
+      'after',
+      examples('kubetide holds', 'kubetide holds --context "prod-*" -n shop', 'kubetide holds --via kubernetes'),
+    )
     .action(async ({ namespace, context, all, via, output }) => {
       const read = (await isViaKubernetes({ via })) ? readHeldDirectly : readHeld;
       const { targets: held, problems } = await read({ ...whereFrom({ context }), namespace });

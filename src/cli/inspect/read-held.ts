@@ -20,5 +20,8 @@ export async function readHeldDirectly({ namespace, owner, ...where }: HeldQuery
     import('../../kube/inspect/held.ts'),
   ]);
   const clusters = await withOwnClusters(where, (cluster) => inspectHeld(cluster, { namespace, owner }, Infinity));
-  return { targets: clusters.flatMap(({ targets }) => targets), problems: clusters.flatMap(({ problems }) => problems) };
+  return {
+    targets: clusters.flatMap(({ targets }) => targets),
+    problems: clusters.flatMap(({ problems }) => problems),
+  };
 }

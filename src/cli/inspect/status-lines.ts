@@ -1,6 +1,6 @@
 import { describeAsk } from '../../domain/calendar/asked.ts';
 import type { ChangeStatus } from '../../domain/changes/change.ts';
-import { describeCounts, describeMove, describeSizes } from '../../domain/holds/results.ts';
+import { describeCounts, describeMove, describeSizes, describeWait } from '../../domain/holds/results.ts';
 import type { DatedAttribution } from '../../domain/attribution.ts';
 import type { PolicyStatus } from '../../domain/policies/state.ts';
 import { printable } from '../../domain/text.ts';
@@ -110,7 +110,7 @@ function troubleOf(view: PolicyView): string[] {
   return [
     ...new Set(problemLines([...problems, ...clusters.flatMap((cluster) => cluster.problems)])),
     ...remarks(serious, ({ outcome, error, note }) => [
-      error?.message ?? (outcome === 'waiting' ? `it waits ${note ?? 'for its turn'}` : note),
+      error?.message ?? (outcome === 'waiting' ? describeWait(note) : note),
     ]),
     ...readinessLines(view, view.targets),
   ];

@@ -2,7 +2,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Kubetide } from '../../client/kubetide.ts';
 import type { Outcome } from '../../domain/holds/claim.ts';
-import { addCounts, describeCounts } from '../../domain/holds/results.ts';
+import { addCounts, describeCounts, describeWait } from '../../domain/holds/results.ts';
 import type { PolicyStatus } from '../../domain/policies/state.ts';
 import { isTroubled, problemsOf } from '../../domain/policies/status.ts';
 import { plural, printable } from '../../domain/text.ts';
@@ -13,7 +13,6 @@ import { when } from '../support/time.ts';
 import { describeNextEdge, describeOpenWindows } from './window-lines.ts';
 
 const SETTLE_TIME = 60_000;
-const LEAD_INS: Partial<Record<Outcome, string>> = { skipped: 'skipped: ', waiting: 'it waits ' };
 
 /** The status once every cluster has had its pass, or as it stands after a minute. */
 export async function settled({ policies }: Kubetide, first: PolicyStatus): Promise<PolicyStatus> {
@@ -35,6 +34,11 @@ export function describeProgress({ name, clusters }: PolicyStatus): string {
   return `${name}: ${done} of ${clusters.length} clusters done; ${problem?.message ?? counts}`;
 }
 
+function describeNote(outcome: Outcome, note: string): string {
+  if (outcome === 'waiting') return describeWait(note);
+  return outcome === 'skipped' ? `skipped: ${note}` : note;
+}
+
 /** What a command did to a policy, and what follows. Trouble makes the exit code 3. */
 export function outcomeLines(status: PolicyStatus, done: string): string[] {
   if (isTroubled(status)) process.exitCode = EXIT.partlyDone;
@@ -49,7 +53,7 @@ export function outcomeLines(status: PolicyStatus, done: string): string[] {
       .filter((cluster) => !cluster.settled)
       .map(({ cluster }) => `The cluster ${cluster} is not done yet. The policy keeps trying.`),
     ...problemLines(problemsOf(status)),
-    ...remarks(attention, ({ error, note, outcome }) => [error?.message, note && (LEAD_INS[outcome] ?? '') + note]),
+    ...remarks(attention, ({ error, note, outcome }) => [error?.message, note && describeNote(outcome, note)]),
   ];
   return [`policy/${name} ${done}: ${describeTargets(status)}`, ...details.map((line) => `  ${line}`)].map((line) =>
     printable(line),

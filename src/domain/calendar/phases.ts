@@ -3,7 +3,8 @@ import { KubetideError } from '../errors.ts';
 import { AUTO, type OpenWindow, type WindowAsk } from './ask.ts';
 import type { Exceptions } from '../policies/except.ts';
 import type { PolicyWindow } from '../policies/window.ts';
-import { scheduleOf, type Span } from './spans.ts';
+import type { Span } from './span.ts';
+import { scheduleOf } from './spans.ts';
 
 /** A stretch of time in which one window is open and asks one thing. */
 export interface Phase extends Span {

@@ -2,16 +2,11 @@ import { DAY, parseDuration } from '../duration.ts';
 import type { Exceptions } from '../policies/except.ts';
 import type { PolicyWindow } from '../policies/window.ts';
 import { parseCron, type CronRule } from './cron.ts';
+import type { Span } from './span.ts';
 import { parseDate, startOfDay, weekdayOf, type WallTime } from './wall-time.ts';
 import { parseWeeklySpans } from './weekly.ts';
 import { A_WEDNESDAY, isWeekend, wednesdayOf, withDaysReplaced } from './workdays.ts';
 import { instantOf, offsetAt, parseInstant } from './zone.ts';
-
-/** [start, end) in epoch milliseconds. A span that never ends has the end `Infinity`. */
-export interface Span {
-  start: number;
-  end: number;
-}
 
 /** Gives the spans that end after `from`, in order, none touching. The first may have begun earlier than it says. */
 export type Schedule = (from: number) => Iterable<Span>;

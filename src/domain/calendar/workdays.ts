@@ -1,6 +1,6 @@
 // A Saturday or Sunday that is a working day, as in exchange for a holiday, looks like a Wednesday.
 import { DAY } from '../duration.ts';
-import type { Span } from './spans.ts';
+import type { Span } from './span.ts';
 import { weekdayOf, type WallTime } from './wall-time.ts';
 import { instantOf } from './zone.ts';
 

@@ -33,7 +33,8 @@ export function absoluteSizes(asked: AskedSizes, from: Sizes): Values {
     if (start === undefined) throw new KubetideError('InvalidInput', `it has no ${field} for ${size} to count from`);
     if (INCREASE.test(size)) return Math.min(MAX_INT32, start + Number(size));
     // Whoever multiplies a sleeping workload wants more of it, and would be holding it at zero.
-    if (start === 0) throw new KubetideError('InvalidInput', `${size} of 0 is 0: give a number, or an increase such as +2`);
+    if (start === 0)
+      throw new KubetideError('InvalidInput', `${size} of 0 is 0: give a number, or an increase such as +2`);
     return replicasFor(size, start);
   };
   if (asked.replicas !== undefined) return { replicas: numberFor('replicas') };

@@ -20,7 +20,10 @@ export function survey(
 ): OwnSize[] | undefined {
   const [problem] = problems;
   if (problem !== undefined)
-    throw new KubetideError(problem.type, `${problems.map(({ message }) => message).join('; ')}, so nothing was changed`);
+    throw new KubetideError(
+      problem.type,
+      `${problems.map(({ message }) => message).join('; ')}, so nothing was changed`,
+    );
   if (relative === undefined) return undefined;
   if (targets.length > MOST_RELATIVE_TARGETS) {
     const message = `a relative size takes at most ${MOST_RELATIVE_TARGETS} targets in a cluster, and these are ${targets.length}`;
@@ -31,7 +34,8 @@ export function survey(
     try {
       // One that is skipped is listed all the same, so that the result says why.
       if (skipped !== undefined) return { namespace, kind, name, size: {} };
-      const size = heldAlready(relative, target, owner) ?? absoluteSizes(relative, hold ? target.size : target.baseline);
+      const size =
+        heldAlready(relative, target, owner) ?? absoluteSizes(relative, hold ? target.size : target.baseline);
       for (const [field, replicas] of Object.entries(size)) checkReplicas(limits, field, replicas);
       return { namespace, kind, name, size };
     } catch (error) {

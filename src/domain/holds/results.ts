@@ -55,6 +55,11 @@ export function describeOutcome(outcome: Outcome): string {
   return outcome === 'notReady' ? 'not Ready' : outcome;
 }
 
+/** Why a target waits. The note of an order's wait goes on from "it waits", and any other is a whole clause. */
+export function describeWait(note: string = 'for its turn'): string {
+  return /^(until|for) /.test(note) ? `it waits ${note}` : note;
+}
+
 /** As many results as fit in `bytes`, those that need attention first. */
 export function mostImportant<Result extends { outcome: Outcome }>(
   results: readonly Result[],

@@ -57,7 +57,9 @@ export function sizeFieldsOf({ role, size, bounds, sleep }: EntryFields): SizeFi
     .filter((alternatives) => alternatives !== undefined);
 
   const firsts = places.map(([first]) => first);
-  const defaults = firsts.flatMap((place) => ((place.default ?? 1) === 1 ? [] : [[place.field, place.default]]));
+  const defaults = firsts.flatMap((place) =>
+    (place.default ?? 1) === 1 ? [] : [[place.field, place.default] as const],
+  );
   const shape: Shape = {
     ...(role !== undefined && role !== 'workload' && { role }),
     paths: Object.fromEntries(firsts.map(({ field, pointer }) => [field, pointer])),

@@ -1,6 +1,6 @@
 import type { Failure } from '../errors.ts';
 import type { TargetResult } from '../holds/claim.ts';
-import { mostImportant } from '../holds/results.ts';
+import { describeWait, mostImportant } from '../holds/results.ts';
 import { toIso } from '../instant.ts';
 import type { PolicyTarget } from './schema.ts';
 import {
@@ -87,7 +87,7 @@ export function waitNote(
         outcome === 'waiting' && cluster === target.cluster && namespace === target.namespace,
     )
     .filter(({ kind, name, partner }) => [`${kind}/${name}`, partner].includes(wanted))
-    .map(({ note }) => `it waits ${note ?? 'for its turn'}`);
+    .map(({ note }) => describeWait(note));
 }
 
 export function problemsOf({ problems, clusters }: PolicyStatus): Failure[] {

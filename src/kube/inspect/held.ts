@@ -38,7 +38,13 @@ export async function inspectHeld(
     .toSorted((a, b) => (keyOf(a.info) < keyOf(b.info) ? -1 : 1));
   const all = rows.map(({ info }) => info);
   const targets = all.slice(0, Math.max(1, fitting(all, bytes).length));
-  return { ...summarise(rows), profiles: [], targets, truncated: targets.length < all.length, problems: problems.slice(0, 20) };
+  return {
+    ...summarise(rows),
+    profiles: [],
+    targets,
+    truncated: targets.length < all.length,
+    problems: problems.slice(0, 20),
+  };
 }
 
 function formatOf(group: Group): number {

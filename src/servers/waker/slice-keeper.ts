@@ -110,7 +110,10 @@ export class SliceKeeper {
     const ports = [];
     for (const { name } of state.service.ports) {
       const port = await listeners.openAny(entrances.doorTo(state, name, now), elsewhere, now);
-      if (port === undefined) return void this.#warn(state, 'the wakers have no free port (--ports)');
+      if (port === undefined) {
+        this.#warn(state, 'the wakers have no free port (--ports)');
+        return undefined;
+      }
       ports.push({ name, port });
     }
     return ports;

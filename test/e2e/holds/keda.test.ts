@@ -108,7 +108,9 @@ describe.concurrent('a sleeper whose trigger fails', () => {
     await expect.poll(pause).toBeUndefined();
     await expect.poll(async () => (await admin.get(web)).status.readyReplicas).toBe(3);
     // For a moment a zero is taken for KEDA's late answer to the pause, and undone.
-    await expect.poll(async () => (await pause()) ?? void (await scale(web, 0)), { interval: 3000 }).toBe('0');
+    await expect
+      .poll(async () => (await pause()) ?? scale(web, 0).then(() => 'scaled again'), { interval: 3000 })
+      .toBe('0');
     await install.client.policies.delete(namespace);
     expect(await replicas(web)()).toBe(5);
   });

@@ -290,7 +290,7 @@ test('of 50 resizes of one HPA at once, only those past the limit on holds are r
   const refusals = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? outcome.reason.message : []));
   expect(refusals).toEqual(Array(18).fill(expect.stringContaining('--max-holds-per-object')));
   await Promise.all(
-    outcomes.map((outcome) => outcome.status === 'fulfilled' && install.client.changes.revert(outcome.value.holdId)),
+    outcomes.flatMap((one) => (one.status === 'fulfilled' ? install.client.changes.revert(one.value.holdId) : [])),
   );
   await expect.poll(traces(scaler)).toEqual([]);
   expect(await bounds(scaler)()).toEqual([1, 5]);

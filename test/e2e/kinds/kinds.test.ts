@@ -93,8 +93,9 @@ test('a kind that no policy names costs no watch', async () => {
       ),
     ].map(([, group, resource]) => `${resource}.${group}`);
   await expect.poll(watched).toEqual(expect.arrayContaining(['deployments.apps', 'scaledobjects.keda.sh']));
-  const { Deployment, StatefulSet, HorizontalPodAutoscaler, CronJob, ScaledObject, ...others } = BUILT_IN_KINDS;
-  const described = ['caches.example.com', ...Object.values(others).map(({ kind }) => kind)];
+  const alwaysWatched = ['Deployment', 'StatefulSet', 'HorizontalPodAutoscaler', 'CronJob', 'ScaledObject'];
+  const others = Object.entries(BUILT_IN_KINDS).filter(([name]) => !alwaysWatched.includes(name));
+  const described = ['caches.example.com', ...others.map(([, { kind }]) => kind)];
   expect((await watched()).filter((name) => described.includes(name))).toEqual([]);
 });
 

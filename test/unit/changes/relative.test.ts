@@ -15,8 +15,16 @@ test.each([
 
 test.each([
   [{ min: '1.5x' }, { min: 3, max: 10 }, { min: 5 }],
-  [{ min: '4x', max: '+1' }, { min: 3, max: 10 }, { min: 12, max: 12 }],
-  [{ min: 2, max: '50%' }, { min: 3, max: 9 }, { min: 2, max: 5 }],
+  [
+    { min: '4x', max: '+1' },
+    { min: 3, max: 10 },
+    { min: 12, max: 12 },
+  ],
+  [
+    { min: 2, max: '50%' },
+    { min: 3, max: 9 },
+    { min: 2, max: 5 },
+  ],
   [{ replicas: '+2' }, { replicas: 0 }, { replicas: 2 }],
   [{ replicas: '2x' }, { replicas: 0 }, '2x of 0 is 0'],
   [{ min: '0x' }, { min: 3, max: 10 }, 'cannot go to 0'],
@@ -29,7 +37,12 @@ test.each([
 test.each([
   [{ name: 'web', kind: 'Deployment', replicas: 'twice' }, 'replicas: must be a whole number, a multiple'],
   [{ name: 'web', kind: 'Deployment' }, 'replicas: is required'],
-  [{ namespace: '', replicas: 1, targets: ['a', 'b'].map((name) => ({ kind: 'Deployment', name })) }, 'need one namespace'],
+  [
+    { namespace: '', replicas: 1, targets: ['a', 'b'].map((name) => ({ kind: 'Deployment', name })) },
+    'need one namespace',
+  ],
 ])('%j is refused', (input, message) => {
-  expect(() => admitChange('scaleTarget', { namespace: 'shop', ...input }, settingsSchema.parse({}), 0)).toThrow(message);
+  expect(() => admitChange('scaleTarget', { namespace: 'shop', ...input }, settingsSchema.parse({}), 0)).toThrow(
+    message,
+  );
 });

@@ -4,6 +4,8 @@ import { interleaveByNamespace } from '../../../src/domain/holds/batch.ts';
 import { MAX_SELECTION, planPass, isWaiting } from '../../../src/domain/holds/pass.ts';
 import { addedPerWeek } from '../../../src/domain/inspect/savings.ts';
 import { isAbandoned } from '../../../src/domain/holds/sweep.ts';
+import { describeWait } from '../../../src/domain/holds/results.ts';
+import { ROLLOUT_NOTE } from '../../../src/domain/holds/wanted.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { LATER, Model, NOW, objectOf, owner, SHAPES } from './model.ts';
 
@@ -197,4 +199,12 @@ test('savings are pods times hours, per week', () => {
 test('namespaces take turns, each in its own order', () => {
   const tasks = ['a1', 'a2', 'a3', 'b1', 'c1', 'c2'].map((name) => ({ subject: { namespace: name[0]!, name } }));
   expect(interleaveByNamespace(tasks).map(({ subject }) => subject.name)).toEqual(['a1', 'b1', 'c1', 'a2', 'c2', 'a3']);
+});
+
+test.each([
+  ['until order 1 is Ready', 'it waits until order 1 is Ready'],
+  [undefined, 'it waits for its turn'],
+  [ROLLOUT_NOTE, ROLLOUT_NOTE],
+])('a wait with the note %j reads as a sentence', (note, sentence) => {
+  expect(describeWait(note)).toBe(sentence);
 });

@@ -10,14 +10,23 @@ import { policy } from '../../support/holds.ts';
 const night = { name: 'night', during: '22:00-06:00', atMost: 0 };
 const lunch = { name: 'no', during: '11:00-14:00', atLeast: 4 };
 const version = (spec = {}, metadata = {}) => {
-  const manifest = policy('shop', [{ namespace: 'a' }, { namespace: 'b' }], [night, lunch], { except: { dates: ['2027-05-01'] }, ...spec });
+  const manifest = policy('shop', [{ namespace: 'a' }, { namespace: 'b' }], [night, lunch], {
+    except: { dates: ['2027-05-01'] },
+    ...spec,
+  });
   return parsePolicy({ ...manifest, metadata: { name: 'shop', ...metadata } });
 };
 
 test.each([
   [{}, []],
   [{ timeZone: 'Europe/Berlin' }, [{ path: 'spec.timeZone', before: 'UTC', after: 'Europe/Berlin' }]],
-  [{ windows: [{ ...lunch, atLeast: '2x' }] }, [{ path: 'spec.windows[night]', before: night }, { path: 'spec.windows[no].atLeast', before: 4, after: '2x' }]],
+  [
+    { windows: [{ ...lunch, atLeast: '2x' }] },
+    [
+      { path: 'spec.windows[night]', before: night },
+      { path: 'spec.windows[no].atLeast', before: 4, after: '2x' },
+    ],
+  ],
   [{ windows: [lunch, night] }, [{ path: 'spec.windows', before: ['night', 'no'], after: ['no', 'night'] }]],
   [{ targets: [{ namespace: 'a' }, { namespace: 'b', order: 2 }] }, [{ path: 'spec.targets[1].order', after: 2 }]],
   [{ targets: [{ namespace: 'b' }] }, [{ path: 'spec.targets[0]', before: { namespace: 'a' } }]],
@@ -27,7 +36,9 @@ test.each([
 });
 
 test('a label is a field, and a new policy lists each target and window', () => {
-  expect(diffPolicies(version(), version({}, { labels: { team: 'x' } }))).toEqual([{ path: 'metadata.labels.team', after: 'x' }]);
+  expect(diffPolicies(version(), version({}, { labels: { team: 'x' } }))).toEqual([
+    { path: 'metadata.labels.team', after: 'x' },
+  ]);
   expect(diffPolicies(undefined, version()).map(({ path }) => path)).toEqual(
     expect.arrayContaining(['spec.targets[1]', 'spec.windows[night]', 'spec.timeZone']),
   );

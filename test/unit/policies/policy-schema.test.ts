@@ -87,10 +87,13 @@ test.each([
   [{ apiVersion: 'apps/v1' }, '.apiVersion: needs kind'],
   [{ selector: '' }, '.selector: the label selector is empty'],
   [{ order: 0.5 }, '.order: must be a whole number'],
-  [{ allow: ['everything'] }, '.allow[0]: must be one of system-namespaces, owned, volume-loss, unfinished-rollout.'],
+  [
+    { allow: ['everything'] },
+    '.allow[0]: must be one of system-namespaces, owned, volume-loss, unfinished-rollout, irreversible.',
+  ],
   [
     { allow: ['volumeloss'] },
-    '.allow[0]: must be one of system-namespaces, owned, volume-loss, unfinished-rollout. Did you mean "volume-loss"?',
+    '.allow[0]: must be one of system-namespaces, owned, volume-loss, unfinished-rollout, irreversible. Did you mean "volume-loss"?',
   ],
   [{ kinds: [] }, '.kinds: must have at least 1 item'],
 ])('target %j is refused', (target, message) => {

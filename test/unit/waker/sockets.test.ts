@@ -56,7 +56,7 @@ test('a flood is refused past its limits, causes one wake, and delays no other S
   const others = [post(other), post(other)];
   await untilHeld(7);
   expect(await post(other)).toBe(503);
-  expect(new Set(started.map(({ namespace, reason }) => `${namespace} ${reason}`)).size).toBe(1);
+  expect(new Set(started.map(({ namespace, reason }) => [namespace, reason].join())).size).toBe(1);
   expect(started.length).toBeLessThanOrEqual(2);
 
   const pod = servedAt(await serve(webProgram()));
