@@ -59,6 +59,10 @@ export async function startService(
   });
   const [podPort, proxyPort] = await Promise.all([listen(program, onLoopback(POD_ADDRESS)), listen(proxy, LOOPBACK)]);
   const stopping = new AbortController();
+  // A browser keeps its connections open, which would keep the process from ending.
+  const sockets = new Set<Socket>();
+  for (const server of [proxy, program])
+    server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
   const publishing = (async () => {
     while (!stopping.signal.aborted) {
       // However a watch ends, a new one starts from what exists then.
@@ -68,6 +72,7 @@ export async function startService(
   })();
   const stop = (): Promise<void> => {
     for (const server of [proxy, program]) server.close();
+    for (const socket of sockets) socket.destroy();
     stopping.abort();
     return publishing;
   };
@@ -116,8 +121,9 @@ async function relay(admin: Admin, spec: ServiceSpec, caller: Socket): Promise<v
     return hosts.flatMap((host) => ports.map(({ port }) => ({ host, port })));
   });
   const target = targets[randomInt(targets.length || 1)];
+  if (caller.destroyed) return;
   if (target === undefined) return void caller.resetAndDestroy();
   const upstream = connect({ ...target, allowHalfOpen: true }).on('error', () => caller.destroy());
-  caller.on('error', () => upstream.destroy());
+  caller.on('close', () => (caller.readableEnded ? upstream.destroySoon() : upstream.destroy()));
   caller.pipe(upstream).pipe(caller);
 }
