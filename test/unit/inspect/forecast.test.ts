@@ -126,6 +126,9 @@ const LEADS = [0, 1, 2].map((index) => ({ namespace: 'shop', window: `w${index}`
 const withLeads = (claim, { spec }, now: number) =>
   withEarlyStarts(claim, autoRisesAt(spec, calendarAt(spec, now).open, now), LEADS);
 
+/** A paused ScaledObject is shown without its bounds, which then decide nothing. */
+const shown = (size) => JSON.stringify(size.pausedReplicas ?? size);
+
 test('explain names the next change that then happens', () => {
   let predicted = 0;
   const property = fc.property(starts, policies, fc.option(changes, { nil: undefined }), (start, policy, hold) => {
@@ -146,7 +149,7 @@ test('explain names the next change that then happens', () => {
       forecasts.push(nextSizeChange(live, [{ id: 'policy/p', spec: policy.spec, leads: LEADS }], now));
     }
     for (const [at, forecast] of forecasts.entries()) {
-      const next = sizes.findIndex((later, index) => index > at && JSON.stringify(later) !== JSON.stringify(sizes[at]));
+      const next = sizes.findIndex((later, index) => index > at && shown(later) !== shown(sizes[at]));
       expect(forecast && { at: forecast.at, size: forecast.size }).toEqual(
         next < 0 ? null : { at: iso(next), size: sizes[next] },
       );
