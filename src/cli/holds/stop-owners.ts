@@ -10,16 +10,15 @@ import { withWorker } from '../support/connect.ts';
 import { warn } from '../support/output.ts';
 import { pauseUpdate, policyStatusQuery } from '../../workflows/policies/messages.ts';
 
-interface Holder extends Owner {
+export interface Holder extends Owner {
   isChange: boolean;
 }
 
 /** How long a Temporal that has answered gets for the rest, before the sizes are put back without it. */
 const OWNERS_TIME = 20_000;
 
-/** Pauses the policies and reverts the changes that hold these groups, so that they do not hold them again. It never fails. */
-export async function stopOwners(cluster: Cluster, groups: readonly Group[], who: Attribution): Promise<string[]> {
-  const owners = ownersOf(groups);
+/** Pauses the policies and reverts the changes, so that they place no holds again. It never fails. */
+export async function stopOwners(cluster: Cluster, owners: readonly Holder[], who: Attribution): Promise<string[]> {
   const stopped = await Promise.all(owners.map(({ workflow }) => stopResourceOf(cluster, workflow, who)));
   const others = owners.filter((_, index) => stopped[index] === undefined);
   return [...stopped.flatMap((line) => line ?? []), ...(await stopInTemporal(others, who))];
@@ -56,7 +55,7 @@ async function stopInTemporal(owners: readonly Holder[], who: Attribution): Prom
   return done;
 }
 
-function ownersOf(groups: readonly Group[]): Holder[] {
+export function ownersOf(groups: readonly Group[]): Holder[] {
   const holds = groups.flatMap(ledgersOf).flatMap((ledger) => ledger.holds);
   // A change's hold is named after its workflow, and a policy's after a window.
   const holders = holds.flatMap(({ id, owner }) => (owner ? { ...owner, isChange: id === owner.workflow } : []));

@@ -8,7 +8,7 @@ import { admin, newNamespace } from '../../support/sandbox.ts';
 import { onlyNamespace, startWebhook } from '../../support/webhook.ts';
 
 const install = useInstall({ KUBETIDE_BY: 'tester' });
-const { replicas, scale } = readersOf(admin);
+const { replicas, scale, traces } = readersOf(admin);
 const NEVER_READY = { 'sandbox.kubetide.dev/ready': 'never' };
 
 async function shop(count) {
@@ -68,6 +68,17 @@ describe.concurrent('the commands', () => {
     const { resize, cli } = await shop(3);
     await resize(5);
     expect((await cli('restore', 'deploy/web')).stdout).toMatch(/5 → 3 +changed/);
+  });
+
+  test('restore a woken workload without stopping its pods, and end the wake', async ({ expect }) => {
+    const { namespace, web, sleep, cli } = await shop(2);
+    const { holdId } = await install.client.changes.wake({ namespace, for: '1h' });
+    await sleep();
+    await expect.poll(() => install.client.policies.status(namespace)).toMatchObject({ settled: true });
+    expect((await cli('restore')).stdout).toContain(`${holdId} has ended`);
+    expect([await replicas(web)(), await traces(web)()]).toEqual([2, []]);
+    const moves = (await install.client.history({ namespace })).map(({ after }) => after?.replicas);
+    expect(moves).not.toContain(0);
   });
 
   test('do not call a revert done that admission has denied', async ({ expect, onTestFinished }) => {
