@@ -16,11 +16,23 @@ const onRealServers = {
   expect: { poll: { timeout: 30_000, interval: 100 } },
 };
 
+/** The end-to-end files that `npm run test:slow` runs in place of `npm test`, which would take too long with them. */
+const LONG = [
+  'agents/{agents,fabric,kudo}',
+  'autoscaler/{bcs,store}',
+  'clusters/{clusters,payload-codec}',
+  'holds/{deploys,guards,stranding}',
+  'install/{helm,package}',
+  'sandbox/{demo,servers}',
+  'schedules/{schedules,serve}',
+  '{continue-as-new,observe,second-day,temporal-tls,temporal-ui}',
+].map((names) => `test/e2e/${names}.test.ts`);
+
 export default defineConfig({
   test: {
     reporters: ['default', './test/support/reporter.ts'],
-    // More than most machines have cores: the end-to-end files mostly wait.
-    maxWorkers: 4,
+    // Three keep two cores busy. More would only make each test wait longer, and miss its windows.
+    maxWorkers: 3,
     projects: [
       {
         test: {
@@ -32,7 +44,8 @@ export default defineConfig({
           unstubEnvs: true,
         },
       },
-      { test: { name: 'e2e', include: ['test/e2e/**/*.test.ts'], ...onRealServers } },
+      { test: { name: 'e2e', include: ['test/e2e/**/*.test.ts'], exclude: LONG, ...onRealServers } },
+      { test: { name: 'e2e-long', include: LONG, ...onRealServers } },
       { test: { name: 'slow', include: ['test/slow/**/*.test.ts'], ...onRealServers } },
     ],
   },

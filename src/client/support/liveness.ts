@@ -23,9 +23,11 @@ export async function untilUnclaimed(
   let last = { length: 0, poll: 0 };
   for (;;) {
     await delay(WORKER_PATIENCE / CHECKS, undefined, { signal });
-    const description = await handle.describe();
+    // A check that fails says nothing of the call that it accompanies, which reports its own failures.
+    const description = await handle.describe().catch(() => undefined);
+    if (description === undefined) continue;
     const isPending = description.raw.pendingWorkflowTask != null;
-    const poll = isPending && !hasFailingTasks(description) ? await lastPoll() : last.poll;
+    const poll = isPending && !hasFailingTasks(description) ? await lastPoll().catch(() => last.poll) : last.poll;
     const isWaiting = isPending && description.historyLength === last.length && poll === last.poll;
     idleChecks = isWaiting ? idleChecks + 1 : 0;
     if (idleChecks === CHECKS) return description;
