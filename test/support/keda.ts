@@ -227,7 +227,9 @@ class Operator {
     this.#nextPoll = Infinity;
     const original = scaled.status?.originalReplicaCount;
     if (scaled.spec.advanced?.restoreToOriginalReplicaCount && original !== undefined) {
-      await this.#scale(scaled, original).catch(() => {});
+      // KEDA gives up if this loses a race to a write of the status. A patch keeps the tests out of that race.
+      const options = { ...AS_KEDA, subresource: 'scale' };
+      await this.#admin.patch(targetOf(scaled), { spec: { replicas: original } }, options).catch(() => {});
     }
     const { resourceVersion, finalizers = [] } = scaled.metadata;
     const metadata = { resourceVersion, finalizers: finalizers.filter((one) => one !== FINALIZER) };

@@ -28,8 +28,11 @@ export function spawnCli(env: Env, args: string[], cli = CLI) {
 export async function startWorker(env: Env, { wait = true, cli = CLI } = {}) {
   const { child, exited, log } = spawnCli(env, ['worker'], cli);
   const ready = async () => {
-    await waitUntil('the worker polled', () => log().includes('"RUNNING"') || child.exitCode !== null);
-    if (child.exitCode !== null) throw new Error(`the worker exited:\n${log()}`);
+    const ending = () => child.exitCode ?? child.signalCode;
+    await waitUntil('the worker polled', () => log().includes('"RUNNING"') || ending() !== null).catch((cause) => {
+      throw new Error(`the worker did not start:\n${log()}`, { cause });
+    });
+    if (ending() !== null) throw new Error(`the worker exited with ${ending()}:\n${log()}`);
   };
   if (wait) await ready();
 

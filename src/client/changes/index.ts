@@ -15,6 +15,7 @@ import { isFailure, KubetideError, toFailure, type Failure } from '../../domain/
 import { resourceOfWorkflow } from '../../domain/resources/names.ts';
 import { requestDetails } from '../../domain/markdown.ts';
 import { markdownText, truncate } from '../../domain/text.ts';
+import { wasGivenUp } from '../support/errors.ts';
 import { uniqueId, type Workflows } from '../support/workflows.ts';
 import {
   appliedUpdate,
@@ -146,19 +147,24 @@ export class Changes {
     return listed.flat();
   }
 
-  #start(
+  async #start(
     type: ChangeType,
     input: Input,
     what: string,
     { id = newChangeId(type, input) }: StartOptions,
   ): Promise<ChangeResult> {
     const summary = `${what}${periodOf(input)}${input.dryRun ? ' (dry run)' : ''}`;
-    return this.#workflows.updateWithStart(
-      { type, id, input, summary, details: requestDetails(input) },
-      appliedUpdate,
-      null,
-      'withdraw',
-    );
+    const start = { type, id, input, summary, details: requestDetails(input) };
+    try {
+      return await this.#workflows.updateWithStart(start, appliedUpdate, null, 'withdraw');
+    } catch (error) {
+      // The change may go ahead although Temporal gave the call up, so its workflow is asked how it went.
+      if (!wasGivenUp(error) || resourceOfWorkflow(id) !== undefined || !(await this.#workflows.exists(id)))
+        throw error;
+      return this.#workflows
+        .update(id, appliedUpdate, null)
+        .catch((again: unknown) => (isFailure(again, 'NotFound') ? this.ended(id) : Promise.reject(again)));
+    }
   }
 }
 

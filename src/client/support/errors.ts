@@ -24,6 +24,15 @@ export function toKubetideError(error: unknown, subject: string): KubetideError 
   return new KubetideError(grpcFailureType(last), message, { cause: error });
 }
 
+/** By gRPC's codes UNKNOWN, DEADLINE_EXCEEDED, FAILED_PRECONDITION, ABORTED and INTERNAL. */
+const GIVEN_UP = [2, 4, 9, 10, 13];
+
+/** Whether Temporal took the call and then broke it off, as when it is overloaded or has to repeat a workflow task. */
+export function wasGivenUp(error: unknown): boolean {
+  if (isGrpcServiceError(error) && GIVEN_UP.includes(error.code)) return true;
+  return error instanceof Error && wasGivenUp(error.cause);
+}
+
 export function grpcFailureType(error: unknown): FailureType {
   return (isGrpcServiceError(error) && GRPC_FAILURES[error.code]) || 'Unavailable';
 }

@@ -160,11 +160,20 @@ export class Workflows {
   }
 
   async isRunning(id: string): Promise<boolean> {
+    return (await this.#statusOf(id)) === 'RUNNING';
+  }
+
+  /** Whether it is running, or has ended within Temporal's retention. */
+  async exists(id: string): Promise<boolean> {
+    return (await this.#statusOf(id)) !== undefined;
+  }
+
+  async #statusOf(id: string): Promise<string | undefined> {
     try {
-      return (await this.temporal.workflow.getHandle(id).describe()).status.name === 'RUNNING';
+      return (await this.temporal.workflow.getHandle(id).describe()).status.name;
     } catch (error) {
       const failure = toKubetideError(error, id);
-      if (failure.type === 'NotFound') return false;
+      if (failure.type === 'NotFound') return undefined;
       throw failure;
     }
   }
