@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import { Kubetide } from '../src/client/kubetide.ts';
 import { AGENT_LABEL } from '../src/domain/agents/names.ts';
 import { type Sandbox, startSandbox } from '../src/sandbox/sandbox.ts';
-import { open, policy } from '../test/support/holds.ts';
+import { inSeconds, open, policy } from '../test/support/holds.ts';
 import { deployment } from '../test/support/manifests.ts';
 import { startWorker } from '../test/support/worker.ts';
 import type { Benchmark } from './harness.ts';
@@ -49,7 +49,7 @@ export default benchmark;
 
 async function costOfWork(install: Installation) {
   const edge = Date.now() + 60_000;
-  const night = { name: 'night', from: new Date(edge).toISOString(), until: '2100-01-01T00:00:00Z', atMost: 0 };
+  const night = { name: 'night', from: new Date(edge).toISOString(), until: inSeconds(3600), atMost: 0 };
   await install.fill({ policies: AT_AN_EDGE, resizes: 0, agents: 0 }, night);
   const atEdge = await install.actionsIn(async () => {
     if (Date.now() > edge - 10_000) throw new Error('the policies were not ready in time: the machine is too busy');

@@ -1,7 +1,7 @@
 // With 200 policies holding: how soon drift is repaired, and what the death of their worker delays.
 import { setTimeout as delay } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { open, policy, readersOf } from '../test/support/holds.ts';
+import { inSeconds, open, policy, readersOf } from '../test/support/holds.ts';
 import { deployment } from '../test/support/manifests.ts';
 import { startWorker } from '../test/support/worker.ts';
 import { type Benchmark, median, seconds, timed, withRig } from './harness.ts';
@@ -45,7 +45,7 @@ const benchmark: Benchmark = (report) =>
     const late = workload('late', POLICIES);
     await admin.create(late);
     const edge = Date.now() + LEAD;
-    const night = { name: 'night', from: new Date(edge).toISOString(), until: '2100-01-01T00:00:00Z', atMost: 0 };
+    const night = { name: 'night', from: new Date(edge).toISOString(), until: inSeconds(3600), atMost: 0 };
     await rig.client.policies.apply(policy('late', [{ namespace, name: 'late' }], [night]));
 
     for (const [measure, sample, first] of [
