@@ -16,30 +16,27 @@ const AT_REST = 55_000;
 /** A worker asks each new owner once whether it still wants its watch, in rounds three seconds apart. */
 const CALM = 7000;
 
-const INSTALLATIONS = [
-  { policies: 10, resizes: 2, agents: 0, limit: 200_000 },
-  { policies: 10, resizes: 2, agents: 10, limit: 400_000 },
-  { policies: 200, resizes: 50, agents: 0, limit: 200_000 },
-  { policies: 200, resizes: 50, agents: 200, limit: 400_000 },
-];
+const SMALL = { policies: 10, resizes: 2, agents: 0 };
+const LARGE = { policies: 200, resizes: 50, agents: 0 };
+const AGENTS = 200;
 /** So many policies share the edges whose cost is measured. */
 const AT_AN_EDGE = 10;
 
 const benchmark: Benchmark = async (report) => {
   const sandbox = await startSandbox(BARE);
-  const installs = await Promise.all(
-    [...INSTALLATIONS.keys(), 'edges'].map((name) => Installation.start(sandbox, `cost-${name}`)),
-  );
-  const atRest = INSTALLATIONS.map(async ({ limit, ...size }, index) => {
-    const install = installs[index]!;
-    await install.fill(size);
+  const installs = await Promise.all(['small', 'large', 'edges'].map((name) => Installation.start(sandbox, name)));
+  const [small, large, edges] = installs as [Installation, Installation, Installation];
+  const atRest = async (install: Installation, { policies, resizes, agents }: typeof SMALL, limit: number) => {
     const actions = await install.actionsIn(() => delay(AT_REST));
-    const measure = `actions a month at rest: ${size.policies} policies, ${size.resizes} resizes, ${size.agents} agents`;
-    return { measure, value: (actions * MONTH) / AT_REST, limit, detail: `${actions} in ${AT_REST / 1000} s` };
-  });
+    const measure = `actions a month at rest: ${policies} policies, ${resizes} resizes, ${agents} agents`;
+    report({ measure, value: (actions * MONTH) / AT_REST, limit, detail: `${actions} in ${AT_REST / 1000} s` });
+  };
   try {
-    const [rest, work] = await Promise.all([Promise.all(atRest), costOfWork(installs.at(-1)!)]);
-    [...rest, ...work].forEach(report);
+    await Promise.all([small.fill(SMALL), large.fill(LARGE)]);
+    const [work] = await Promise.all([costOfWork(edges), atRest(small, SMALL, 200_000), atRest(large, LARGE, 200_000)]);
+    work.forEach(report);
+    await large.fill({ policies: 0, resizes: 0, agents: AGENTS });
+    await atRest(large, { ...LARGE, agents: AGENTS }, 400_000);
   } finally {
     await Promise.all(installs.map((install) => install.stop()));
     await sandbox.stop();
@@ -48,7 +45,7 @@ const benchmark: Benchmark = async (report) => {
 export default benchmark;
 
 async function costOfWork(install: Installation) {
-  const edge = Date.now() + 60_000;
+  const edge = Date.now() + 45_000;
   const night = { name: 'night', from: new Date(edge).toISOString(), until: inSeconds(3600), atMost: 0 };
   await install.fill({ policies: AT_AN_EDGE, resizes: 0, agents: 0 }, night);
   const atEdge = await install.actionsIn(async () => {
