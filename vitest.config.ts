@@ -28,6 +28,9 @@ const LONG = [
   '{continue-as-new,observe,second-day,temporal-tls,temporal-ui}',
 ].map((names) => `test/e2e/${names}.test.ts`);
 
+/** It runs alone, since it needs both cores, and restarts servers on ports that another file could take meanwhile. */
+const FAULTS = 'test/slow/chaos.test.ts';
+
 export default defineConfig({
   test: {
     reporters: ['default', './test/support/reporter.ts'],
@@ -46,7 +49,8 @@ export default defineConfig({
       },
       { test: { name: 'e2e', include: ['test/e2e/**/*.test.ts'], exclude: LONG, ...onRealServers } },
       { test: { name: 'e2e-long', include: LONG, ...onRealServers } },
-      { test: { name: 'slow', include: ['test/slow/**/*.test.ts'], ...onRealServers } },
+      { test: { name: 'slow', include: ['test/slow/**/*.test.ts'], exclude: [FAULTS], ...onRealServers } },
+      { test: { name: 'faults', include: [FAULTS], setupFiles, testTimeout: 240_000, hookTimeout: 120_000 } },
     ],
   },
 });

@@ -13,8 +13,8 @@ import { BARE } from './support/fleet.ts';
 
 /** One action in this time stands for just under 50,000 a month. */
 const AT_REST = 55_000;
-/** A worker asks each new owner once whether it still wants its watch, in rounds three seconds apart. */
-const CALM = 7000;
+/** A worker asks each new owner once whether it still wants its watch. It goes through ten watches a second. */
+const calmFor = (owners: number) => 7000 + 100 * owners;
 
 const SMALL = { policies: 10, resizes: 2, agents: 0 };
 const LARGE = { policies: 200, resizes: 50, agents: 0 };
@@ -65,6 +65,7 @@ class Installation {
   readonly #sandbox: Sandbox;
   readonly #name: string;
   readonly #client: Kubetide;
+  #owners = 0;
   readonly stop: () => Promise<unknown>;
 
   static async start(sandbox: Sandbox, name: string): Promise<Installation> {
@@ -82,6 +83,7 @@ class Installation {
   /** Each policy and resize holds one Deployment, and each agent has one pod. */
   async fill(size: Record<'policies' | 'resizes' | 'agents', number>, window: object = open('rush', { atLeast: 3 })) {
     const namespace = this.#name;
+    this.#owners += size.policies + size.resizes + size.agents;
     const each = (count: number, prefix: string, work: (name: string) => Promise<unknown>) =>
       pLimit(8).map(Array.from({ length: count }), (_, index) => work(`${prefix}-${index}`));
     await each(size.policies, 'policy', async (name) => {
@@ -110,7 +112,7 @@ class Installation {
   /** Waits until the actions stop, or for two minutes if they never do. */
   async calm() {
     const deadline = Date.now() + 120_000;
-    while ((await this.actionsIn(() => delay(CALM))) > 0 && Date.now() < deadline);
+    while ((await this.actionsIn(() => delay(calmFor(this.#owners)))) > 0 && Date.now() < deadline);
   }
 
   actionsIn(work: () => Promise<unknown>): Promise<number> {

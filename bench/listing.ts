@@ -17,7 +17,7 @@ const benchmark: Benchmark = (report) =>
     const timesWith = async (count: number) => {
       const policies = fleet.names
         .slice(0, count)
-        .map((name) => policy(name, [{ namespace: 'fleet', name }], [window]));
+        .map((name) => policy(name, [{ namespace: 'fleet', kind: 'Deployment', name }], [window]));
       writeFileSync(file, policies.map((one) => JSON.stringify(one)).join('\n---\n'));
       await cli('apply', '-f', file);
       await fleet.quiet();

@@ -16,8 +16,8 @@ import { BARE } from './support/fleet.ts';
 const RESOURCES = Number(process.env['KUBETIDE_BENCH_RESOURCES'] ?? 500);
 /** Two of the controller's listings of its workflows. */
 const REST = 30_000;
-/** Longer than the time between two of them. */
-const CALM = 17_000;
+/** Longer than the time between two of them, and than the worker takes to ask each owner of a watch once. */
+const CALM = 17_000 + 100 * RESOURCES;
 
 const resource = (kind: string, metadata: object, spec: object) => ({
   apiVersion: 'kubetide.dev/v1',

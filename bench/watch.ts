@@ -46,7 +46,7 @@ const benchmark: Benchmark = (report) =>
     await admin.create(late);
     const edge = Date.now() + LEAD;
     const night = { name: 'night', from: new Date(edge).toISOString(), until: inSeconds(3600), atMost: 0 };
-    await rig.client.policies.apply(policy('late', [{ namespace, name: 'late' }], [night]));
+    await rig.client.policies.apply(policy('late', [{ namespace, kind: 'Deployment', name: 'late' }], [night]));
 
     for (const [measure, sample, first] of [
       ['drift repaired', drift, 0],
