@@ -79,7 +79,8 @@ test('savings and the dashboard agree with a sleep of known length and size, thr
     coreHours: near(podHours(5) * 0.1),
     gibHours: near((podHours(5) * 100) / 1024),
   });
-  expect(report.groups).toMatchObject([
+  // Both teams save the same on balance, so either may be listed first.
+  expect(report.groups.toSorted((a, b) => b.name.localeCompare(a.name))).toMatchObject([
     { name: 'shop', saved: { podHours: near(podHours(3)) }, added: { podHours: near(podHours(1)) } },
     { name: 'search', saved: { podHours: near(podHours(2)) }, added: { podHours: 0 } },
   ]);

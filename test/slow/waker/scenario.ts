@@ -186,6 +186,9 @@ assert.ok(history.some((entry) => entry.by === by && entry.reason === 'a connect
 console.log('there was one Wake, in the verified name of the wakers');
 
 await untilDiverted('capped', 1, [WAKERS[1]]);
+// The slice comes before the pod goes, and until kube-proxy has heard of that, the pod still answers some callers.
+await waitUntil('its pod was gone', async () => (await admin.list('/api/v1/namespaces/capped/pods')).length === 0);
+await delay(2000);
 await waitUntil('it was refused', async () =>
   /used all the time awake/.test((await ask({ host: capped, port: 80 })).body),
 );
