@@ -81,13 +81,19 @@ function sizeOf(kind: Workload['kind'], index: number, random: Random): Partial<
   return { scaler: { type: 'keda', ...bounds, trigger: randomTrigger(random, bounds) } };
 }
 
-/** In each cluster a database and its client, which only one policy selects, so that their order can be checked. */
-export const ORDERED_PAIRS = CLUSTERS.map((cluster) => {
-  const shared = { cluster, namespace: 'ordered', team: 'none', image: 1, replicas: 2 };
-  const first: Workload = { ...shared, kind: 'StatefulSet', name: `db-${cluster}`, readyAfter: '1s' };
-  const second: Workload = { ...shared, kind: 'Deployment', name: `api-${cluster}` };
+/** A database and its client, which only one policy selects. */
+function newPair(cluster: Workload['cluster'], namespace: string, suffix: string) {
+  const shared = { cluster, namespace, team: 'none', image: 1, replicas: 2 };
+  const first: Workload = { ...shared, kind: 'StatefulSet', name: `db-${suffix}`, readyAfter: '1s' };
+  const second: Workload = { ...shared, kind: 'Deployment', name: `api-${suffix}` };
   return { first, second };
-});
+}
+
+/** Their order and their learnt leads are checked. */
+export const ORDERED_PAIRS = CLUSTERS.map((cluster) => newPair(cluster, 'ordered', cluster));
+/** Connections wake this one. */
+export const VISITED = newPair(CLUSTERS[1], 'visited', 'visited');
+export const PAIRS = [...ORDERED_PAIRS, VISITED];
 
 export const hasSize = ({ kind }: Pick<Workload, 'kind'>) => kind !== 'CronJob' && kind !== 'VirtualMachine';
 /** Not the strategy that kubetide falls back on, so that a machine shows whether its own came back. */

@@ -47,8 +47,9 @@ let journals: string | undefined;
 try {
   while (rounds === undefined ? suite.storm.total < faults : results.length < rounds) {
     const calm = options.calm || results.length % 4 === 1 ? CALM : undefined;
+    const isGentle = results.length % 3 === 2;
     const result = await suite.round(
-      options.sabotage ? SABOTAGED : { storm: STORM, calm, patience: options.patience * 1000 },
+      options.sabotage ? SABOTAGED : { storm: STORM, isGentle, calm, patience: options.patience * 1000 },
     );
     results.push(result);
     console.log(formatRound(result));

@@ -48,11 +48,14 @@ export function formatSummary(seed: number, counts: Counts, results: RoundResult
 | Zeros and other sizes that no hold asked for | ${share(({ sizes }) => sizes)}, of which ${sum(({ zeros }) => zeros.seen)} were zeros (${sum(({ zeros }) => zeros.late)} for an overdue hold) |
 | Wakes under a scaler at a wrong size | ${share(({ wakes }) => wakes)} |
 | Wakes and sleeps out of order | ${share(({ order }) => order)} |
+| Sleeps that a learnt lead ended too early | ${share(({ leads }) => leads)}, of which ${sum(({ earlyWakes }) => earlyWakes)} ended early at all |
+| Calls to a sleeping Service that were lost or doubled, and slices that were left | ${share(({ calls }) => calls)} |
+| Calm spells in which no caller was served | ${share(({ served }) => served)} |
 | Resizes that came back after an edit or a \`keep\` | ${share(({ endedResizes }) => endedResizes)} |
 | Wrong sizes while held, checked in a calm spell | ${share(({ held }) => held)}, of which ${sum(({ held }) => held?.exact)} had one allowed size |
 | Agents' ids that were lost, or came back | ${share(({ ids }) => ids)} |
 | Resources whose status or workflow was wrong in the end | ${share(({ resources }) => resources)} |
-| Workers that crashed | ${sum(({ crashes }) => crashes.length)} |
+| Workers and wakers that crashed | ${sum(({ crashes }) => crashes.length)} |
 | Time until every size is right | median ${seconds(recoveries[Math.floor(recoveries.length / 2)])}, worst ${seconds(recoveries.at(-1))} |
 
 | Faults in | Kinds |

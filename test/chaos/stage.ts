@@ -15,9 +15,10 @@ import { startTemporal } from '../../src/sandbox/temporal.ts';
 import { startKeda } from '../support/keda.ts';
 import { startProxy } from '../support/proxy.ts';
 import { startWorker } from '../support/worker.ts';
-import { CLUSTERS, HUB, KINDS, MACHINE_CRD, WIDGET_CRD, type Workload } from './fleet.ts';
+import { CLUSTERS, HUB, KINDS, MACHINE_CRD, VISITED, WIDGET_CRD, type Workload } from './fleet.ts';
 import { Gate } from './gate.ts';
 import { startRelay } from './relay.ts';
+import { startSite } from './site.ts';
 
 export function startStage() {
   return withTeardown(async (defer) => {
@@ -63,7 +64,12 @@ export function startStage() {
     const client = await Kubetide.connect({ env });
     defer(() => client.close());
     const clusterOf = ({ cluster }: Pick<Workload, 'cluster'>) => clusters[CLUSTERS.indexOf(cluster)]!;
-    return { temporal, clusters, clusterOf, kubectl, env, folder, workers, client };
+    const site = await startSite(
+      clusterOf(VISITED.second),
+      workers.map((worker) => worker.env),
+    );
+    defer(() => site.stop());
+    return { temporal, clusters, clusterOf, kubectl, env, folder, workers, site, client };
   });
 }
 

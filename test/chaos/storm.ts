@@ -5,16 +5,20 @@ import { requestFaults, WATCH_FAULTS } from './faults/network.ts';
 import { SERVER_FAULTS, WORKER_FAULTS } from './faults/processes.ts';
 import { RESTORE_FAULTS } from './faults/restore.ts';
 import { LAST_SCALER_FAULTS, SCALER_FAULTS } from './faults/scalers.ts';
+import { WAKER_FAULTS } from './faults/wakers.ts';
 import { WORKFLOW_FAULTS } from './faults/workflows.ts';
 import type { Random } from './random.ts';
 import { type Scene, throughStorm } from './scene.ts';
 
-/** The faults of one series take turns, with about this pause between them. A general one may befall any object. */
+/**
+ * The faults of one series take turns, with about this pause between them. A general one may befall any object. The
+ * heavy ones together leave kubetide little time to act.
+ */
 const SERIES = [
-  { area: 'Workers', faults: WORKER_FAULTS, pause: 3000, isGeneral: true },
-  { area: 'Servers', faults: SERVER_FAULTS, pause: 6000, isGeneral: true },
-  { area: 'Requests', faults: requestFaults(0), pause: 150 },
-  { area: 'Requests', faults: requestFaults(1), pause: 150 },
+  { area: 'Workers', faults: WORKER_FAULTS, pause: 3000, isGeneral: true, isHeavy: true },
+  { area: 'Servers', faults: SERVER_FAULTS, pause: 6000, isGeneral: true, isHeavy: true },
+  { area: 'Requests', faults: requestFaults(0), pause: 150, isHeavy: true },
+  { area: 'Requests', faults: requestFaults(1), pause: 150, isHeavy: true },
   { area: 'Watches', faults: WATCH_FAULTS, pause: 3000, isGeneral: true },
   { area: 'Workflows', faults: WORKFLOW_FAULTS, pause: 1300 },
   { area: 'Workloads', faults: EDIT_FAULTS, pause: 450 },
@@ -25,7 +29,11 @@ const SERIES = [
   { area: 'Scalers', faults: SCALER_FAULTS, pause: 400 },
   { area: 'Scalers', faults: LAST_SCALER_FAULTS, pause: 1500 },
   { area: 'Agents', faults: AGENT_FAULTS, pause: 2500 },
+  { area: 'Wakers', faults: WAKER_FAULTS, pause: 5000 },
 ];
+
+/** In a gentle storm, the heavy series pause this many times as long. */
+const GENTLE = 6;
 
 /** How many faults of each kind have taken effect, by area. */
 export type Counts = Record<string, Record<string, number>>;
@@ -50,11 +58,11 @@ export class Storm {
   }
 
   /** Resolves, when no fault is in force any more, with the time at which the last one ended. */
-  async run(scene: Scene, random: Random) {
+  async run(scene: Scene, random: Random, isGentle = false) {
     let lastEnd = 0;
-    const running = this.#series.map(({ area, pause, next, isGeneral }, index) => {
+    const running = this.#series.map(({ area, pause, next, isGeneral, isHeavy }, index) => {
       const choices = random.fork(index);
-      return throughStorm(scene, choices, pause, async () => {
+      return throughStorm(scene, choices, isGentle && isHeavy ? pause * GENTLE : pause, async () => {
         const [kind, inject] = next();
         const started = Date.now();
         if (!(await inject(scene, choices))) return;

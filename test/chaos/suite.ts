@@ -5,13 +5,15 @@ import { startWorker } from '../support/worker.ts';
 import { Agent } from './agents.ts';
 import { deleteAndWait } from './faults/editing.ts';
 import { sabotage } from './faults/network.ts';
-import { createWorkload, GIT, manifestOf, newFleet, ORDERED_PAIRS, scalerOf, type Workload } from './fleet.ts';
+import { createWorkload, GIT, manifestOf, newFleet, ORDERED_PAIRS, PAIRS, scalerOf, type Workload } from './fleet.ts';
 import { Journal } from './journal.ts';
 import { type Check, isDown, together, type Violation } from './model/history.ts';
+import { leadsOf } from './model/leads.ts';
 import { Model } from './model/model.ts';
 import { orderOf } from './model/order.ts';
 import { Random } from './random.ts';
 import { type Scene, sleepUntil } from './scene.ts';
+import { startWaker } from './site.ts';
 import type { Stage } from './stage.ts';
 import { Storm } from './storm.ts';
 import { checkResources, deleteResources } from './users/resources.ts';
@@ -21,6 +23,8 @@ import { Witness } from './witness.ts';
 export interface RoundPlan {
   /** How long requests and faults go on. */
   storm: number;
+  /** Workers, servers and requests fail less often, so that orders, leads and wakes run their course amid faults. */
+  isGentle?: boolean;
   /** How long holds last after that, to have their sizes checked. Without it, the last holds end amid faults. */
   calm?: number;
   /** An object that is still wrong this long after the last fault and the last hold is stranded. */
@@ -44,7 +48,7 @@ export class Suite {
   readonly #stage: Stage;
   readonly #random: Random;
   readonly #fleet: Workload[];
-  /** The fleet and the ordered pairs. */
+  /** The fleet and the pairs. */
   readonly #all: Workload[];
   readonly #agents: Agent[];
   readonly #witness: Witness;
@@ -57,7 +61,7 @@ export class Suite {
     this.#random = new Random(seed);
     this.storm = new Storm(this.#random.fork('decks'));
     this.#fleet = newFleet(workloads, this.#random.fork('fleet'));
-    this.#all = [...this.#fleet, ...ORDERED_PAIRS.flatMap(({ first, second }) => [first, second])];
+    this.#all = [...this.#fleet, ...PAIRS.flatMap(({ first, second }) => [first, second])];
     this.#spoilt = new Set(this.#all);
     this.#agents = stage.clusters.map((cluster) => new Agent(cluster));
     this.#witness = new Witness(stage.clusters.map(({ admin }) => admin));
@@ -77,9 +81,13 @@ export class Suite {
 
     const faultsEnd = plan.sabotage
       ? await this.#sleepAll(users)
-      : await this.#runStorm(scene, users, random.fork('storm'));
-    const crashes = await this.#replaceCrashedWorkers(scene);
-    const held = plan.calm === undefined ? undefined : await this.#checkHeldSizes(scene, users, faultsEnd);
+      : await this.#runStorm(scene, users, random.fork('storm'), plan);
+    const crashes = await this.#replaceCrashed(scene);
+    const { site } = this.#stage;
+    const [held, served] =
+      plan.calm === undefined
+        ? []
+        : await Promise.all([this.#checkHeldSizes(scene, users, faultsEnd), this.#checkServed(scene, faultsEnd)]);
     await Promise.all([sleepUntil(holdsEnd), users.answered()]);
     const { stranded, unready, recovery } = await this.#awaitRecovery(
       model,
@@ -91,10 +99,14 @@ export class Suite {
       together(await Promise.all(this.#agents.map((agent) => agent.check()))),
     );
     const resources = await untilRight(deadline, () => checkResources(this.#stage));
+    const calls = await untilRight(deadline, () => site.check());
     for (const { name, process } of this.#stage.workers) journal.logged(name, process.log());
+    for (const { address, log } of site.wakers) journal.logged(`the waker at ${address}`, log());
 
-    const orders = ORDERED_PAIRS.map(({ first, second }) =>
-      orderOf(first.name, second.name, model.history, users.policies.ordered?.doubtedAt ?? Infinity),
+    const { doubtedAt: until = Infinity, requests: sleeps = [] } = users.policies.ordered ?? {};
+    const orders = ORDERED_PAIRS.map(({ first, second }) => orderOf(first.name, second.name, model.history, until));
+    const leads = ORDERED_PAIRS.map(({ first }) =>
+      leadsOf(first.name, sleeps, model.history, { until, slack: model.clockError }),
     );
     const verdicts = {
       stranded,
@@ -102,6 +114,9 @@ export class Suite {
       sizes: { checked: model.zerosSeen + model.otherSizesSeen, wrong: model.unasked },
       wakes: model.wakeSizes(),
       order: together(orders),
+      leads: together(leads),
+      calls,
+      served,
       endedResizes: model.endedResizes(),
       held,
       ids,
@@ -122,6 +137,7 @@ export class Suite {
       requests: { sent: users.desk.sent, failed: users.desk.failed },
       recovery,
       zeros: { seen: model.zerosSeen, late: model.lateZeros },
+      earlyWakes: leads.reduce((sum, { early }) => sum + early, 0),
       journal,
       causes: new Map(causes),
     };
@@ -131,6 +147,7 @@ export class Suite {
   async #prepare(plan: RoundPlan) {
     const { client, workers, clusters, clusterOf } = this.#stage;
     this.#witness.onChange = undefined;
+    this.#stage.site.beginRound();
     await deleteResources(this.#stage);
     const leftOver = await client.workflows.running('scalingPolicy', 'resizeHpa', 'scaleTarget', 'wake');
     await Promise.allSettled(leftOver.map((id) => client.workflows.terminate(id, 'its round is over')));
@@ -191,14 +208,14 @@ export class Suite {
   }
 
   /** One namespace sleeps first, so that the faults always find something to strand. Returns when the last one ended. */
-  async #runStorm(scene: Scene, users: Users, random: Random) {
+  async #runStorm(scene: Scene, users: Users, random: Random, { isGentle }: RoundPlan) {
     const { cluster, namespace } = random.pick(this.#fleet);
     await users.policies.sleep(
       this.#fleet.filter((it) => it.cluster === cluster && it.namespace === namespace),
       scene.holdsEnd,
     );
     await waitUntil('a workload slept', () => scene.model.zerosSeen > 0);
-    const [faultsEnd] = await Promise.all([this.storm.run(scene, random), users.run()]);
+    const [faultsEnd] = await Promise.all([this.storm.run(scene, random, isGentle), users.run()]);
     return faultsEnd;
   }
 
@@ -213,13 +230,31 @@ export class Suite {
     return Date.now();
   }
 
-  async #replaceCrashedWorkers({ stage, journal }: Scene): Promise<Violation[]> {
+  async #replaceCrashed({ stage, journal }: Scene): Promise<Violation[]> {
     const crashed = stage.workers.filter(({ process }) => !process.signal('SIGCONT'));
     for (const worker of crashed) {
       journal.logged(worker.name, worker.process.log());
       worker.process = await startWorker(worker.env);
     }
-    return crashed.map(({ name }) => ({ name, problem: 'ended by itself' }));
+    const { wakers } = stage.site;
+    const crashedWakers = wakers.filter(({ child }) => !child.kill('SIGCONT'));
+    for (const waker of crashedWakers) {
+      journal.logged(`the waker at ${waker.address}`, waker.log());
+      wakers[wakers.indexOf(waker)] = await startWaker(waker.env, waker.address);
+    }
+    const names = [
+      ...crashed.map(({ name }) => name),
+      ...crashedWakers.map(({ address }) => `the waker at ${address}`),
+    ];
+    return names.map((name) => ({ name, problem: 'ended by itself' }));
+  }
+
+  /** While the sleep still lasts, unless a slow restart has used up the calm. */
+  async #checkServed({ stage, holdsEnd, journal }: Scene, faultsEnd: number) {
+    const deadline = holdsEnd - 2000;
+    if (deadline < faultsEnd + LEAST_CALM) return undefined;
+    await sleepUntil(faultsEnd + LEAST_CALM / 2);
+    return stage.site.callUntilServed(journal, deadline);
   }
 
   /** At the last moment before the holds end, unless a slow restart has used up the calm. */
@@ -261,21 +296,23 @@ async function untilRight(deadline: number, check: () => Promise<Check>) {
   }
 }
 
-type Verdicts = Record<'stranded' | 'unready' | 'crashes', Violation[]> &
-  Record<'sizes' | 'wakes' | 'order' | 'endedResizes' | 'ids' | 'resources', Check> & { held?: Check };
+const CHECKS = [
+  'sizes',
+  'wakes',
+  'order',
+  'leads',
+  'endedResizes',
+  'ids',
+  'resources',
+  'calls',
+  'served',
+  'held',
+] as const;
 
-export function violationsOf({
-  stranded,
-  unready,
-  sizes,
-  wakes,
-  order,
-  endedResizes,
-  ids,
-  resources,
-  held,
-  crashes,
-}: Verdicts) {
-  const checks = [sizes, wakes, order, endedResizes, ids, resources, held];
-  return [...stranded, ...unready, ...checks.flatMap((check) => check?.wrong ?? []), ...crashes];
+type Verdicts = Record<'stranded' | 'unready' | 'crashes', Violation[]> &
+  Record<(typeof CHECKS)[number], Check | undefined>;
+
+export function violationsOf(verdicts: Verdicts) {
+  const { stranded, unready, crashes } = verdicts;
+  return [...stranded, ...unready, ...CHECKS.flatMap((check) => verdicts[check]?.wrong ?? []), ...crashes];
 }

@@ -2,7 +2,9 @@
 import { describe, expect, test } from 'vitest';
 import { type Ids, wrongIds } from '../chaos/agents.ts';
 import type { Workload } from '../chaos/fleet.ts';
+import { wrongCalls } from '../chaos/model/calls.ts';
 import { History } from '../chaos/model/history.ts';
+import { leadsOf } from '../chaos/model/leads.ts';
 import { Model } from '../chaos/model/model.ts';
 import { orderOf } from '../chaos/model/order.ts';
 import type { Version } from '../chaos/witness.ts';
@@ -254,4 +256,34 @@ test.each([
   const ids: Ids = new Map([['a', state]]);
   const hashes = Array.from({ length: pods }, () => '86f7e437faa5a7fce15d1ddcb9eaeaea377667b8');
   expect(wrongIds('tenants', ids, hashes)).toHaveLength(count);
+});
+
+test.each([
+  ['served', 1, 0],
+  ['served', 0, 1],
+  ['served', 2, 1],
+  ['refused', 0, 0],
+  ['refused', 1, 1],
+  ['cut off', 1, 0],
+  ['cut off', 2, 1],
+] as const)(
+  'a call that was %s, and reached the application %i times, makes %i violations',
+  (outcome, times, count) => {
+    const delivered = ['POST /call/10 1', ...Array.from({ length: times }, () => 'POST /call/1 1')];
+    expect(wrongCalls('web', [{ path: '/call/1', outcome }], delivered)).toHaveLength(count);
+  },
+);
+
+test.each([
+  [21_000, Infinity, { checked: 1, early: 0, wrong: 0 }],
+  [17_000, Infinity, { checked: 1, early: 1, wrong: 0 }],
+  [16_000, Infinity, { checked: 1, early: 1, wrong: 1 }],
+  [16_000, 15_000, { checked: 0, early: 0, wrong: 0 }],
+])('a wake at %i from a sleep until 20000, whose policy is sure until %d, is %j', (wakeAt, until, expected) => {
+  const history = new History();
+  history.add(versionOf('db', { replicas: 2 }), 0);
+  history.add(versionOf('db', { replicas: 0 }), 10_500);
+  history.add(versionOf('db', { replicas: 2 }), wakeAt);
+  const result = leadsOf('db', [{ from: 10_000, until: 20_000 }], history, { until, slack: 0 });
+  expect({ ...result, wrong: result.wrong.length }).toEqual(expected);
 });

@@ -1,5 +1,5 @@
 // What must be true of each object in one round. It knows only what the suite did and what its own watch saw.
-import { type Bounds, hasPods, hasSize, ORDERED_PAIRS, scalerKey, type Workload } from '../fleet.ts';
+import { type Bounds, hasPods, hasSize, PAIRS, scalerKey, type Workload } from '../fleet.ts';
 import type { Version } from '../witness.ts';
 import { Baseline, type Write } from './baseline.ts';
 import { History, isDown, together, type Violation } from './history.ts';
@@ -63,6 +63,10 @@ export class Model {
       this.saw(undefined, { ...version, followsGap: false }, 0);
     }
     for (const { name, scaler } of fleet) if (scaler) this.gainedScaler(name, scalerKey(name, scaler.type));
+  }
+
+  get clockError() {
+    return this.hasWrongClock ? CLOCK_ERROR : 0;
   }
 
   created(version: Version) {
@@ -222,9 +226,7 @@ export class Model {
   /** The workflows that were ever asked to hold it, and the objects that its fate was tied to. */
   involvedWith(name: string) {
     const scalers = [this.#scalers.get(name), this.#departures.get(name)?.scaler.key];
-    const pair = ORDERED_PAIRS.map(({ first, second }) => [first.name, second.name]).find((names) =>
-      names.includes(name),
-    );
+    const pair = PAIRS.map(({ first, second }) => [first.name, second.name]).find((names) => names.includes(name));
     return {
       objects: [...(pair ?? [name]), ...scalers.flatMap((key) => key ?? [])],
       workflows: this.owners.flatMap(({ id, requests }) =>
@@ -313,7 +315,7 @@ export class Model {
   }
 
   #latestClock(at: number) {
-    return at + (this.hasWrongClock ? CLOCK_ERROR : 0);
+    return at + this.clockError;
   }
 
   #lastLanding(until: number) {

@@ -14,6 +14,8 @@ export interface Ask {
   awake?: true;
   /** The floor rises in this many steps, each of which lasts `RAMP_STEP`. */
   ramp?: { steps: number };
+  /** The floor begins up to `MAX_LEAD` early. */
+  lead?: 'auto';
   resize?: Partial<Bounds>;
   /** Whether the resize lowered the size when it was placed. */
   lowered?: boolean;

@@ -1,7 +1,8 @@
 // The users who apply, edit, pause and delete policies.
 import { HOUR } from '../../../src/domain/duration.ts';
-import { HUB, KINDS, ORDERED_PAIRS, TEAMS, type Workload } from '../fleet.ts';
+import { HUB, KINDS, ORDERED_PAIRS, TEAMS, VISITED, type Workload } from '../fleet.ts';
 import { doubt, isInDoubt, type Owner } from '../model/holds.ts';
+import { MAX_LEAD } from '../model/leads.ts';
 import { type Ask, RAMP_STEP } from '../model/resolve.ts';
 import { type Desk, iso, type Span, wholeSecond } from './desk.ts';
 import type { Resources } from './resources.ts';
@@ -14,6 +15,8 @@ const WINDOW_ASKS: Ask[] = [
   { atLeast: 4 },
   { atLeast: 7 },
   { atLeast: '2x' },
+  { atLeast: 6, lead: 'auto' },
+  { atLeast: '2x', lead: 'auto' },
   { atLeast: '3x', raiseMax: true },
   { atLeast: 8, ramp: { steps: 3 } },
   { atLeast: 2, atMost: 5 },
@@ -24,14 +27,16 @@ const WINDOW_ASKS: Ask[] = [
 
 const timeOfDay = (time: number) => iso(time).slice(11, 19);
 const nameOf = ({ id }: Owner) => id.slice('policy/'.length);
-const leadOf = ({ ramp }: Ask) => (ramp?.steps ?? 0) * RAMP_STEP;
+const leadOf = ({ ramp, lead }: Ask) => (lead === 'auto' ? MAX_LEAD : (ramp?.steps ?? 0) * RAMP_STEP);
+const IN_ORDER = ['StatefulSet', 'Deployment'].map((kind, index) => ({ kind, order: index + 1 }));
 
 export class Policies {
   readonly #desk: Desk;
   readonly #resources: Resources;
   readonly #manifests = new Map<Owner, object>();
-  /** The policy whose order is checked. It is not edited. */
+  /** The policy whose order and leads are checked. It is not edited. */
   ordered?: Owner;
+  #visited?: Owner;
 
   constructor(desk: Desk, resources: Resources) {
     [this.#desk, this.#resources] = [desk, resources];
@@ -48,14 +53,36 @@ export class Policies {
 
   /** Sleeps and wakes the ordered pairs again and again, with a timeout that the round never reaches. */
   async applyOrdered() {
-    const shared = { clusters: ['*'], namespace: ORDERED_PAIRS[0]!.first.namespace };
-    const targets = ['StatefulSet', 'Deployment'].map((kind, index) => ({ ...shared, kind, order: index + 1 }));
+    const targets = IN_ORDER.map((some) => ({
+      ...some,
+      clusters: ['*'],
+      namespace: ORDERED_PAIRS[0]!.first.namespace,
+    }));
     const spans: Span[] = [];
     for (let from = wholeSecond(Date.now()); from + 7000 < this.#desk.scene.stormEnds; from += 14_000)
       spans.push({ ask: SLEEP, from, until: from + 7000 });
     this.ordered = this.#desk.newOwner('policy');
     const workloads = ORDERED_PAIRS.flatMap(({ first, second }) => [first, second]);
-    await this.#apply(this.ordered, { targets, orderTimeout: '10m' }, workloads, spans);
+    // The sleeps are all of one window, so that each lead is learnt from the wakes before it.
+    const during = spans.map(({ from, until }) => `${timeOfDay(from)}-${timeOfDay(until)}`);
+    const windows = [{ name: 'naps', ...SLEEP, during, lead: 'auto' }];
+    await this.#apply(this.ordered, { targets, orderTimeout: '10m', windows }, workloads, spans);
+  }
+
+  /** A team's own, which sleeps for the whole round, except when callers wake it. */
+  applyVisited() {
+    const { cluster, namespace } = VISITED.first;
+    const workloads = [VISITED.first, VISITED.second];
+    const span = { from: Date.now(), until: this.#desk.scene.holdsEnd };
+    if (this.#visited === undefined) {
+      this.#visited = this.#resources.newOwner({ kind: 'NamespacedScalingPolicy', cluster, namespace });
+      // The wakers' wakes come and go as they please, and can be terminated, cancelled and reset like any other.
+      const wakes = Object.assign(this.#desk.newOwner('connection'), { id: `wake/${namespace}/connect-` });
+      this.#desk.ask(wakes, workloads, [{ ...span, ask: { awake: true } }]);
+      doubt(wakes);
+    }
+    const settings = { targets: IN_ORDER, wakeOnConnect: { for: '5s' } };
+    return this.#apply(this.#visited, settings, workloads, [{ ...span, ask: SLEEP }]);
   }
 
   /** The platform's, in the hub, or a team's own. */
@@ -118,7 +145,7 @@ export class Policies {
   async amend(owner = this.#desk.pickOwner('policy')) {
     const choice = this.#desk.random.pick(['edit', 'edit', 'pause', 'delete'] as const);
     if (owner === undefined || owner === this.ordered) return false;
-    if (choice === 'edit') return this.applyRandom(owner);
+    if (choice === 'edit') return owner === this.#visited ? this.applyVisited() : this.applyRandom(owner);
     const verb = owner.isPaused && choice === 'pause' ? 'resume' : choice;
     owner.isPaused = verb === 'pause';
     if (verb === 'delete') owner.current = [];
@@ -158,7 +185,7 @@ export class Policies {
         ...(isDaily ? { during: `${timeOfDay(opens)}-${timeOfDay(until)}` } : { from: iso(opens), until: iso(until) }),
       };
     });
-    const spec = { timeZone: 'UTC', ...settings, windows };
+    const spec = { timeZone: 'UTC', maxLead: `${MAX_LEAD / 1000}s`, windows, ...settings };
     const policy = { apiVersion: 'kubetide.dev/v1', kind: 'ScalingPolicy', metadata: { name: nameOf(owner) }, spec };
     this.#manifests.set(owner, policy);
     this.#desk.ask(owner, selected, spans);

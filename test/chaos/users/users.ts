@@ -27,6 +27,7 @@ export function newUsers(scene: Scene, random: Random, round: number) {
     [2, () => changeResources.resize()],
     [1, () => changeResources.wake()],
     [3, () => changeResources.amend()],
+    [6, () => scene.stage.site.call(scene.journal)],
     [4, () => random.pick(scene.agents).addOrRemove(scene, random)],
   ];
   const next = random.deck(weighted.flatMap(([weight, act]) => Array.from({ length: weight }, () => act)));
@@ -37,7 +38,11 @@ export function newUsers(scene: Scene, random: Random, round: number) {
     policies,
     /** Sends requests until the storm ends, without waiting for the answers. */
     async run() {
-      pending.push(policies.applyOrdered(), ...Array.from({ length: 4 }, () => policies.applyRandom()));
+      pending.push(
+        policies.applyOrdered(),
+        policies.applyVisited(),
+        ...Array.from({ length: 4 }, () => policies.applyRandom()),
+      );
       pending.push(
         ...Array.from({ length: 3 }, () => policies.applyResource()),
         changeResources.resize(),
