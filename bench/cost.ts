@@ -103,10 +103,13 @@ class Installation {
     await this.calm();
   }
 
-  addWorkload(name: string, team = name) {
-    return this.#sandbox.cluster.admin.create(
-      deployment({ namespace: this.#name, name, replicas: 1, labels: { team } }),
-    );
+  /** No controller runs, so it says itself that its pods are Ready. Otherwise each policy would report a missed deadline. */
+  async addWorkload(name: string, team = name) {
+    const { admin } = this.#sandbox.cluster;
+    const workload = deployment({ namespace: this.#name, name, replicas: 1, labels: { team } });
+    await admin.create(workload);
+    const status = { observedGeneration: 100, replicas: 3, updatedReplicas: 3, readyReplicas: 3, availableReplicas: 3 };
+    await admin.patch(workload, { status }, { subresource: 'status' });
   }
 
   /** Waits until the actions stop, or for two minutes if they never do. */

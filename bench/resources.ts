@@ -108,6 +108,9 @@ const benchmark: Benchmark = (report) =>
     );
     const { kubectl, kubetide } = await applyTimes(rig, folder).finally(remove);
     report(ratio('kubectl apply to the new size, against kubetide apply', kubectl, kubetide, 2));
+    // No controller makes their pods, so each would report a missed deadline while all should be at rest.
+    await kubectlOf(rig, '/nonexistent')('delete', 'scalingpolicy', 'kubectl');
+    await rig.client.policies.delete('kubetide');
 
     const time = await timed(() => createMany(rig));
     report({
