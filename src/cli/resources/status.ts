@@ -44,7 +44,14 @@ async function listVisible(cluster: Cluster, { namespace }: ResourceFlags): Prom
     listPermitted(cluster, ['ScalingPolicy'], undefined).catch(unlessForbidden),
     listPermitted(cluster, namespaced, undefined).catch(unlessForbidden),
   ]);
-  return [...(platform ?? []), ...(teams ?? (await listPermitted(cluster, namespaced, namespaceFrom(cluster))))];
+  const own = namespaceFrom(cluster);
+  const visible = teams ?? (await listPermitted(cluster, namespaced, own).catch(unlessForbidden));
+  if (visible === undefined)
+    throw new KubetideError(
+      'Forbidden',
+      `you may not list kubetide's resources in "${own}": name your namespace with -n`,
+    );
+  return [...(platform ?? []), ...visible];
 }
 
 async function named(cluster: Cluster, name: string, flags: ResourceFlags): Promise<OwnResource[]> {

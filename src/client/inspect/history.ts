@@ -111,7 +111,8 @@ async function entriesOf(temporal: Client, { workflowId, runId }: Run): Promise<
     (await eventsOf(temporal, { workflowId, runId })).map((event) => [String(event.eventId), event]),
   );
   // A resource's workflow hears only from workers.
-  const identities = await identitiesOfActivities(resourceOfWorkflow(workflowId) ? [] : [...byId.values()], decode);
+  const isOfResource = resourceOfWorkflow(workflowId) !== undefined;
+  const identities = await identitiesOfActivities(isOfResource ? [] : [...byId.values()], decode);
   const entries: HistoryEntry[] = [];
   for (const event of byId.values()) {
     const origin = { at: timeOf(event), workflow: workflowId };
@@ -132,7 +133,7 @@ async function entriesOf(temporal: Client, { workflowId, runId }: Run): Promise<
         message.name ?? '',
         await decode(message.args),
       );
-      entries.push(...withIdentity(sent, meta?.identity));
+      entries.push(...withIdentity(sent, isOfResource ? undefined : meta?.identity));
     }
     entries.push(...stopsIn(event).map((stop) => ({ ...origin, ...stop })));
   }

@@ -39,6 +39,10 @@ export function describeCommands(cluster: ResourceCluster, install: Install) {
           `resize/${metadata.name} +Holding +HorizontalPodAutoscaler/search: min 4 +in \\S+ +${alice.name} +yes +rush`,
         ),
       );
+      expect(await runCli({ KUBECONFIG: alice.kubeconfig }, ['status'])).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('name your namespace with -n'),
+      });
 
       const extended = await kubetide('extend hpa/search --for 1h --reason longer');
       expect(extended).toMatchObject({ code: 0, stdout: expect.stringContaining('now ends at') });

@@ -42,6 +42,8 @@ export function describePolicies(cluster: ResourceCluster, install: Install) {
       expect(history).toContainEqual(
         expect.objectContaining({ action: 'delete', reason: 'its ScalingPolicy was deleted' }),
       );
+      // The worker that passed the resource on is not its author.
+      expect(history.filter(({ by, identity }) => by ?? identity)).toEqual([]);
     });
 
     test("takes over from the command's policy that it was exported from, with no dip", async ({ expect }) => {
