@@ -18,6 +18,7 @@ import { autoscaler, BCS_CRDS, bcsApplication, bcsTaskGroup, wrapped } from '../
 import { CLUSTER_ID, startCadvisor, startDriver } from '../test/support/bcs.ts';
 import { type Proxy, startProxy } from '../test/support/proxy.ts';
 import { type Benchmark, medians, memoryOf, ratio, timed, withRig } from './harness.ts';
+import { isSearch } from './support/requests.ts';
 
 const SIZES = { large: 1000, small: 100 };
 const TASK_GROUPS_EACH = 10;
@@ -78,7 +79,7 @@ const benchmark: Benchmark = async (report) => {
     const bcs = { KUBETIDE_BCS_DRIVER: driver.url, KUBETIDE_BCS_CLUSTER_ID: CLUSTER_ID };
     return { KUBECONFIG: kubeconfig, KUBETIDE_CADVISOR_PORT: String(cadvisor.port), ...bcs };
   };
-  const reads = () => proxy.requests.filter(({ method, isWatch }) => method === 'GET' && !isWatch);
+  const reads = () => proxy.requests.filter((one) => one.method === 'GET' && !one.isWatch && !isSearch(one));
   const until = async (holds: () => unknown) => {
     while (!(await holds())) await delay(1000);
   };

@@ -8,6 +8,8 @@ import { BARE, Fleet } from './support/fleet.ts';
 const BYTES = 10_000;
 /** Longer than a watch lasts before it is renewed. */
 const IDLE = 25_000;
+/** The sweeper asks about these once a minute, in place of a watch. */
+const SEARCH = /resource="(daemonsets|jobs)".*verb="LIST"/;
 
 const benchmark: Benchmark = (report) =>
   withRig(BARE, async (rig) => {
@@ -98,7 +100,9 @@ async function requests({ cluster: { server, token, caPem } }: Rig): Promise<num
       (line) =>
         /^apiserver_request_total.*(group="(apps|autoscaling|batch)"|resource="events"|subresource="\/?apis?")/.test(
           line,
-        ) && !line.includes('WATCH'),
+        ) &&
+        !line.includes('WATCH') &&
+        !SEARCH.test(line),
     );
   return counted.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
 }

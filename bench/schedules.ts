@@ -10,6 +10,7 @@ import { deployment } from '../test/support/manifests.ts';
 import { type Proxy, startProxy } from '../test/support/proxy.ts';
 import { entry, hpaFor, schedule, SCHEDULE_CRDS, startServe } from '../test/support/schedules.ts';
 import { type Benchmark, median, medians, memoryOf, ratio, timed, withRig } from './harness.ts';
+import { isSearch } from './support/requests.ts';
 
 const COUNT = 1000;
 const READS = 200;
@@ -63,11 +64,18 @@ const benchmark: Benchmark = async (report) => {
       const history = await historyLength();
       proxy.requests.length = 0;
       await delay(REST);
-      const others = proxy.requests.filter(({ isWatch }) => !isWatch).map(({ url }) => url);
+      const searches = proxy.requests.filter(isSearch).map(({ url }) => url);
+      const others = proxy.requests.filter((one) => !one.isWatch && !isSearch(one)).map(({ url }) => url);
       const atRest = `in ${REST / 1000} s with ${COUNT} schedules and HPAs`;
-      const renewals = `beside ${proxy.requests.length - others.length} watch renewals`;
+      const renewals = `beside ${proxy.requests.filter(({ isWatch }) => isWatch).length} watch renewals`;
       const detail = [atRest, renewals, ...new Set(others)].join(', ');
       report({ measure: 'schedules at rest: API requests', detail, value: others.length, limit: 0 });
+      report({
+        measure: "schedules at rest: the sweeper's searches, for each kind",
+        detail: `${searches.length} ${atRest}`,
+        value: searches.length / Math.max(1, new Set(searches).size),
+        limit: Math.ceil(REST / 60_000),
+      });
       const events = (await historyLength()) - history;
       report({ measure: 'schedules at rest: history events', detail: atRest, value: events, limit: 0 });
 
