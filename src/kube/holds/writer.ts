@@ -4,7 +4,7 @@ import { isFailure, KubetideError } from '../../domain/errors.ts';
 import { interleaveByNamespace } from '../../domain/holds/batch.ts';
 import type { PassMemory } from '../../domain/holds/claim.ts';
 import { eventFor } from '../../domain/holds/events.ts';
-import { groupKey, hasGainedScaler } from '../../domain/holds/group.ts';
+import { groupKey, hasGainedScaler, isScalerOf } from '../../domain/holds/group.ts';
 import { formatLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
 import { afterLostRace, afterStep, needs, nextStep, type TaskProgress } from '../../domain/holds/progress.ts';
@@ -125,10 +125,11 @@ export class Writer {
     step: Step,
     call: Call,
   ): Promise<{ task: TaskProgress; outcome: PatchOutcome; error?: unknown }> {
-    // No guard of a workload's patch covers its scaler. Under one that is already deleted, a held size would stay.
+    // No guard of a workload's patch covers its scaler. Under one that is deleted or retargeted, a held size would stay.
     if (object === task.group.workload && task.group.scaler !== undefined && hasGainedScaler(task.group)) {
       const scaler = asStored(task.group.scaler);
-      if ((await this.#reread(scaler, call)) === undefined)
+      const fresh = await this.#reread(scaler, call);
+      if (fresh === undefined || !isScalerOf(fresh, object))
         return { task: afterLostRace(task, scaler, undefined, now()), outcome: 'changed' };
     }
     try {

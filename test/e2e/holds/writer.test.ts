@@ -40,9 +40,14 @@ test('a change stays in the report when someone moves the size again before it i
 });
 
 test.each([
-  ['has been deleted, the baseline comes back', true, 5],
-  ['is new, the size is left to it', false, 7],
-])('when a floor ends under an HPA that %s', async (_, isDeleted, replicas) => {
+  ['has been deleted, the baseline comes back', (it) => admin.delete(it), 5],
+  [
+    'has been retargeted, the baseline comes back',
+    (it) => admin.patch(it, { spec: { scaleTargetRef: { name: 'other' } } }),
+    5,
+  ],
+  ['is new, the size is left to it', () => undefined, 7],
+])('when a floor ends under an HPA that %s', async (_, meanwhile, replicas) => {
   const namespace = await newNamespace();
   const web = deployment({ namespace, name: 'web', replicas: 5 });
   const autoscaler = hpa({ namespace, name: 'web', min: 1, max: 9 });
@@ -50,7 +55,7 @@ test.each([
   await newWriter().write([taskFor({ workload: await read(web) }, { atLeast: 7 })]);
   await admin.create(autoscaler);
   const scaler = await read(autoscaler);
-  if (isDeleted) await admin.delete(autoscaler);
+  await meanwhile(autoscaler);
 
   const release = taskFor({ workload: await read(web), scaler });
   const writer = newWriter();
