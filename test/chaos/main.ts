@@ -10,6 +10,9 @@ import { formatCauses, formatRound, formatSummary } from './report.ts';
 import { startStage } from './stage.ts';
 import { type RoundPlan, type RoundResult, Suite, violationsOf } from './suite.ts';
 
+// The servers are Go programs, which otherwise spend much of the cores' time collecting garbage.
+process.env.GOGC ??= '300';
+
 const STORM = 45_000;
 /** It outlasts a freeze or a silent watch that begins as the storm ends. */
 const CALM = 35_000;

@@ -1,6 +1,5 @@
 // A Service whose namespace wakes on a connection, its two wakers, and those who call it.
 import { setTimeout as delay } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { messageOf } from '../../src/domain/errors.ts';
 import { startService } from '../../src/sandbox/kubernetes/service.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
@@ -12,14 +11,15 @@ import { type Call, wrongCalls } from './model/calls.ts';
 import type { Check } from './model/history.ts';
 import type { Cluster } from './stage.ts';
 
-const WAKER = fileURLToPath(new URL('waker.ts', import.meta.url));
-const { namespace, name } = VISITED.second;
+const ON_LOOPBACK = new URL('../support/on-loopback.mjs', import.meta.url).href;
+const { cluster, namespace, name } = VISITED.second;
 /** Longer than a waker takes to refuse a caller whose wake does not start. */
 const CALL_TIME = 12_000;
 
 /** `env` is a worker's, so that the waker's requests meet the same faults. As a pod is, it is restarted until it runs. */
 export async function startWaker(env: Env, address: string) {
-  const start = () => spawnCli({ ...env, NODE_OPTIONS: '--import=tsx' }, [VISITED.second.cluster, address], WAKER);
+  const args = ['waker', '--context', cluster, '--address', address, '--via', 'kubernetes'];
+  const start = () => spawnCli({ ...env, NODE_OPTIONS: `--import=${ON_LOOPBACK}` }, args);
   let waker = start();
   await waitUntil('the waker ran', () => {
     if (waker.child.exitCode !== null) waker = start();

@@ -4,7 +4,7 @@ import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { startWorker } from '../support/worker.ts';
 import { Agent } from './agents.ts';
 import { deleteAndWait } from './faults/editing.ts';
-import { sabotage } from './faults/network.ts';
+import { noteSlowPatches, sabotage } from './faults/network.ts';
 import { createWorkload, GIT, manifestOf, newFleet, ORDERED_PAIRS, PAIRS, scalerOf, type Workload } from './fleet.ts';
 import { Journal } from './journal.ts';
 import { type Check, isDown, together, type Violation } from './model/history.ts';
@@ -77,6 +77,7 @@ export class Suite {
     await this.#prepare(plan);
     const scene = this.#newScene(plan, random.fork('spared'));
     const { model, journal, holdsEnd } = scene;
+    noteSlowPatches(scene);
     const users = newUsers(scene, random.fork('users'), round);
 
     const faultsEnd = plan.sabotage

@@ -17,6 +17,8 @@ export async function startProxy(cluster: { server: string; caPem: string }) {
     fault: undefined as ((request: IncomingMessage) => Fault | undefined) | undefined,
     /** Told the status of each reply that is dropped. */
     onDropped: undefined as ((status: number) => void) | undefined,
+    /** Told of each patch that is passed on. The promise resolves once the API server has dealt with it. */
+    onPatch: undefined as ((done: Promise<unknown>) => void) | undefined,
     /** Changes the body of each patch on its way. */
     rewritePatch: undefined as ((body: string) => string) | undefined,
     /** The watches that are open now stay open, and deliver nothing more. Returns how many were still speaking. */
@@ -61,6 +63,7 @@ export async function startProxy(cluster: { server: string; caPem: string }) {
       });
     });
     upstream.on('error', () => response.destroy());
+    if (method === 'PATCH') proxy.onPatch?.(new Promise((resolve) => upstream.on('close', resolve)));
     const { rewritePatch } = proxy;
     if (method !== 'PATCH' || rewritePatch === undefined) return void request.pipe(upstream);
     upstream.removeHeader('content-length');

@@ -6,6 +6,7 @@ import type { Fault, Scene } from '../scene.ts';
 
 /** How long a burst waits for requests to hit. */
 const BURST = 1000;
+const SLOW_PATCH = 4000;
 
 const isWatch = ({ url = '' }: IncomingMessage) => url.includes('watch=true');
 const isNoEvent = ({ url = '' }: IncomingMessage) => !url.includes('/events');
@@ -44,6 +45,21 @@ export const WATCH_FAULTS: Record<string, Fault> = {
   /** It is over at once: the time that a worker takes to notice counts as recovery. */
   'left silent': async (scene, random) => random.pick(allProxies(scene)).silenceWatches() > 0,
 };
+
+/** A patch that a worker has sent in time may land late, if the machine is so busy that the API server sits on it. */
+export function noteSlowPatches(scene: Scene) {
+  const note = (done: Promise<unknown>) => {
+    const stall = { from: Date.now(), until: Infinity };
+    const slow = setTimeout(() => scene.model.stalls.push(stall), SLOW_PATCH);
+    void done.then(() => {
+      clearTimeout(slow);
+      stall.until = Date.now();
+      if (stall.until - stall.from > SLOW_PATCH)
+        scene.journal.note(`a patch took ${stall.until - stall.from} ms`, true);
+    });
+  };
+  for (const proxy of allProxies(scene)) proxy.onPatch = note;
+}
 
 /** Strips the size from each patch that would wake a workload, and lets the rest of it through. */
 export function sabotage(body: string) {
