@@ -24,6 +24,8 @@ export async function startWaker(env: Env, address: string) {
   await waitUntil('the waker ran', () => {
     if (waker.child.exitCode !== null) waker = start();
     return waker.log().includes('is following');
+  }).catch((cause) => {
+    throw new Error(`the waker did not start:\n${waker.log()}`, { cause });
   });
   return { ...waker, env, address };
 }

@@ -1,6 +1,7 @@
 import type { Log } from '../../domain/log.ts';
 import type { Api } from './api.ts';
 import { Cache, type View } from './cache.ts';
+import { Unreachable } from './errors.ts';
 
 export interface Lease<T> {
   cache: Cache<T>;
@@ -20,12 +21,15 @@ const LINGER = 120_000;
 export class Caches {
   readonly #source: { api: Api; context: string; log: Log };
   readonly #shared = new Map<View<unknown>, Map<string | undefined, Shared<unknown>>>();
+  #isClosed = false;
 
   constructor(source: { api: Api; context: string; log: Log }) {
     this.#source = source;
   }
 
   lease<T>(view: View<T>, namespace: string | undefined): Lease<T> {
+    // A reader may still be on its way when another's failure ends the command. Its watch would keep the process alive.
+    if (this.#isClosed) throw new Unreachable(this.#source.context, 'this process is ending');
     const scopes = this.#scopesOf(view);
     const shared = scopes.get(namespace) ?? { cache: new Cache(this.#source, view, namespace), readers: 0 };
     scopes.set(namespace, shared);
@@ -52,6 +56,7 @@ export class Caches {
   }
 
   close(): void {
+    this.#isClosed = true;
     for (const scopes of this.#shared.values()) for (const { cache } of scopes.values()) cache.close();
     this.#shared.clear();
   }
