@@ -5,7 +5,7 @@ import { safeHolds } from './hazards.ts';
 import { asksForZero, clamp, isCeiling, type Bounds, type Hold } from './hold.ts';
 import type { Ledger } from './ledger.ts';
 import { resolve, resolvesToZero } from './resolve.ts';
-import { boundsOf, isAsleep, type Scalable, type Scaler, type Values } from './scalable.ts';
+import { boundsOf, isAsleep, stopsByItself, type Scalable, type Scaler, type Values } from './scalable.ts';
 
 export interface WantedSize {
   values: Values;
@@ -117,7 +117,10 @@ function underScaler({ baseline, written, holds }: Ledger, scaler: Scaler, { res
   if (pauses(scaler.shape)) {
     if (resolvesToZero(holds)) return { replicas: 0 };
     // KEDA raises nothing while a trigger fails, so the size is put back here, unless the pause is someone else's.
-    return resumesAt === undefined || scaler.baseline.paused === 0 ? written : { replicas: clamp(resumesAt, bounds) };
+    // The same goes for any other zero that KEDA would not have chosen.
+    const isStopped = written.replicas === 0 && baseline.replicas !== 0 && !stopsByItself(scaler);
+    const size = resumesAt ?? (isStopped ? (baseline.replicas ?? 1) : undefined);
+    return size === undefined || scaler.baseline.paused === 0 ? written : { replicas: clamp(size, bounds) };
   }
   const own = boundsOf(PLAIN, baseline);
   if (resolve(own, holds, 'plain').min === 0) return { replicas: 0 };

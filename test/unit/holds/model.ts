@@ -46,6 +46,8 @@ export class Model {
   limits = LIMITS;
   /** The bounds of the HPA that it is under. */
   hpa?: Values;
+  /** Makes those the bounds of a ScaledObject, whose trigger fails. */
+  isUnderKeda = false;
   writes = 0;
   /** Whether any manager owns the size. A `/scale` write of zero ends that, and only a deploy brings it back. */
   isOwned = true;
@@ -70,7 +72,12 @@ export class Model {
       const plan = planStep(this.object, edit, {
         now: this.now,
         limits: this.limits,
-        scaler: this.hpa && { shape: SHAPES.hpa, values: this.hpa, planned: this.hpa, baseline: this.hpa },
+        scaler: this.hpa && {
+          shape: this.isUnderKeda ? SHAPES.scaledObject : SHAPES.hpa,
+          values: this.hpa,
+          planned: this.hpa,
+          baseline: this.hpa,
+        },
       });
       if (plan.step === undefined) return plan;
       if (plan.step.type === 'tidy' && !plan.step.last) {

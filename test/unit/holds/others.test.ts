@@ -457,3 +457,17 @@ test('a sleeper stays asleep until its owner has had its say, so that one night 
   model.now = LATER;
   expect(model.pass().values).toEqual({ replicas: 0 });
 });
+
+test.each([
+  ['an HPA', false, 2, 6],
+  ['KEDA', true, 2, 6],
+  ['a KEDA that may idle', true, 0, 0],
+])('a workload under %s that is stopped by hand while a floor overrules its sleep', (_, isUnderKeda, min, replicas) => {
+  const model = Object.assign(new Model('workload', { replicas: 6 }), { hpa: { min, max: 9 }, isUnderKeda });
+  model.hold('floor', { atLeast: 4 });
+  model.hold('night', { atMost: 0 });
+  model.scale(0);
+  model.release('night');
+  model.release('floor');
+  expect([model.values, model.ledger]).toEqual([{ replicas }, undefined]);
+});
