@@ -2,7 +2,7 @@
 import { pauses } from '../kinds/shape.ts';
 import type { Edit } from './edit.ts';
 import { valuesOf, type Group } from './group.ts';
-import { isOwnedBy, needsHpa, type HoldRequest } from './hold.ts';
+import { isOwnedBy, isSameAsk, needsHpa, type HoldRequest } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
 import type { Ledger } from './ledger.ts';
 import { isRecovering } from './recovery.ts';
@@ -50,7 +50,10 @@ export function isUnsafe({ members }: GroupPlan): boolean {
 function planPair(object: Scalable, workloadObject: Scalable, edit: Edit, context: Context): MemberPlan[] {
   const alone = planMember(object, edit, context);
   const scaler = { ...object, planned: alone.values, baseline: alone.ledger?.baseline ?? object.values };
-  if (!pauses(object.shape)) return [alone, planMember(workloadObject, edit, { ...context, scaler })];
+  if (!pauses(object.shape)) {
+    const workload = planMember(workloadObject, edit, { ...context, scaler });
+    return recordsNewWindow(workload) ? [workload, alone] : [alone, workload];
+  }
 
   const inherited = inheritedLedger(object, scaler, workloadObject);
   const workload = planMember(workloadObject, { ...edit, adopt: false }, { ...context, scaler, inherited });
@@ -62,7 +65,19 @@ function planPair(object: Scalable, workloadObject: Scalable, edit: Edit, contex
     return [{ ...workload, step: { type: 'write', ledger } }, scaledObject];
   }
   const isPausing = scaledObject.values.paused === 0 && object.values.paused !== 0;
-  return isPausing ? [workload, scaledObject] : [scaledObject, workload];
+  return isPausing || recordsNewWindow(workload) ? [workload, scaledObject] : [scaledObject, workload];
+}
+
+/**
+ * Such a write comes before the scaler's, or a size that the window forces could pass for the workload's own. A resize
+ * begins with the scaler all the same, since what it expects to find there is checked by that patch.
+ */
+function recordsNewWindow({ object, step }: MemberPlan): boolean {
+  if (step?.type !== 'write' || step.ledger.written.replicas !== object.values.replicas) return false;
+  const known = readLedger(object).ledger?.holds ?? [];
+  return step.ledger.holds.some(
+    ({ id, ask }) => !ask.resize && !ask.awake && !known.some((old) => old.id === id && isSameAsk(old.ask, ask)),
+  );
 }
 
 function planMember(object: Scalable, edit: Edit, context: StepContext): MemberPlan {

@@ -87,11 +87,7 @@ export function wakeSizes(name: string, scalerKey: string, history: History) {
       0,
       earlier.findLastIndex(({ label, size }) => label === undefined && size.replicas),
     );
-    const own = history.between(scalerKey, 0, after.resourceVersion).findLast(({ label }) => label === undefined)?.size;
-    const sizes = [
-      ...earlier.slice(unheld).flatMap(({ size }) => size.replicas || []),
-      ...(own === undefined ? [] : forgottenSize(earlier[unheld], scalerKey, own as Bounds, history)),
-    ];
+    const sizes = earlier.slice(unheld).flatMap(({ size }) => size.replicas || []);
     const bounds = history.between(scalerKey, earlier[slept]!.resourceVersion, after.resourceVersion);
     if (bounds.some(({ followsGap }, index) => index > 0 && followsGap)) return [];
     const allowed = new Set(sizes.flatMap((size) => bounds.map((one) => within(one.size, size))));

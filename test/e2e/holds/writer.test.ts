@@ -1,6 +1,7 @@
 import { afterAll, expect, test } from 'vitest';
 import { begin } from '../../../src/domain/holds/progress.ts';
 import { planTask } from '../../../src/domain/holds/task.ts';
+import { readLedger } from '../../../src/domain/holds/ledger-format.ts';
 import { SILENT } from '../../../src/domain/log.ts';
 import { settingsSchema } from '../../../src/domain/settings.ts';
 import { Clusters } from '../../../src/kube/client/clusters.ts';
@@ -63,6 +64,21 @@ test.each([
 
   const { spec, metadata } = await admin.get(web);
   expect([spec.replicas, metadata.labels?.['kubetide.dev/held']]).toEqual([replicas, undefined]);
+});
+
+test('a workload has a window on record before that moves the bounds of its HPA', async () => {
+  const namespace = await newNamespace();
+  const web = deployment({ namespace, name: 'web', replicas: 8 });
+  const autoscaler = hpa({ namespace, name: 'web', min: 1, max: 9 });
+  await Promise.all([admin.create(web), admin.create(autoscaler)]);
+  await expect.poll(async () => (await admin.get(web)).status.readyReplicas).toBe(8);
+  const task = taskFor({ workload: await read(web), scaler: await read(autoscaler) }, { max: 3 });
+
+  let requests = 0;
+  await new Writer(cluster, { call: {}, cause: 'a test', shouldStop: () => ++requests > 1 }).write([task]);
+
+  expect((await read(autoscaler)).values).toEqual({ min: 1, max: 9 });
+  expect(readLedger(await read(web)).ledger).toMatchObject({ baseline: { replicas: 8 }, holds: [{ ask: { max: 3 } }] });
 });
 
 test('a sleep that was planned before the status showed a rollout is planned again', async () => {
