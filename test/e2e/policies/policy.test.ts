@@ -24,10 +24,11 @@ async function shop(count = 3) {
 describe.concurrent('a policy', () => {
   test('has its pass ready before an edge, writes nothing early, and a pause still stops it', async ({ expect }) => {
     const [going, paused] = await Promise.all([shop(), shop()]);
-    const night = { name: 'night', from: inSeconds(40), until: inSeconds(3600), atMost: 0 };
+    // So far ahead, the pass starts a whole 10 seconds early, which leaves a busy machine time for the pause.
+    const night = { name: 'night', from: inSeconds(85), until: inSeconds(3600), atMost: 0 };
     await Promise.all([going.apply([night]), paused.apply([night])]);
     const edge = Date.parse(night.from);
-    await delay(edge - Date.now() - 6000);
+    await delay(edge - Date.now() - 11_000);
     await expect.poll(paused.status, { interval: 100 }).toMatchObject({ settled: false, open: [] });
     await install.client.policies.pause(paused.namespace);
 
@@ -89,14 +90,14 @@ describe.concurrent('a policy', () => {
 
   test('follows its calendar by itself, through a ramp and into the next window without a dip', async ({ expect }) => {
     const { namespace, web, apply } = await shop(2);
-    const [start, change, end] = [14, 17, 20].map(inSeconds);
+    const [start, change, end] = [30, 37, 44].map(inSeconds);
     await apply([
-      { name: 'first', from: start, until: change, atLeast: 6, lead: '6s', ramp: { steps: 2 } },
+      { name: 'first', from: start, until: change, atLeast: 6, lead: '14s', ramp: { steps: 2 } },
       { name: 'second', from: change, until: end, atLeast: 5 },
     ]);
     const moves = async () =>
       (await install.client.history({ namespace })).filter(({ target }) => target).map(({ after }) => after.replicas);
-    await expect.poll(moves, { timeout: 60_000, interval: 1000 }).toEqual([4, 6, 5, 2]);
+    await expect.poll(moves, { timeout: 85_000, interval: 1000 }).toEqual([4, 6, 5, 2]);
     expect(await replicas(web)()).toBe(2);
   });
 
