@@ -64,6 +64,7 @@ export async function startProxy(cluster: { server: string; caPem: string }) {
     });
     upstream.on('error', () => response.destroy());
     if (method === 'PATCH') proxy.onPatch?.(new Promise((resolve) => upstream.on('close', resolve)));
+    request.on('close', () => request.complete || upstream.destroy());
     const { rewritePatch } = proxy;
     if (method !== 'PATCH' || rewritePatch === undefined) return void request.pipe(upstream);
     upstream.removeHeader('content-length');
