@@ -63,7 +63,8 @@ export async function startProxy(cluster: { server: string; caPem: string }) {
       });
     });
     upstream.on('error', () => response.destroy());
-    if (method === 'PATCH') proxy.onPatch?.(new Promise((resolve) => upstream.on('close', resolve)));
+    if (method === 'PATCH')
+      proxy.onPatch?.(new Promise((resolve) => upstream.on('response', resolve).on('close', resolve)));
     request.on('close', () => request.complete || upstream.destroy());
     const { rewritePatch } = proxy;
     if (method !== 'PATCH' || rewritePatch === undefined) return void request.pipe(upstream);

@@ -49,7 +49,7 @@ function afterOwnScaler({ scaler, workload }: Departure, own: Bounds, history: H
 
   const isForced = within(scaler.size, sinceHeld[0]!) === live && within(own, sinceHeld[0]!) !== live;
   if (isForced && workload.label !== undefined && !versions.slice(unheld + 1).some(({ followsGap }) => followsGap))
-    return earlier.filter((size) => size !== within(own, live));
+    return [within(own, sinceHeld[0]!), ...earlier.filter((size) => size !== within(own, live))];
   // A last write may still bring it within the bounds.
   return [live, within(scaler.size, live), within(own, live), ...earlier];
 }
