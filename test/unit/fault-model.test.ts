@@ -123,6 +123,13 @@ describe('after the last hold', () => {
     workload(4, { pods: { ...SERVING, ready } });
     expect(model.unready()).toHaveLength(count);
   });
+
+  test('a stalled rollout needs no Ready pod once the workload is back at a size of 0', () => {
+    const { model, workload } = modelOf({ atLeast: 4 });
+    model.stalledRollouts.add('web');
+    workload(0, { pods: { ...SERVING, ready: 0 } });
+    expect(model.unready()).toEqual([]);
+  });
 });
 
 describe('when a scaler leaves', () => {

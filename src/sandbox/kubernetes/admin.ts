@@ -54,7 +54,8 @@ export class Admin {
 
   constructor(access: ClusterAccess) {
     this.#access = access;
-    this.#agent = new Agent({ keepAlive: true, maxSockets: 64, ca: access.caPem });
+    // The API server closes a connection that has been idle for 90 seconds, and a request could cross that.
+    this.#agent = new Agent({ keepAlive: true, timeout: 50_000, maxSockets: 64, ca: access.caPem });
   }
 
   async get(target: Target): Promise<KubeObject> {

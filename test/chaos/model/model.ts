@@ -165,7 +165,7 @@ export class Model {
       const isStalled = this.stalledRollouts.has(name);
       // A StatefulSet replaces its last pod whether or not the new one works.
       if (isStalled && (kind === 'StatefulSet' || this.#mayStopRollout(name, Infinity))) return [];
-      const isServing = pods!.ready >= (isStalled ? 1 : size.replicas!);
+      const isServing = pods!.ready >= Math.min(isStalled ? 1 : Infinity, size.replicas!);
       return isServing ? [] : { name, problem: `has ${pods!.ready} of ${size.replicas} pods Ready` };
     });
   }
