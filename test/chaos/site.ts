@@ -1,6 +1,7 @@
 // A Service whose namespace wakes on a connection, its two wakers, and those who call it.
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../src/domain/errors.ts';
+import type { Admin } from '../../src/sandbox/kubernetes/admin.ts';
 import { startService } from '../../src/sandbox/kubernetes/service.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { ask, webProgram } from '../support/waker/callers.ts';
@@ -9,7 +10,6 @@ import { VISITED } from './fleet.ts';
 import type { Journal } from './journal.ts';
 import { type Call, wrongCalls } from './model/calls.ts';
 import type { Check } from './model/history.ts';
-import type { Cluster } from './stage.ts';
 
 const ON_LOOPBACK = new URL('../support/on-loopback.mjs', import.meta.url).href;
 const { cluster, namespace, name } = VISITED.second;
@@ -31,7 +31,7 @@ export async function startWaker(env: Env, address: string) {
 }
 
 /** It lasts from round to round. kube-proxy and the pods' program are the sandbox's stand-ins. */
-export async function startSite({ admin }: Cluster, envs: Env[]) {
+export async function startSite(admin: Admin, envs: Env[]) {
   await admin.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
   const delivered: string[] = [];
   const program = webProgram(delivered);

@@ -65,7 +65,7 @@ export function startStage() {
     defer(() => client.close());
     const clusterOf = ({ cluster }: Pick<Workload, 'cluster'>) => clusters[CLUSTERS.indexOf(cluster)]!;
     const site = await startSite(
-      clusterOf(VISITED.second),
+      clusterOf(VISITED.second).admin,
       workers.map((worker) => worker.env),
     );
     defer(() => site.stop());

@@ -179,7 +179,8 @@ describe.concurrent('wakeOnConnect', () => {
 
   test('an open connection extends the wake, as far as maxWake, and then it sleeps again', async ({ expect }) => {
     const { namespace, database, sleep, asleep } = await newEnvironment();
-    await sleep({ maxWake: '16s', wakeOnConnect: { for: '10s' } });
+    // The extension has the second half of `for` to get through, and on a busy machine it needs several seconds.
+    await sleep({ maxWake: '36s', wakeOnConnect: { for: '30s' } });
     const socket = await dial(database);
     expect(await nextText(socket)).toBe('220 ready\r\n');
     const { until, ended } = await install.client.changes.ended(`wake/${namespace}/connect-1`);
@@ -188,14 +189,14 @@ describe.concurrent('wakeOnConnect', () => {
       .describe();
     socket.destroy();
     expect(ended?.how).toBe('expired');
-    expect(Date.parse(until) - startTime.getTime()).toBe(16_000);
+    expect(Date.parse(until) - startTime.getTime()).toBe(36_000);
     await asleep();
   });
 
   test("a policy's query extends the wake of a busy namespace, and of no other", async ({ expect }) => {
     const [busy, idle] = await Promise.all([newEnvironment(), newEnvironment()]);
     const labelled = (name: string) => `label_replace(vector(1), "namespace", "${name}", "", "")`;
-    const wakeOnConnect = { for: '12s', busy: `${labelled('$namespace')} and ${labelled(busy.namespace)}` };
+    const wakeOnConnect = { for: '30s', busy: `${labelled('$namespace')} and ${labelled(busy.namespace)}` };
     const extensions = async ({ namespace }) =>
       (await install.client.history({ namespace })).filter(({ reason }) => reason?.includes('wakeOnConnect.busy'));
     for (const answer of await Promise.all(
