@@ -19,6 +19,8 @@ import { admin, newNamespace, sandbox } from '../../support/sandbox.ts';
 import { ask, BROWSER, dial, greeterProgram, nextText, webProgram } from '../../support/waker/callers.ts';
 
 const WAKERS = ['192.0.2.1', '192.0.2.2'];
+/** A waker rests for up to 200 ms between two looks at the cluster. */
+const WAKERS_LAG = 500;
 const { replicas, events, scale } = readersOf(admin);
 const cleanUps: Array<() => unknown> = [];
 /** For these namespaces, the wakers look for Temporal at a port where nothing listens. */
@@ -97,11 +99,18 @@ async function newEnvironment() {
   ];
   const apply = (spec: object) =>
     install.client.policies.apply(policy(namespace, targets, [open('night', { atMost: 0 })], spec));
-  const asleep = () =>
-    waitUntil('it slept behind both wakers', async () => {
+  const asleep = async () => {
+    await waitUntil('it slept behind both wakers', async () => {
       const lists = Object.values(await diverted(namespace)());
       return (await replicas(db)()) === 0 && lists.length === 2 && lists.every(({ length }) => length === 2);
     });
+    // A call that still reaches a stopping pod is answered, and wakes nothing.
+    const podsOf = (name: string) =>
+      admin.get({ apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata: { namespace, name } });
+    for (const name of ['web-pods', 'db-pods'])
+      await waitUntil('no pod was listed', async () => !(await podsOf(name)).endpoints?.length);
+    await delay(WAKERS_LAG);
+  };
   const wakes = async () => (await install.client.changes.list()).filter((id) => id.startsWith(`wake/${namespace}/`));
   const sleep = (spec: object) => apply(spec).then(asleep);
   return { namespace, db, web, seen, site: site.port, database: database.port, apply, asleep, sleep, wakes };
