@@ -27,7 +27,7 @@ const RETRY_DELAY = 250;
 const count = (minimum: number) => ({ type: 'integer', minimum });
 const open = (properties: object) => ({ type: 'object', 'x-kubernetes-preserve-unknown-fields': true, properties });
 
-export const SCALED_OBJECT_CRD = {
+const SCALED_OBJECT_CRD = {
   apiVersion: 'apiextensions.k8s.io/v1',
   kind: 'CustomResourceDefinition',
   metadata: { name: 'scaledobjects.keda.sh' },
@@ -62,6 +62,12 @@ interface ScaledObjectOptions {
 }
 
 /** It is polled every second and has no cooldown, where KEDA's defaults are 30 seconds and five minutes. */
+export const serveScaledObjects = (admin: Admin) =>
+  waitUntil('the ScaledObject kind was served', async () => {
+    await admin.apply(SCALED_OBJECT_CRD);
+    return admin.list(KIND);
+  });
+
 export function scaledObject({ min, max, target, trigger, annotations, spec, ...metadata }: ScaledObjectOptions) {
   const { apiVersion, kind, metadata: { name } = metadata } = target ?? {};
   return {
@@ -269,10 +275,7 @@ class Operator {
  * cluster. `lag` is the time from reading a ScaledObject to acting on it, as with a KEDA that its rate limit holds up.
  */
 export async function startKeda(admin: Admin, { lag = 0 } = {}) {
-  await waitUntil('the ScaledObject kind was served', async () => {
-    await admin.apply(SCALED_OBJECT_CRD);
-    return admin.list(KIND);
-  });
+  await serveScaledObjects(admin);
   const namespaces = new Set<string>();
   const operators = new Map<string, Operator>();
   const stopping = new AbortController();

@@ -69,11 +69,11 @@ function planPair(object: Scalable, workloadObject: Scalable, edit: Edit, contex
 }
 
 /**
- * Such a write comes before the scaler's, or a size that the window forces could pass for the workload's own. A resize
- * begins with the scaler all the same, since what it expects to find there is checked by that patch.
+ * Such a write comes before the scaler's, or a size that the window forces could pass for the workload's own. A rise
+ * waits for the scaler's bounds all the same, and so does a resize, since that patch checks what it expects to find.
  */
 function recordsNewWindow({ object, step }: MemberPlan): boolean {
-  if (step?.type !== 'write' || step.ledger.written.replicas !== object.values.replicas) return false;
+  if (step?.type !== 'write' || ![0, object.values.replicas].includes(step.ledger.written.replicas)) return false;
   const known = readLedger(object).ledger?.holds ?? [];
   return step.ledger.holds.some(
     ({ id, ask }) => !ask.resize && !ask.awake && !known.some((old) => old.id === id && isSameAsk(old.ask, ask)),

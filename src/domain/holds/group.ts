@@ -31,12 +31,6 @@ export function groupKey(group: Group): string {
   return (group.workload ?? group.scaler)?.uid ?? '';
 }
 
-/** The workload's ledger was written while it had no scaler. Either that is new, or it has left and a cache is behind. */
-export function hasGainedScaler({ scaler, workload }: Group): boolean {
-  const ledger = workload && readLedger(workload).ledger;
-  return scaler !== undefined && ledger !== undefined && !ledger.underHpa;
-}
-
 export function isScalerOf(scaler: Scalable, workload: Scalable): boolean {
   return groupsOf([scaler, workload]).get(workload.uid)?.scaler === scaler;
 }

@@ -5,6 +5,7 @@ import { holdsOf, type Progress } from './decide.ts';
 import { hasStep, type MemberPlan } from './group-plan.ts';
 import { ledgersOf, valuesOf, type Group } from './group.ts';
 import { isCeiling, isManualWake, type Owner } from './hold.ts';
+import { holdsAnothersScaler } from './partner.ts';
 import type { PlannedTask } from './pass.ts';
 import { changedFields, type Scalable, type Values } from './scalable.ts';
 import type { Step } from './step.ts';
@@ -78,7 +79,12 @@ export function afterLostRace(
   for (const field of changedFields(stale.shape, stale.values, (fresh ?? stale).values)) {
     if (before[field] === after[field]) before[field] = after[field] = fresh?.values[field];
   }
-  return replanned({ ...task, before, after }, stale, fresh, now);
+  const next = replanned({ ...task, before, after }, stale, fresh, now);
+  // A scaler that has left for another workload is no longer part of a task that is about this one.
+  const { scaler } = next.group;
+  if (scaler === undefined || scaler.uid === task.subject.uid) return next;
+  const step = next.plan?.members.find(({ object }) => object === scaler)?.step;
+  return holdsAnothersScaler(next.group, step) ? replanned(next, scaler, undefined, now) : next;
 }
 
 export function contestedBy({ plan }: TaskPlan): string | undefined {

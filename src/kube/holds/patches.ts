@@ -16,7 +16,7 @@ const MANAGED_FIELDS: Path = ['metadata', 'managedFields'];
 export function writePatch(object: Stored, ledger: Ledger): JsonPatch {
   const { label, annotation } = formatLedger(object, ledger);
   const { layout, values } = object;
-  const patch = guards(object);
+  const patch = [...guards(object), ...targetGuard(object)];
   // A deploy that the plan has not seen may have begun a rollout, which a stop would cut short.
   if (layout.kind.compiled.oldPods !== undefined && isAsleep(ledger.written) && !isAsleep(values)) {
     if (layout.generation > 0) patch.push(test(['metadata', 'generation'], layout.generation));
@@ -170,6 +170,13 @@ function guards({ uid, labels, ledgerText, layout }: Stored): JsonPatch {
     test(ANNOTATION.slice(0, layout.hasAnnotations ? 3 : 2), ledgerText),
     ...(layout.resourceVersion === undefined ? sizes : [test(['metadata', 'resourceVersion'], layout.resourceVersion)]),
   ];
+}
+
+/** A scaler's new size is meant for the workload that it had when it was read. */
+function targetGuard({ scales, layout }: Stored): JsonPatch {
+  const { target } = layout.kind.compiled.paths;
+  const isPlain = target?.every((step) => typeof step === 'string');
+  return scales?.name && isPlain ? [test([...target, 'name'], scales.name)] : [];
 }
 
 /** Appliers are one manager across API versions; updaters are one for each. */

@@ -4,9 +4,10 @@ import { isFailure, KubetideError } from '../../domain/errors.ts';
 import { interleaveByNamespace } from '../../domain/holds/batch.ts';
 import type { PassMemory } from '../../domain/holds/claim.ts';
 import { eventFor } from '../../domain/holds/events.ts';
-import { groupKey, hasGainedScaler, isScalerOf } from '../../domain/holds/group.ts';
+import { groupKey } from '../../domain/holds/group.ts';
 import { formatLedger } from '../../domain/holds/ledger-format.ts';
 import { HELD_LABEL } from '../../domain/holds/ledger.ts';
+import { isConfirmed, partnerToConfirm } from '../../domain/holds/partner.ts';
 import { afterLostRace, afterStep, needs, nextStep, type TaskProgress } from '../../domain/holds/progress.ts';
 import { nameOf } from '../../domain/holds/scalable.ts';
 import type { Step } from '../../domain/holds/step.ts';
@@ -125,12 +126,13 @@ export class Writer {
     step: Step,
     call: Call,
   ): Promise<{ task: TaskProgress; outcome: PatchOutcome; error?: unknown }> {
-    // No guard of a workload's patch covers its scaler. Under one that is deleted or retargeted, a held size would stay.
-    if (object === task.group.workload && task.group.scaler !== undefined && hasGainedScaler(task.group)) {
-      const scaler = asStored(task.group.scaler);
-      const fresh = await this.#reread(scaler, call);
-      if (fresh === undefined || !isScalerOf(fresh, object))
-        return { task: afterLostRace(task, scaler, undefined, now()), outcome: 'changed' };
+    const partner = partnerToConfirm(task.group, object, step);
+    if (partner !== undefined) {
+      const fresh = await this.#reread(asStored(partner), call);
+      // A scaler that is not confirmed has left the group.
+      const stays = partner.scales === undefined ? fresh : undefined;
+      if (!isConfirmed(object, partner, fresh))
+        return { task: afterLostRace(task, partner, stays, now()), outcome: 'changed' };
     }
     try {
       return { task: this.#taken(task, object, step, await this.#send(object, step, call)), outcome: 'taken' };

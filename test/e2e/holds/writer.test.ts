@@ -1,4 +1,4 @@
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { begin } from '../../../src/domain/holds/progress.ts';
 import { planTask } from '../../../src/domain/holds/task.ts';
 import { readLedger } from '../../../src/domain/holds/ledger-format.ts';
@@ -8,6 +8,7 @@ import { Clusters } from '../../../src/kube/client/clusters.ts';
 import { kindsNamed } from '../../../src/kube/holds/kinds.ts';
 import { toStored } from '../../../src/kube/holds/stored.ts';
 import { Writer } from '../../../src/kube/holds/writer.ts';
+import { scaledObject, serveScaledObjects } from '../../support/keda.ts';
 import { deployment, hpa } from '../../support/manifests.ts';
 import { admin, newNamespace, sandbox } from '../../support/sandbox.ts';
 
@@ -21,7 +22,10 @@ const read = async (manifest) => toStored((await kindsNamed(cluster, manifest.ki
 
 /** Replaces the owner's holds by one for each ask. */
 function taskFor(group, ...asks) {
-  const edit = { owner, holds: asks.map((ask) => ({ id: 'window', ask, until: Date.now() + 3_600_000 })) };
+  const edit = {
+    owner,
+    holds: asks.map((ask, index) => ({ id: `window-${index}`, ask, until: Date.now() + 3_600_000 })),
+  };
   const planned = { group, subject: group.workload, intent: { type: 'edit', edit } };
   return begin({ ...planned, ...planTask(planned, Date.now()) }, owner);
 }
@@ -66,19 +70,77 @@ test.each([
   expect([spec.replicas, metadata.labels?.['kubetide.dev/held']]).toEqual([replicas, undefined]);
 });
 
-test('a workload has a window on record before that moves the bounds of its HPA', async () => {
+test.each([
+  ['a ceiling', [{ max: 3 }]],
+  ['a sleep that begins with it', [{ max: 3 }, { atMost: 0 }]],
+])('a workload has %s on record before a window moves the bounds of its HPA', async (_, asks) => {
   const namespace = await newNamespace();
   const web = deployment({ namespace, name: 'web', replicas: 8 });
   const autoscaler = hpa({ namespace, name: 'web', min: 1, max: 9 });
   await Promise.all([admin.create(web), admin.create(autoscaler)]);
   await expect.poll(async () => (await admin.get(web)).status.readyReplicas).toBe(8);
-  const task = taskFor({ workload: await read(web), scaler: await read(autoscaler) }, { max: 3 });
+  const task = taskFor({ workload: await read(web), scaler: await read(autoscaler) }, ...asks);
 
   let requests = 0;
   await new Writer(cluster, { call: {}, cause: 'a test', shouldStop: () => ++requests > 1 }).write([task]);
 
   expect((await read(autoscaler)).values).toEqual({ min: 1, max: 9 });
-  expect(readLedger(await read(web)).ledger).toMatchObject({ baseline: { replicas: 8 }, holds: [{ ask: { max: 3 } }] });
+  expect(readLedger(await read(web)).ledger).toMatchObject({
+    baseline: { replicas: 8 },
+    holds: asks.map((ask) => ({ ask })),
+  });
+});
+
+describe('under a ScaledObject', () => {
+  beforeAll(() => serveScaledObjects(admin));
+
+  async function pair() {
+    const namespace = await newNamespace();
+    const web = deployment({ namespace, name: 'web', replicas: 3 });
+    const scaled = scaledObject({ namespace, name: 'web', min: 1, max: 9 });
+    await Promise.all([admin.create(web), admin.create(scaled)]);
+    await expect.poll(async () => (await admin.get(web)).status.readyReplicas).toBe(3);
+    const group = async () => ({ workload: await read(web), scaler: await read(scaled) });
+    return { web, scaled, group };
+  }
+
+  test('a sleep does not pause one that has been pointed at another workload since it was read', async () => {
+    const { web, scaled, group } = await pair();
+    const task = taskFor(await group(), { atMost: 0 });
+    await admin.patch(scaled, { spec: { scaleTargetRef: { name: 'other' } } });
+
+    const [done] = await newWriter().write([task]);
+
+    const { values, ledgerText } = await read(scaled);
+    expect([values, ledgerText, done.error]).toEqual([{ min: 1, max: 9 }, undefined, undefined]);
+    expect((await admin.get(web)).spec.replicas).toBe(0);
+  });
+
+  test('a hold comes off one that has been pointed at another workload since it was read', async () => {
+    const { scaled, group } = await pair();
+    await newWriter().write([taskFor(await group(), { atMost: 0 })]);
+    const release = taskFor(await group());
+    await admin.patch(scaled, { spec: { scaleTargetRef: { name: 'other' } } });
+
+    await newWriter().write([release]);
+
+    expect((await read(scaled)).values).toEqual({ min: 1, max: 9 });
+  });
+
+  test('the pause stays when another owner plans with a workload that was read before it slept', async () => {
+    const { scaled, group } = await pair();
+    await newWriter().write([taskFor(await group(), { max: 8 })]);
+    const { workload } = await group();
+    await newWriter().write([taskFor(await group(), { max: 8 }, { atMost: 0 })]);
+    const edit = { owner: { ...owner, workflow: 'policy/other' }, holds: [] };
+    const task = { group: { workload, scaler: await read(scaled) }, subject: workload, intent: { type: 'edit', edit } };
+    const planned = planTask(task, Date.now());
+    expect(planned.plan.after.paused).toBeUndefined();
+
+    await newWriter().write([begin({ ...task, ...planned }, edit.owner)]);
+
+    expect((await read(scaled)).values.paused).toBe(0);
+  });
 });
 
 test('a sleep that was planned before the status showed a rollout is planned again', async () => {
