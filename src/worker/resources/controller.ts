@@ -48,8 +48,6 @@ class Controller {
   #hasLoggedRights = false;
   /** The ids under which the resources may have holds. */
   #holders = new Set<string>();
-  /** One of those has gone since the last search for holds that nothing speaks for. */
-  #mayHaveOrphans = true;
 
   constructor(scene: Scene) {
     this.#scene = scene;
@@ -107,9 +105,7 @@ class Controller {
       if (!seen.has(follower) && lists.has(follower.ref.kind)) follower.see(undefined);
     this.#known = new Set(lists.keys());
 
-    const holders = new Set(resources.flatMap((resource) => holderOf(resource, this.#scene.cluster.context) ?? []));
-    this.#mayHaveOrphans ||= [...this.#holders].some((id) => !holders.has(id));
-    this.#holders = holders;
+    this.#holders = new Set(resources.flatMap((resource) => holderOf(resource, this.#scene.cluster.context) ?? []));
   }
 
   async #list(): Promise<void> {
@@ -124,14 +120,8 @@ class Controller {
     }
     for (const follower of this.#followers.values()) follower.seeWorkflows(listed.get(follower) ?? new Map());
 
-    if (!this.#mayHaveOrphans || !this.#hasDefinitions) return;
-    this.#mayHaveOrphans = false;
-    let isDone = false;
-    try {
-      isDone = await releaseOrphans(this.#scene, this.#holders);
-    } finally {
-      this.#mayHaveOrphans ||= !isDone;
-    }
+    // Each time, since a write that was on its way can land after its resource has gone.
+    if (this.#hasDefinitions) await releaseOrphans(this.#scene, this.#holders);
   }
 
   #followerOf({ kind, namespace, name }: ResourceRef): Follower {
@@ -144,7 +134,6 @@ class Controller {
     this.#followers.set(key, follower);
     void follower.run(() => {
       this.#followers.delete(key);
-      this.#mayHaveOrphans = true;
       if (![...this.#followers.values()].some(({ ref }) => ref.namespace === namespace)) this.#turns.delete(namespace);
     });
     return follower;
