@@ -18,6 +18,8 @@ export interface Scene {
   journal: Journal;
   /** No fault or request starts after this time. */
   stormEnds: number;
+  /** The heavy faults come less often, and none is aimed at the policy whose order is checked. */
+  isGentle: boolean;
   /** Every hold has ended by this time. */
   holdsEnd: number;
   /**

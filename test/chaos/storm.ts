@@ -58,11 +58,11 @@ export class Storm {
   }
 
   /** Resolves, when no fault is in force any more, with the time at which the last one ended. */
-  async run(scene: Scene, random: Random, isGentle = false) {
+  async run(scene: Scene, random: Random) {
     let lastEnd = 0;
     const running = this.#series.map(({ area, pause, next, isGeneral, isHeavy }, index) => {
       const choices = random.fork(index);
-      return throughStorm(scene, choices, isGentle && isHeavy ? pause * GENTLE : pause, async () => {
+      return throughStorm(scene, choices, scene.isGentle && isHeavy ? pause * GENTLE : pause, async () => {
         const [kind, inject] = next();
         const started = Date.now();
         if (!(await inject(scene, choices))) return;

@@ -82,7 +82,7 @@ export class Suite {
 
     const faultsEnd = plan.sabotage
       ? await this.#sleepAll(users)
-      : await this.#runStorm(scene, users, random.fork('storm'), plan);
+      : await this.#runStorm(scene, users, random.fork('storm'));
     const crashes = await this.#replaceCrashed(scene);
     const { site } = this.#stage;
     const [held, served] =
@@ -183,7 +183,7 @@ export class Suite {
     await waitUntil('every workload was Ready', () => model.unready().length === 0);
   }
 
-  #newScene({ storm, calm = 0 }: RoundPlan, random: Random): Scene {
+  #newScene({ storm, calm = 0, isGentle = false }: RoundPlan, random: Random): Scene {
     const [stage, fleet, witness] = [this.#stage, this.#fleet, this.#witness];
     const [model, journal] = [new Model(this.#all, witness.latest), new Journal()];
     model.hasWrongClock = stage.workers.some(({ skew }) => skew !== 0);
@@ -202,6 +202,7 @@ export class Suite {
       model,
       journal,
       stormEnds,
+      isGentle,
       holdsEnd: stormEnds + calm,
       reserved,
       spoilt: new Set(),
@@ -209,14 +210,14 @@ export class Suite {
   }
 
   /** One namespace sleeps first, so that the faults always find something to strand. Returns when the last one ended. */
-  async #runStorm(scene: Scene, users: Users, random: Random, { isGentle }: RoundPlan) {
+  async #runStorm(scene: Scene, users: Users, random: Random) {
     const { cluster, namespace } = random.pick(this.#fleet);
     await users.policies.sleep(
       this.#fleet.filter((it) => it.cluster === cluster && it.namespace === namespace),
       scene.holdsEnd,
     );
     await waitUntil('a workload slept', () => scene.model.zerosSeen > 0);
-    const [faultsEnd] = await Promise.all([this.storm.run(scene, random, isGentle), users.run()]);
+    const [faultsEnd] = await Promise.all([this.storm.run(scene, random), users.run()]);
     return faultsEnd;
   }
 

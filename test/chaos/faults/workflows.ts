@@ -39,7 +39,7 @@ function onRunningWorkflow(verb: string, act: Act): Fault {
         const running = await workflows.running();
         const workflowOf = ({ id }: Owner) => running.find((one) => one.startsWith(id));
         const holding = model.owners.filter(
-          (one) => workflowOf(one) && one.current.some(({ until }) => until > Date.now()),
+          (one) => !one.isSpared && workflowOf(one) && one.current.some(({ until }) => until > Date.now()),
         );
         const owner = random.chance(0.25) ? undefined : random.pick(holding);
         const id = (owner && workflowOf(owner)) ?? `${random.pick(['sweep', 'watch'])}/${random.pick(CLUSTERS)}`;

@@ -40,6 +40,8 @@ export interface Owner {
   /** A workflow that is reset may do again what it has done before. */
   wasReset?: boolean;
   isPaused?: boolean;
+  /** No fault is aimed at its workflow. */
+  isSpared?: boolean;
   /** Its workflow started between these times. */
   sentAt: number;
   answeredAt: number;

@@ -8,6 +8,8 @@ import { type Desk, iso, type Span, wholeSecond } from './desk.ts';
 import type { Resources } from './resources.ts';
 
 const SLEEP: Ask = { atMost: 0 };
+/** Long enough for a busy worker to stop two orders, one after the other, before the lead wakes them. */
+const NAP = 12_000;
 const WINDOW_ASKS: Ask[] = [
   ...Array.from({ length: 6 }, () => SLEEP),
   { atMost: 2 },
@@ -59,9 +61,9 @@ export class Policies {
       namespace: ORDERED_PAIRS[0]!.first.namespace,
     }));
     const spans: Span[] = [];
-    for (let from = wholeSecond(Date.now()); from + 7000 < this.#desk.scene.stormEnds; from += 14_000)
-      spans.push({ ask: SLEEP, from, until: from + 7000 });
-    this.ordered = this.#desk.newOwner('policy');
+    for (let from = wholeSecond(Date.now()); from + NAP < this.#desk.scene.stormEnds; from += NAP + 4000)
+      spans.push({ ask: SLEEP, from, until: from + NAP });
+    this.ordered = Object.assign(this.#desk.newOwner('policy'), { isSpared: this.#desk.scene.isGentle });
     const workloads = ORDERED_PAIRS.flatMap(({ first, second }) => [first, second]);
     // The sleeps are all of one window, so that each lead is learnt from the wakes before it.
     const during = spans.map(({ from, until }) => `${timeOfDay(from)}-${timeOfDay(until)}`);
