@@ -136,10 +136,12 @@ describe('under a ScaledObject', () => {
     const task = { group: { workload, scaler: await read(scaled) }, subject: workload, intent: { type: 'edit', edit } };
     const planned = planTask(task, Date.now());
     expect(planned.plan.after.paused).toBeUndefined();
+    const paused = await admin.get(scaled);
 
     await newWriter().write([begin({ ...task, ...planned }, edit.owner)]);
 
     expect((await read(scaled)).values.paused).toBe(0);
+    expect((await admin.get(scaled)).metadata.resourceVersion).toBe(paused.metadata.resourceVersion);
   });
 });
 
