@@ -1,4 +1,4 @@
-import { readDocuments } from '../cli/files/documents.ts';
+import { readDocuments } from '../adapters/files/documents.ts';
 import type { KindEntry } from '../domain/kinds/entry.ts';
 import { parseKindEntry } from '../domain/kinds/schema.ts';
 

@@ -8,7 +8,7 @@ import { messageOf } from '../../domain/errors.ts';
 import type { EventRules } from '../../domain/policies/except.ts';
 import { POLICY_LIMITS } from '../../domain/policies/limits.ts';
 import { plural } from '../../domain/text.ts';
-import { decodeText } from '../text/decode.ts';
+import { decodeText } from '../files/decode.ts';
 import { extentOf, startsOf, textOf, timesOf, titleOf, type DateRange } from './event.ts';
 import { isObservance, looksLikeWorkday, meaningOf } from './pick.ts';
 

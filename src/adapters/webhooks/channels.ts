@@ -6,7 +6,7 @@ import { channelNameSchema, channelSchema, type Channel } from '../../domain/not
 import type { Settings } from '../../domain/settings.ts';
 import { InvalidFields, validate } from '../../domain/validate.ts';
 import { codeOf } from '../../kube/client/http.ts';
-import { decodeText } from '../text/decode.ts';
+import { decodeText } from '../files/decode.ts';
 
 export type ChannelSettings = Pick<Settings, 'notifyUrl' | 'notifyFormat' | 'notifyKeyFile' | 'notifyChannels'>;
 

@@ -1,7 +1,7 @@
 import { faultOf } from '../../domain/agents/ids.ts';
 import { readList } from '../../domain/agents/kudo.ts';
 import { KubetideError } from '../../domain/errors.ts';
-import { nameOfFile, readText } from '../files/text-file.ts';
+import { nameOfFile, readText } from '../../adapters/files/text-file.ts';
 
 /** The ids in files, each of which holds one a line, or a JSON or YAML list. */
 export async function readIds(paths: readonly string[]): Promise<string[]> {

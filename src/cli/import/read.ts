@@ -5,7 +5,7 @@ import { describeObject, sourceObjectSchema, type Omission, type SourceObject } 
 import { validate } from '../../domain/validate.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
 import { NAMESPACES, qualifiedName, type Resource } from '../../kube/client/resource.ts';
-import { readDocuments } from '../files/documents.ts';
+import { readDocuments } from '../../adapters/files/documents.ts';
 
 export interface Read {
   objects: SourceObject[];

@@ -8,8 +8,8 @@ import { parsePolicy, type Policy } from '../../domain/policies/schema.ts';
 import { RESOURCE_KINDS } from '../../domain/resources/names.ts';
 import { didYouMean } from '../../domain/suggest.ts';
 import { InvalidFields, validate, type FieldPath, type Problem } from '../../domain/validate.ts';
-import { describeAt, readDocuments, refusal, type SourceDocument } from '../files/documents.ts';
-import type { Holidays } from '../files/icalendar.ts';
+import { describeAt, readDocuments, refusal, type SourceDocument } from '../../adapters/files/documents.ts';
+import type { Holidays } from '../../adapters/files/icalendar.ts';
 import { checkSetFlags, type SetFlags } from './set-flags.ts';
 
 export interface LoadedPolicy {
@@ -152,7 +152,7 @@ async function holidaysAt(
   zone: string,
   now: number,
 ): Promise<Holidays> {
-  const { readHolidays } = await import('../files/icalendar.ts');
+  const { readHolidays } = await import('../../adapters/files/icalendar.ts');
   try {
     return await readHolidays(isAbsolute(file) ? file : join(dirname(document.file), file), zone, now, { events });
   } catch (error) {

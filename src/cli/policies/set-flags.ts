@@ -1,7 +1,7 @@
 // The flags that `apply` and `plan` share for sets.
 import { Option } from '@commander-js/extra-typings';
 import { KubetideError } from '../../domain/errors.ts';
-import { nameOfFile } from '../files/text-file.ts';
+import { nameOfFile } from '../../adapters/files/text-file.ts';
 
 export interface SetFlags {
   set?: string;

@@ -6,7 +6,7 @@ import { describeObject, SCHEDULE_GROUP, type Schedule, type ScheduleRef } from 
 import { manifestSchema } from '../../domain/schedules/schema.ts';
 import { changesOf, type Transition } from '../../domain/schedules/value.ts';
 import { validate } from '../../domain/validate.ts';
-import { describeAt, type SourceDocument } from '../files/documents.ts';
+import { describeAt, type SourceDocument } from '../../adapters/files/documents.ts';
 import type { Chart, Lane } from '../policies/plan/chart.ts';
 import { timeline } from '../policies/plan/timeline.ts';
 import { periodIn, type Period, type PeriodRequest } from '../policies/plan/period.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { parseHolidays, type Holidays } from '../../adapters/icalendar/holidays.ts';
-import { decodeText } from '../../adapters/text/decode.ts';
+import { decodeText } from '../../adapters/files/decode.ts';
 import { formatDate, parseDate } from '../../domain/calendar/wall-time.ts';
 import { SECOND } from '../../domain/duration.ts';
 import { KubetideError, messageOf } from '../../domain/errors.ts';

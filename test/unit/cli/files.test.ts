@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { readDocuments } from '../../../src/cli/files/documents.ts';
+import { readDocuments } from '../../../src/adapters/files/documents.ts';
 import { readPolicies } from '../../../src/cli/policies/files.ts';
 import { folderWith, manifestWith } from '../../support/policy-files.ts';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readHolidays } from '../../../src/cli/files/icalendar.ts';
+import { readHolidays } from '../../../src/adapters/files/icalendar.ts';
 import { folderWith } from '../../support/policy-files.ts';
 
 const event = (...lines) => ['BEGIN:VEVENT', 'UID:1', 'SUMMARY:Day off', ...lines, 'END:VEVENT'];

@@ -1,7 +1,7 @@
 import { Option, type Command } from '@commander-js/extra-typings';
 import { isFailure, KubetideError } from '../../../domain/errors.ts';
 import type { ValueOptions } from '../../../domain/schedules/options.ts';
-import { readDocuments, type SourceDocument } from '../../files/documents.ts';
+import { readDocuments, type SourceDocument } from '../../../adapters/files/documents.ts';
 import { loadPolicies } from '../files.ts';
 import { allowEmptyOption, checkSetFlags, takeOverOption, type SetFlags } from '../set-flags.ts';
 import { collect, examples, parsedBy, type OutputFormat } from '../../support/options.ts';

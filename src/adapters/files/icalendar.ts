@@ -1,4 +1,4 @@
-import { parseHolidays, type CalendarOptions, type Holidays } from '../../adapters/icalendar/holidays.ts';
+import { parseHolidays, type CalendarOptions, type Holidays } from '../icalendar/holidays.ts';
 import { readFileWith } from './text-file.ts';
 
 export type { Holidays };

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { getStreamAsBuffer, MaxBufferError } from 'get-stream';
-import { decodeText } from '../../adapters/text/decode.ts';
+import { decodeText } from './decode.ts';
 import { KubetideError, messageOf } from '../../domain/errors.ts';
 
 export const STANDARD_INPUT = '-';
