@@ -5,13 +5,13 @@ import type { Admin } from '../../src/sandbox/kubernetes/admin.ts';
 import { startService } from '../../src/sandbox/kubernetes/service.ts';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { ask, webProgram } from '../support/waker/callers.ts';
+import { ON_LOOPBACK, wakersSlices } from '../support/waker/wakers.ts';
 import { type Env, spawnCli } from '../support/worker.ts';
 import { VISITED } from './fleet.ts';
 import type { Journal } from './journal.ts';
 import { type Call, wrongCalls } from './model/calls.ts';
 import type { Check } from './model/history.ts';
 
-const ON_LOOPBACK = new URL('../support/on-loopback.mjs', import.meta.url).href;
 const { cluster, namespace, name } = VISITED.second;
 /** Longer than a waker takes to refuse a caller whose wake does not start. */
 const CALL_TIME = 12_000;
@@ -19,7 +19,7 @@ const CALL_TIME = 12_000;
 /** `env` is a worker's, so that the waker's requests meet the same faults. As a pod is, it is restarted until it runs. */
 export async function startWaker(env: Env, address: string) {
   const args = ['waker', '--context', cluster, '--address', address, '--via', 'kubernetes'];
-  const start = () => spawnCli({ ...env, NODE_OPTIONS: `--import=${ON_LOOPBACK}` }, args);
+  const start = () => spawnCli({ ...env, ...ON_LOOPBACK }, args);
   let waker = start();
   await waitUntil('the waker ran', () => {
     if (waker.child.exitCode !== null) waker = start();
@@ -40,11 +40,7 @@ export async function startSite(admin: Admin, envs: Env[]) {
   let calls: Call[] = [];
   let count = 0;
 
-  const slices = () =>
-    admin.list(
-      { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata: { namespace } },
-      { labelSelector: 'endpointslice.kubernetes.io/managed-by=waker.kubetide.dev' },
-    );
+  const slices = () => wakersSlices(admin, namespace);
 
   /** Failing is allowed while faults are injected. True if the application answered. */
   async function call(journal: Journal) {

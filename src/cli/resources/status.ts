@@ -1,7 +1,7 @@
 // `status` through Kubernetes: what the resources say of themselves.
 import { isFailure, KubetideError, unlessNotFound } from '../../domain/errors.ts';
 import { conditionOf } from '../../domain/resources/answer.ts';
-import { RESOURCE_KINDS, resourceOfWorkflow } from '../../domain/resources/names.ts';
+import { RESOURCE_KINDS, resourceOfWorkflow, type ResourceKind } from '../../domain/resources/names.ts';
 import { isChange, type OwnResource } from '../../domain/resources/resource.ts';
 import type { Cluster } from '../../kube/client/cluster.ts';
 import { listPermitted } from '../../kube/resources/requests.ts';
@@ -44,14 +44,17 @@ async function listVisible(cluster: Cluster, { namespace }: ResourceFlags): Prom
     listPermitted(cluster, ['ScalingPolicy'], undefined).catch(unlessForbidden),
     listPermitted(cluster, namespaced, undefined).catch(unlessForbidden),
   ]);
+  return [...(platform ?? []), ...(teams ?? (await listOwn(cluster, namespaced)))];
+}
+
+async function listOwn(cluster: Cluster, kinds: readonly ResourceKind[]): Promise<OwnResource[]> {
   const own = namespaceFrom(cluster);
-  const visible = teams ?? (await listPermitted(cluster, namespaced, own).catch(unlessForbidden));
-  if (visible === undefined)
-    throw new KubetideError(
-      'Forbidden',
-      `you may not list kubetide's resources in "${own}": name your namespace with -n`,
-    );
-  return [...(platform ?? []), ...visible];
+  const visible = await listPermitted(cluster, kinds, own).catch(unlessForbidden);
+  if (visible !== undefined) return visible;
+  throw new KubetideError(
+    'Forbidden',
+    `you may not list kubetide's resources in "${own}": name your namespace with -n`,
+  );
 }
 
 async function named(cluster: Cluster, name: string, flags: ResourceFlags): Promise<OwnResource[]> {

@@ -3,16 +3,15 @@ import { writePrivate } from '../../../src/sandbox/certificates.ts';
 import { kubeconfigFor } from '../../../src/sandbox/kubernetes/kubeconfig.ts';
 import { startProxy } from '../../support/proxy.ts';
 import { newFolder, sandbox } from '../../support/sandbox.ts';
+import { ON_LOOPBACK } from '../../support/waker/wakers.ts';
 import { spawnCli } from '../../support/worker.ts';
-
-const ON_LOOPBACK = new URL('../../support/on-loopback.mjs', import.meta.url).href;
 
 test('a waker whose start fails exits, although other reads were still on their way', async () => {
   const proxy = await startProxy(sandbox.cluster);
   proxy.fault = ({ url }) => (url!.includes('/services') ? 500 : undefined);
   const env = {
     KUBECONFIG: writePrivate(newFolder(), 'kubeconfig', kubeconfigFor({ ...sandbox.cluster, server: proxy.server })),
-    NODE_OPTIONS: `--import=${ON_LOOPBACK}`,
+    ...ON_LOOPBACK,
   };
   const { child, log } = spawnCli(env, ['waker', '--address', '192.0.2.9', '--via', 'kubernetes']);
   onTestFinished(() => {

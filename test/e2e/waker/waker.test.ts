@@ -17,6 +17,7 @@ import { useInstall } from '../../support/install.ts';
 import { deployment, statefulSet } from '../../support/manifests.ts';
 import { admin, newNamespace, sandbox } from '../../support/sandbox.ts';
 import { ask, BROWSER, dial, greeterProgram, nextText, webProgram } from '../../support/waker/callers.ts';
+import { wakersSlices } from '../../support/waker/wakers.ts';
 
 const WAKERS = ['192.0.2.1', '192.0.2.2'];
 /** A waker rests for up to 200 ms between two looks at the cluster. */
@@ -61,11 +62,7 @@ afterAll(async () => {
   await prometheus?.stop();
 });
 
-const ourSlices = (namespace: string) =>
-  admin.list(
-    { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata: { namespace } },
-    { labelSelector: 'endpointslice.kubernetes.io/managed-by=waker.kubetide.dev' },
-  );
+const ourSlices = (namespace: string) => wakersSlices(admin, namespace);
 
 /** The wakers that each Service of the namespace leads to. */
 const diverted = (namespace: string) => async () =>

@@ -142,6 +142,7 @@ test('catches up with what happened while no worker ran, and starts again withou
   await expect.poll(areRunning(second.client), withinAMinute).toEqual([true, true, true]);
 
   await second.worker.kill();
+  const { labels, annotations } = (await admin.get(lost.web)).metadata;
   await admin.delete(policyOf(lost, 4));
   const third = await start();
   await expect.poll(areRunning(third.client), withinAMinute).toEqual([true, true, true]);
@@ -156,11 +157,16 @@ test('catches up with what happened while no worker ran, and starts again withou
     [`${edited.namespace} 5`, `${created.namespace} 2`, `${resized.namespace} 6`].toSorted(),
   );
 
+  // A write that was on its way brings the hold back, after the worker has dealt with the deletion.
+  await expect.poll(cluster.traces(lost.web)).toEqual([]);
+  await admin.patch(lost.web, { metadata: { labels, annotations }, spec: { replicas: 4 } });
+
   // It is ended before the worker has noticed that its workflow is gone.
   await third.handle(ids[2]).terminate();
   await admin.patch(holding, { metadata: { annotations: { 'kubetide.dev/paused': 'over' } } });
   await expect.poll(phase(holding)).toBe('Reverted');
   await expect.poll(replicas(resized.web), withinAMinute).toBe(2);
+  await expect.poll(replicas(lost.web), withinAMinute).toBe(2);
 });
 
 test('removes nothing while a list fails, is fair under a flood, and writes nothing at rest', async () => {

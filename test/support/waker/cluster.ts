@@ -15,6 +15,7 @@ import { spawnCli, startWorker } from '../worker.ts';
 import { ask } from './callers.ts';
 import { setUpAddresses } from './own-network.ts';
 import { NODE } from './pods.ts';
+import { wakersSlices } from './wakers.ts';
 
 export const INGRESS_PORT = 8000;
 const HOME = 'kubetide';
@@ -49,11 +50,7 @@ export async function startWakerCluster({ bare = false } = {}) {
     return { ...waker, metric };
   }
 
-  const slices = (namespace?: string) =>
-    admin.list(
-      { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', metadata: { namespace } },
-      { labelSelector: 'endpointslice.kubernetes.io/managed-by=waker.kubetide.dev' },
-    );
+  const slices = (namespace?: string) => wakersSlices(admin, namespace);
 
   return {
     ...sandbox,
