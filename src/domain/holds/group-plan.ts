@@ -1,7 +1,7 @@
 // Plans a workload and its scaler together. Each carries its own ledger, so that either can be lost or replaced.
 import { pauses } from '../kinds/shape.ts';
 import type { Edit } from './edit.ts';
-import { valuesOf, type Group } from './group.ts';
+import { isScalerOf, membersOf, valuesOf, type Group } from './group.ts';
 import { isOwnedBy, isSameAsk, needsHpa, type HoldRequest } from './hold.ts';
 import { readLedger } from './ledger-format.ts';
 import type { Ledger } from './ledger.ts';
@@ -26,10 +26,11 @@ type Context = Pick<StepContext, 'now' | 'limits'>;
 
 export function planGroup(group: Group, edit: Edit, context: Context): GroupPlan {
   const { scaler, workload } = group;
+  // A scaler that is read again in the middle of a pass may have been pointed elsewhere.
   const members =
-    scaler !== undefined && workload !== undefined
+    scaler !== undefined && workload !== undefined && isScalerOf(scaler, workload)
       ? planPair(scaler, workload, edit, context)
-      : [scaler ?? workload].flatMap((object) => (object === undefined ? [] : planMember(object, edit, context)));
+      : membersOf(group).map((object) => planMember(object, edit, context));
   return { members, before: valuesOf(group), after: { ...members[0]?.values, ...members[1]?.values } };
 }
 

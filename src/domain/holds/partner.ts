@@ -8,8 +8,9 @@ import type { Step } from './step.ts';
 
 /** The other member, if the step is right only while that is as it was read. A cache that is behind would not show it. */
 export function partnerToConfirm({ scaler, workload }: Group, object: Scalable, step: Step): Scalable | undefined {
-  if (object === workload) return wasHeldWithoutScaler(object) ? scaler : undefined;
-  return overrulesOwnHolds(object, step) ? workload : undefined;
+  if (scaler === undefined || workload === undefined || !isScalerOf(scaler, workload)) return undefined;
+  if (object === workload) return leavesSizeToScaler(workload, step) ? scaler : undefined;
+  return overrulesOwnHolds(scaler, step) ? workload : undefined;
 }
 
 /** Whether the partner, read afresh, is still what the object's step was planned with. */
@@ -27,10 +28,12 @@ export function holdsAnothersScaler({ scaler, workload }: Group, step: Step | un
   return step?.type === 'write' && step.ledger.holds.some(({ id }) => !known.some((old) => old.id === id));
 }
 
-/** If it has a scaler now, either that is new, or it has left and a held size would stay. */
-function wasHeldWithoutScaler(workload: Scalable): boolean {
+/** The workload was held with no scaler, or loses its record at another size than its baseline. Without one, that size would stay. */
+function leavesSizeToScaler(workload: Scalable, step: Step): boolean {
   const { ledger } = readLedger(workload);
-  return ledger !== undefined && !ledger.underHpa;
+  if (ledger === undefined) return false;
+  const isLast = step.type === 'tidy' && step.last;
+  return !ledger.underHpa || (isLast && ledger.baseline.replicas !== workload.values.replicas);
 }
 
 /** A pause is set or lifted against the ScaledObject's own holds, for something that only its workload shows. */

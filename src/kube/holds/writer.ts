@@ -129,10 +129,8 @@ export class Writer {
     const partner = partnerToConfirm(task.group, object, step);
     if (partner !== undefined) {
       const fresh = await this.#reread(asStored(partner), call);
-      // A scaler that is not confirmed has left the group.
-      const stays = partner.scales === undefined ? fresh : undefined;
       if (!isConfirmed(object, partner, fresh))
-        return { task: afterLostRace(task, partner, stays, now()), outcome: 'changed' };
+        return { task: afterLostRace(task, partner, fresh, now()), outcome: 'changed' };
     }
     try {
       return { task: this.#taken(task, object, step, await this.#send(object, step, call)), outcome: 'taken' };

@@ -26,7 +26,7 @@ function taskFor(group, ...asks) {
     owner,
     holds: asks.map((ask, index) => ({ id: `window-${index}`, ask, until: Date.now() + 3_600_000 })),
   };
-  const planned = { group, subject: group.workload, intent: { type: 'edit', edit } };
+  const planned = { group, subject: group.workload ?? group.scaler, intent: { type: 'edit', edit } };
   return begin({ ...planned, ...planTask(planned, Date.now()) }, owner);
 }
 
@@ -68,6 +68,30 @@ test.each([
 
   const { spec, metadata } = await admin.get(web);
   expect([spec.replicas, metadata.labels?.['kubetide.dev/held']]).toEqual([replicas, undefined]);
+});
+
+test.each([
+  ['while its own hold is on', false],
+  ['after its own hold has come off', true],
+])('a floor under an HPA ends at the baseline if a stale cache misses a retargeting %s', async (_, isReleased) => {
+  const namespace = await newNamespace();
+  const web = deployment({ namespace, name: 'web', replicas: 3 });
+  const autoscaler = hpa({ namespace, name: 'web', min: 2, max: 9 });
+  await Promise.all([admin.create(web), admin.create(autoscaler)]);
+  const group = async () => ({ workload: await read(web), scaler: await read(autoscaler) });
+  const writer = newWriter();
+  const carryOut = async (task) => writer.tidy(await writer.write([task]));
+  await carryOut(taskFor(await group(), { atLeast: 6 }));
+  await expect.poll(async () => (await admin.get(web)).status.readyReplicas).toBe(6);
+  if (isReleased) await carryOut(taskFor({ scaler: await read(autoscaler) }));
+  const release = taskFor(await group());
+  await admin.patch(autoscaler, { spec: { scaleTargetRef: { name: 'other' } } });
+
+  await carryOut(release);
+
+  const { workload, scaler } = await group();
+  expect([workload.values, workload.ledgerText]).toEqual([{ replicas: 3 }, undefined]);
+  expect([scaler.values, scaler.ledgerText]).toEqual([{ min: 2, max: 9 }, undefined]);
 });
 
 test.each([
