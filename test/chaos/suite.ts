@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { waitUntil } from '../../src/sandbox/process/wait.ts';
 import { startWorker } from '../support/worker.ts';
 import { Agent } from './agents.ts';
-import { deleteAndWait } from './faults/editing.ts';
+import { deleteAndWait, listPods } from './faults/editing.ts';
 import { noteSlowPatches, sabotage } from './faults/network.ts';
 import { createWorkload, GIT, manifestOf, newFleet, ORDERED_PAIRS, PAIRS, scalerOf, type Workload } from './fleet.ts';
 import { Journal } from './journal.ts';
@@ -95,6 +95,7 @@ export class Suite {
       Math.max(faultsEnd, holdsEnd),
       plan.patience,
     );
+    await this.#notePods(journal, unready);
     const deadline = Math.max(faultsEnd, holdsEnd) + plan.patience;
     const ids = await untilRight(deadline, async () =>
       together(await Promise.all(this.#agents.map((agent) => agent.check()))),
@@ -249,6 +250,14 @@ export class Suite {
       ...crashedWakers.map(({ address }) => `the waker at ${address}`),
     ];
     return names.map((name) => ({ name, problem: 'ended by itself' }));
+  }
+
+  async #notePods(journal: Journal, unready: Violation[]) {
+    for (const workload of this.#all.filter((it) => unready.some(({ name }) => name === it.name))) {
+      const pods = await listPods(this.#stage.clusterOf(workload).admin, workload);
+      const states = pods.map(({ metadata, status }) => [metadata.name, metadata.creationTimestamp, status.phase]);
+      journal.note(`${workload.name}: its pods are ${JSON.stringify(states)}`);
+    }
   }
 
   /** While the sleep still lasts, unless a slow restart has used up the calm. */

@@ -75,4 +75,10 @@ export function deploy(scene: Scene, workload: Workload, manifest: Manifest, siz
 export async function deleteAndWait(admin: Admin, manifest: Manifest) {
   await admin.delete(manifest);
   await waitUntil(`a ${manifest.kind} was gone`, async () => (await admin.tryGet(manifest)) === undefined);
+  if (manifest.kind !== 'StatefulSet') return;
+  // Its pods have the names that the next one needs, and the garbage collector may be minutes behind after a restart.
+  for (const pod of await listPods(admin, manifest.metadata)) await admin.delete(pod);
 }
+
+export const listPods = (admin: Admin, { namespace, name }: Manifest['metadata']) =>
+  admin.list({ apiVersion: 'v1', kind: 'Pod', metadata: { namespace } }, { labelSelector: `app=${name}` });
