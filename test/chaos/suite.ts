@@ -95,7 +95,7 @@ export class Suite {
       Math.max(faultsEnd, holdsEnd),
       plan.patience,
     );
-    await this.#notePods(journal, unready);
+    for (const line of await this.#describePods(unready)) journal.note(line);
     const deadline = Math.max(faultsEnd, holdsEnd) + plan.patience;
     const ids = await untilRight(deadline, async () =>
       together(await Promise.all(this.#agents.map((agent) => agent.check()))),
@@ -169,7 +169,7 @@ export class Suite {
       this.#all.map(async (workload) => {
         const { admin } = clusterOf(workload);
         if (this.#spoilt.has(workload)) {
-          await admin.delete(manifestOf(workload));
+          await deleteAndWait(admin, manifestOf(workload));
           await createWorkload(admin, workload);
         }
         if (workload.scaler) await admin.apply(scalerOf(workload), GIT);
@@ -181,7 +181,9 @@ export class Suite {
     }
     await this.#witness.refresh();
     const model = new Model(this.#all, this.#witness.latest);
-    await waitUntil('every workload was Ready', () => model.unready().length === 0);
+    await waitUntil('every workload was Ready', () => model.unready().length === 0).catch(async (cause) => {
+      throw new Error((await this.#describePods(model.unready())).join('\n'), { cause });
+    });
   }
 
   #newScene({ storm, calm = 0, isGentle = false }: RoundPlan, random: Random): Scene {
@@ -252,12 +254,13 @@ export class Suite {
     return names.map((name) => ({ name, problem: 'ended by itself' }));
   }
 
-  async #notePods(journal: Journal, unready: Violation[]) {
-    for (const workload of this.#all.filter((it) => unready.some(({ name }) => name === it.name))) {
+  #describePods(unready: Violation[]) {
+    const describe = async (workload: Workload) => {
       const pods = await listPods(this.#stage.clusterOf(workload).admin, workload);
       const states = pods.map(({ metadata, status }) => [metadata.name, metadata.creationTimestamp, status.phase]);
-      journal.note(`${workload.name}: its pods are ${JSON.stringify(states)}`);
-    }
+      return `${workload.name}: its pods are ${JSON.stringify(states)}`;
+    };
+    return Promise.all(this.#all.filter((it) => unready.some(({ name }) => name === it.name)).map(describe));
   }
 
   /** While the sleep still lasts, unless a slow restart has used up the calm. */

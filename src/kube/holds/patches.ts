@@ -1,7 +1,7 @@
 import { hasTakenOver } from '../../domain/holds/adopt.ts';
-import { formatLedger } from '../../domain/holds/ledger-format.ts';
+import { formatLedger, readLedger } from '../../domain/holds/ledger-format.ts';
 import { FIELD_MANAGER, HELD_LABEL, LEDGER_ANNOTATION, type Ledger } from '../../domain/holds/ledger.ts';
-import { isAsleep, type Field, type Manager, type Values } from '../../domain/holds/scalable.ts';
+import { changedFields, isAsleep, type Field, type Manager, type Values } from '../../domain/holds/scalable.ts';
 import { toJson, type Slot } from '../../domain/kinds/fields.ts';
 import type { JsonPatch } from '../client/api.ts';
 import { DOWNSCALER_ANNOTATION, type Stored } from './stored.ts';
@@ -17,13 +17,11 @@ export function writePatch(object: Stored, ledger: Ledger): JsonPatch {
   const { label, annotation } = formatLedger(object, ledger);
   const { layout, values } = object;
   const patch = [...guards(object), ...targetGuard(object)];
-  // A deploy that the plan has not seen may have begun a rollout, which a stop would cut short.
-  if (layout.kind.compiled.oldPods !== undefined && isAsleep(ledger.written) && !isAsleep(values)) {
-    if (layout.generation > 0) patch.push(test(['metadata', 'generation'], layout.generation));
-    // The same goes for one whose status it has not seen.
-    if (layout.observedGeneration !== undefined)
-      patch.push(test(['status', 'observedGeneration'], layout.observedGeneration));
-  }
+  // A deploy or a status that the plan has not seen may show a rollout, which a stop would cut short.
+  const mayCutRollout = layout.kind.compiled.oldPods !== undefined && isAsleep(ledger.written) && !isAsleep(values);
+  if (mayCutRollout && layout.observedGeneration !== undefined)
+    patch.push(test(['status', 'observedGeneration'], layout.observedGeneration));
+  if (mayCutRollout || takesInChange(object)) patch.push(...generationGuard(object));
   if (!layout.hasLabels) patch.push(add(LABEL.slice(0, 2), {}));
   if (!layout.hasAnnotations) patch.push(add(ANNOTATION.slice(0, 2), {}));
   patch.push(add(LABEL, label), add(ANNOTATION, annotation));
@@ -77,6 +75,7 @@ export function tidyPatch(object: Stored, owed: readonly Manager[], last: boolea
   const revived = reviveEntries(debts.filter(({ index }) => index < 0));
   return [
     ...guards(object),
+    ...(takesInChange(object) ? generationGuard(object) : []),
     ...positionGuards(managers, [...ours, ...present.map(({ index }) => index)]),
     ...repayEntries(object, present),
     ...revived,
@@ -170,6 +169,16 @@ function guards({ uid, labels, ledgerText, layout }: Stored): JsonPatch {
     test(ANNOTATION.slice(0, layout.hasAnnotations ? 3 : 2), ledgerText),
     ...(layout.resourceVersion === undefined ? sizes : [test(['metadata', 'resourceVersion'], layout.resourceVersion)]),
   ];
+}
+
+/** What someone else's size means depends on who set it, and another may have set the same size since. */
+function takesInChange(object: Stored): boolean {
+  const written = readLedger(object).ledger?.written;
+  return written !== undefined && changedFields(object.shape, written, object.values).length > 0;
+}
+
+function generationGuard({ layout: { generation } }: Stored): JsonPatch {
+  return generation > 0 ? [test(['metadata', 'generation'], generation)] : [];
 }
 
 /** A scaler's new size is meant for the workload that it had when it was read. */

@@ -169,6 +169,20 @@ describe('under a ScaledObject', () => {
   });
 });
 
+test('a wake by hand is planned again if a deploy has since come to the same size by way of another', async () => {
+  const web = deployment({ namespace: await newNamespace(), name: 'web', replicas: 3 });
+  await admin.create(web);
+  await expect.poll(async () => (await admin.get(web)).status.readyReplicas).toBe(3);
+  await newWriter().write([taskFor({ workload: await read(web) }, { atMost: 0 })]);
+  await admin.patch(web, { spec: { replicas: 1 } }, { fieldManager: 'kubectl', subresource: 'scale' });
+  const task = taskFor({ workload: await read(web) }, { atMost: 0 });
+  for (const replicas of [3, 1]) await admin.patch(web, { spec: { replicas } }, { fieldManager: 'git' });
+
+  await newWriter().write([task]);
+
+  expect(readLedger(await read(web)).ledger).toMatchObject({ baseline: { replicas: 1 }, written: { replicas: 0 } });
+});
+
 test('a sleep that was planned before the status showed a rollout is planned again', async () => {
   const web = deployment({ namespace: await newNamespace(), name: 'web', replicas: 2 });
   await admin.create(web);
