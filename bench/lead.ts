@@ -133,10 +133,7 @@ class Fleet {
     };
     // The API server drops a watcher that falls behind, and a new watch begins with each object as it is.
     while (!signal.aborted) {
-      for await (const { type, object } of admin.watch(
-        `/apis/apps/v1/namespaces/${namespace}/deployments?resourceVersion=0`,
-        signal,
-      ))
+      for await (const { type, object } of admin.watch(`/apis/apps/v1/namespaces/${namespace}/deployments`, signal))
         if (type !== 'ERROR') see(object).catch((error) => signal.aborted || Promise.reject(error));
     }
   }

@@ -64,7 +64,7 @@ const benchmark: Benchmark = (report) =>
     const stop = new AbortController();
     let [min, onSeen] = [1, () => {}];
     const watch = async () => {
-      for await (const { object } of admin.watch(`${path}?resourceVersion=0`, stop.signal))
+      for await (const { object } of admin.watch(path, stop.signal))
         if ((object as { spec: { minReplicas: number } }).spec.minReplicas === min) onSeen();
     };
     watch().catch(() => undefined);

@@ -38,10 +38,7 @@ async function applyTimes(rig: Rig, folder: string) {
   const stop = new AbortController();
   let [size, onSeen] = [1, () => {}];
   const watch = async () => {
-    for await (const { object } of admin.watch(
-      '/apis/apps/v1/namespaces/shop/deployments?resourceVersion=0',
-      stop.signal,
-    ))
+    for await (const { object } of admin.watch('/apis/apps/v1/namespaces/shop/deployments', stop.signal))
       if (object.spec.replicas === size) onSeen();
   };
   watch().catch(() => undefined);

@@ -28,7 +28,7 @@ void runPods(
   forever,
 );
 void (async () => {
-  for await (const { type, object } of admin.watch('/apis/kubetide.dev/v1/wakes?resourceVersion=0', forever))
+  for await (const { type, object } of admin.watch('/apis/kubetide.dev/v1/wakes', forever))
     if (type === 'ADDED') placedAt.set(object.metadata.namespace, performance.now());
 })();
 await Promise.all([cluster.starting, ...WAKERS.map(cluster.startWaker)]);

@@ -132,7 +132,7 @@ export class Witness {
     const { signal } = this.#stopped;
     while (!signal.aborted) {
       try {
-        for await (const event of admin.watch(`${path}?resourceVersion=${await this.#list(admin, path)}`, signal)) {
+        for await (const event of admin.watch(path, signal, await this.#list(admin, path))) {
           const { type, object } = eventSchema.parse(event);
           if (type === 'ERROR') break;
           this.#see({ ...versionOf(object), isGone: type === 'DELETED' });

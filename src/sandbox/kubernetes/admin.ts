@@ -106,9 +106,13 @@ export class Admin {
     return response.headers['content-type']?.includes('json') ? json(response) : text(response);
   }
 
-  /** The events of one watch, which first reports each object that exists as added. Ends with the connection. */
-  async *watch(path: string, signal: AbortSignal): AsyncGenerator {
-    const response = await this.#send('GET', withQuery(path, { watch: 'true' }), 'application/json', undefined, signal);
+  /**
+   * The events of one watch, until the connection ends. By default it first reports each object in the API server's cache
+   * as added. A watch of the newest state would fail, with the sandbox's etcd, for as long as its kind is quiet.
+   */
+  async *watch(path: string, signal: AbortSignal, resourceVersion: string = '0'): AsyncGenerator {
+    const watchPath = withQuery(path, { watch: 'true', resourceVersion });
+    const response = await this.#send('GET', watchPath, 'application/json', undefined, signal);
     try {
       for await (const line of createInterface({ input: response })) yield JSON.parse(line);
     } finally {

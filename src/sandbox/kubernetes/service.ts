@@ -100,10 +100,7 @@ async function publishPods(admin: Admin, spec: ServiceSpec, podPort: number, sig
     });
   const ready = new Set<string>();
   await publish(false);
-  for await (const event of admin.watch(
-    `/api/v1/namespaces/${namespace}/pods?resourceVersion=0&labelSelector=app%3D${name}`,
-    signal,
-  )) {
+  for await (const event of admin.watch(`/api/v1/namespaces/${namespace}/pods?labelSelector=app%3D${name}`, signal)) {
     const { type, object: pod } = podEventSchema.parse(event);
     const wasReady = ready.size > 0;
     const isReady =

@@ -114,3 +114,13 @@ describe.concurrent('the shared sandbox', () => {
 test('the Temporal UI is served', async () => {
   expect(await (await fetch(sandbox.temporal.uiUrl)).text()).toMatch(/<html/);
 });
+
+test('a watch reports what exists although its kind has been quiet', async () => {
+  await newNamespace();
+
+  const events = admin.watch('/apis/scheduling.k8s.io/v1/priorityclasses', AbortSignal.timeout(30_000));
+  const { value } = await events.next();
+  await events.return(undefined);
+
+  expect(value).toMatchObject({ type: 'ADDED', object: { kind: 'PriorityClass' } });
+});

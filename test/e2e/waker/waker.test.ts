@@ -115,7 +115,7 @@ async function newEnvironment() {
 
 /** The resource version at which the watch first shows an object that passes the test. They count across all kinds. */
 async function firstVersion(path: string, test: (object, type: string) => boolean) {
-  for await (const { type, object } of admin.watch(`${path}?resourceVersion=0`, AbortSignal.timeout(120_000)))
+  for await (const { type, object } of admin.watch(path, AbortSignal.timeout(120_000)))
     if (test(object, type)) return Number(object.metadata.resourceVersion);
   throw new Error(`the watch of ${path} ended`);
 }

@@ -128,7 +128,7 @@ test('catches up with what happened while no worker ran, and starts again withou
   const watching = new AbortController();
   onTestFinished(() => watching.abort());
   const watch = async () => {
-    for await (const { object } of admin.watch('/apis/apps/v1/deployments?resourceVersion=0', watching.signal))
+    for await (const { object } of admin.watch('/apis/apps/v1/deployments', watching.signal))
       if ([edited, created, resized].some(({ namespace }) => namespace === object.metadata.namespace))
         seen.add(`${object.metadata.namespace} ${object.spec.replicas}`);
   };

@@ -40,7 +40,7 @@ export async function runPods(admin: Admin, { programs, starting, onReady }: Pod
     };
   }
 
-  for await (const { type, object: pod } of admin.watch('/api/v1/pods?resourceVersion=0', signal)) {
+  for await (const { type, object: pod } of admin.watch('/api/v1/pods', signal)) {
     const { uid } = pod.metadata;
     if (type === 'ADDED') running.set(uid, start(pod));
     if (type === 'DELETED') void running.get(uid)?.then((stop) => delay(GRACE).then(stop));
