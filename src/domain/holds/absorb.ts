@@ -2,12 +2,14 @@
 import { fieldsOf } from '../kinds/shape.ts';
 import { MAX_INT32 } from '../replicas.ts';
 import { BOUNDS, clamp, isManualWake, isSleep, isWake, resizeOf, withEnded } from './hold.ts';
-import type { Hold, ManualWake } from './hold.ts';
+import type { Bounds, Hold, ManualWake } from './hold.ts';
 import type { Ledger } from './ledger.ts';
 import { classifyChange, isPutToSleep, SCALER_MANAGERS } from './outside-change.ts';
 import type { ChangeContext, OutsideChange } from './outside-change.ts';
 import { replaceBounds, resolve } from './resolve.ts';
-import { boundsOf, isPausable, type Field, type Scalable, type Shape, type Values } from './scalable.ts';
+import { boundsOf, isPausable, type Field, type Scalable, type Scaler, type Shape, type Values } from './scalable.ts';
+
+const UNBOUNDED: Bounds = { min: 0, max: MAX_INT32 };
 
 export interface Absorbed {
   change: OutsideChange;
@@ -60,8 +62,15 @@ function tellsOwnSize(
   const isParked = own === 0 && !isPausable(scaler);
   if (isParked && (SCALER_MANAGERS.test(by ?? '') || holds.some(isManualWake))) return false;
   // It says nothing if the holds would have forced the same size from the baseline.
-  const forced = resolve({ min: 0, max: MAX_INT32 }, holds, 'bounds');
-  return clamp(chosen, forced) !== clamp(own, forced);
+  const forced = resolve(UNBOUNDED, holds, 'bounds');
+  const held = scaler === undefined ? UNBOUNDED : heldBounds(scaler);
+  return clamp(clamp(chosen, forced), held) !== clamp(clamp(own, forced), held);
+}
+
+/** The bounds that holds have narrowed. A resize reaches the scaler first, so the workload may not have its hold yet. */
+function heldBounds({ shape, values, baseline }: Scaler): Bounds {
+  const [live, own] = [boundsOf(shape, values), boundsOf(shape, baseline)];
+  return { min: live.min > own.min ? live.min : UNBOUNDED.min, max: live.max < own.max ? live.max : UNBOUNDED.max };
 }
 
 function manualWake(

@@ -115,6 +115,27 @@ test.each([
   });
 });
 
+test.each([
+  [{ min: 6 }, 6],
+  [{ max: 2 }, 2],
+])('a size that a resize to %o forces before the workload has its hold is no baseline', async (resize, forced) => {
+  const namespace = await newNamespace();
+  const web = deployment({ namespace, name: 'web', replicas: 3 });
+  const autoscaler = hpa({ namespace, name: 'web', min: 1, max: 9 });
+  await Promise.all([admin.create(web), admin.create(autoscaler)]);
+  const group = async () => ({ workload: await read(web), scaler: await read(autoscaler) });
+  await newWriter().write([taskFor(await group(), { awake: true })]);
+  await newWriter().write([taskFor({ scaler: await read(autoscaler) }, { awake: true }, { resize })]);
+  await expect.poll(async () => (await admin.get(web)).spec.replicas).toBe(forced);
+
+  await newWriter().write([taskFor(await group(), { awake: true }, { resize })]);
+
+  expect(readLedger(await read(web)).ledger).toMatchObject({
+    baseline: { replicas: 3 },
+    written: { replicas: forced },
+  });
+});
+
 describe('under a ScaledObject', () => {
   beforeAll(() => serveScaledObjects(admin));
 
