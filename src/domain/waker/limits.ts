@@ -23,7 +23,7 @@ export const TIMES = {
   wakeStart: 8 * SECOND,
   /** After a failed wake, callers are refused at once for this long. The next one tries again. */
   afterFailure: 5 * SECOND,
-  /** A Wake that has failed is not followed by another for this long. */
+  /** A Wake that has failed is not followed by another for this long, unless its own time is over. */
   failedWake: 5 * MINUTE,
 
   /** A port goes on taking connections after its slice has gone, since routes follow later. */

@@ -1,5 +1,7 @@
 // When a waker's wake is placed and extended.
 import { MINUTE } from '../duration.ts';
+import type { ChangeResource } from '../resources/resource.ts';
+import { TIMES } from './limits.ts';
 import type { PlacedWake, Sleep, Workload } from './workload.ts';
 
 export interface WakeRequest {
@@ -35,6 +37,23 @@ export function reviewAt({ wake, sleep }: RunningWake): number {
 export function extendedEnd({ wake, sleep }: RunningWake, now: number): number | undefined {
   const end = Math.min(now + sleep.rule.for, wake.since + sleep.rule.maxWake);
   return end > wake.until && now < wake.until && !sleep.isSpent ? end : undefined;
+}
+
+/**
+ * Whether callers rely on this Wake, so that no other is made. One that has just failed counts too, until its own end, or
+ * a steady stream of callers would fill the namespace with failed Wakes.
+ */
+export function isCurrentWake(wake: ChangeResource, now: number): boolean {
+  const { finished } = wake.status;
+  const isLive =
+    finished === undefined
+      ? wake.paused === undefined && !wake.isDeleted
+      : finished.how === 'Failed' && now - Date.parse(finished.at) < TIMES.failedWake;
+  return isLive && endOfWake(wake) > now;
+}
+
+export function endOfWake({ spec, status }: ChangeResource): number {
+  return Date.parse(typeof spec['until'] === 'string' ? spec['until'] : (status.accepted?.until ?? ''));
 }
 
 /** A namespace's name has only letters, digits and dashes, so it cannot change what the query means. */

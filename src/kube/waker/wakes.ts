@@ -5,9 +5,8 @@ import { answerOf } from '../../domain/resources/answer.ts';
 import { resourceOfWorkflow } from '../../domain/resources/names.ts';
 import { endingAt } from '../../domain/resources/request.ts';
 import { isChange, type ChangeResource } from '../../domain/resources/resource.ts';
-import { TIMES } from '../../domain/waker/limits.ts';
 import { numberOfWake, wakeName } from '../../domain/waker/names.ts';
-import type { Wakes } from '../../domain/waker/wake.ts';
+import { endOfWake, isCurrentWake, type Wakes } from '../../domain/waker/wake.ts';
 import type { Cluster } from '../client/cluster.ts';
 import { readResource } from '../resources/objects.ts';
 import { createChange, editChange, listPermitted } from '../resources/requests.ts';
@@ -18,7 +17,7 @@ export function resourceWakes(cluster: Cluster): Wakes {
   return {
     start: async ({ namespace, until, reason }) => {
       const { number, wake } = await newestWake(cluster, namespace);
-      if (wake !== undefined && isCurrent(wake)) return checkRuns(wake);
+      if (wake !== undefined && isCurrentWake(wake, Date.now())) return checkRuns(wake);
       const spec = { until: toIso(until), reason };
       await createChange(cluster, { kind: 'Wake', namespace, name: wakeName(number + 1), spec }, URGENT).catch(
         unlessAnotherWasFirst,
@@ -29,7 +28,7 @@ export function resourceWakes(cluster: Cluster): Wakes {
       const name = resourceOfWorkflow(workflow)?.name;
       const wake = name && (await readResource(cluster, { kind: 'Wake', namespace, name }, URGENT));
       if (!wake || !isChange(wake)) throw new KubetideError('NotFound', `no Wake in ${namespace} runs as ${workflow}`);
-      if (endOf(wake) >= until) return;
+      if (endOfWake(wake) >= until) return;
       await editChange(cluster, wake, { ...endingAt(wake, until), reason }, URGENT).catch(unlessAnotherWasFirst);
     },
   };
@@ -40,17 +39,6 @@ async function newestWake(cluster: Cluster, namespace: string): Promise<{ number
     .filter(isChange)
     .map((wake) => ({ wake, number: numberOfWake(wake.name) ?? 0 }));
   return numbered.filter(({ number }) => number > 0).toSorted((a, b) => b.number - a.number)[0] ?? { number: 0 };
-}
-
-/** One that has just failed counts too, or a steady stream of callers would fill the namespace with failed Wakes. */
-function isCurrent(wake: ChangeResource): boolean {
-  const { finished } = wake.status;
-  if (finished === undefined) return wake.paused === undefined && !wake.isDeleted && endOf(wake) > Date.now();
-  return finished.how === 'Failed' && Date.now() - Date.parse(finished.at) < TIMES.failedWake;
-}
-
-function endOf({ spec, status }: ChangeResource): number {
-  return Date.parse(typeof spec['until'] === 'string' ? spec['until'] : (status.accepted?.until ?? ''));
 }
 
 function checkRuns(wake: ChangeResource): void {

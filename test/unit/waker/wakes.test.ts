@@ -6,7 +6,7 @@ import { parsePolicy } from '../../../src/domain/policies/schema.ts';
 import { namespacedScalingPolicySpec, scalingPolicySpec } from '../../../src/domain/resources/specs.ts';
 import { withWakeRule } from '../../../src/domain/waker/attach.ts';
 import { isWakersWake } from '../../../src/domain/waker/names.ts';
-import { extendedEnd, reviewAt } from '../../../src/domain/waker/wake.ts';
+import { extendedEnd, isCurrentWake, reviewAt } from '../../../src/domain/waker/wake.ts';
 import { needsWake, workloadOf } from '../../../src/domain/waker/workload.ts';
 import { open, policy } from '../../support/holds.ts';
 import { SLEEP } from './objects.ts';
@@ -81,4 +81,17 @@ test.for([
   const running = { wake: { since: 0, until: until * MINUTE }, sleep: { ...SLEEP, ...more } };
   expect(reviewAt(running)).toBe((until - 1) * MINUTE);
   expect(extendedEnd(running, now * MINUTE)).toBe(end && end * MINUTE);
+});
+
+test.for([
+  ['runs', 10, undefined, true],
+  ['has run out', -1, undefined, false],
+  ['was reverted', 10, { how: 'Reverted', at: -1 }, false],
+  ['has just failed', 10, { how: 'Failed', at: -1 }, true],
+  ['failed long ago', 10, { how: 'Failed', at: -6 }, false],
+  ['failed because no worker came to it before its end', -2, { how: 'Failed', at: -1 }, false],
+] as const)('whether callers rely on a Wake that %s', ([_, until, finished, isCurrent]) => {
+  const iso = (minutes: number) => new Date(HOUR + minutes * MINUTE).toISOString();
+  const status = { finished: finished && { ...finished, at: iso(finished.at) } };
+  expect(isCurrentWake({ spec: { until: iso(until) }, status, isDeleted: false }, HOUR)).toBe(isCurrent);
 });
