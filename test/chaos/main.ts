@@ -61,7 +61,8 @@ try {
     journals ??= mkdtempSync(join(tmpdir(), 'kubetide-journal-'));
     const file = join(journals, `round-${result.round}.log`);
     writeFileSync(file, result.journal.lines.join('\n'));
-    for (const [name, lines] of result.causes) writeFileSync(file.replace(/log$/, `${name}.log`), lines.join('\n'));
+    for (const [name, lines] of result.causes)
+      writeFileSync(file.replace(/log$/, `${encodeURIComponent(name)}.log`), lines.join('\n'));
     console.log(`  Every request, fault and version is in ${file}, and each object's part in a file beside it.`);
   }
 } finally {
