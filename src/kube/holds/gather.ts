@@ -1,6 +1,7 @@
 import { isFailure, KubetideError, toFailure } from '../../domain/errors.ts';
 import { EVERY_KIND, type Scope, type TargetRule } from '../../domain/holds/claim.ts';
 import { isKedaHpa } from '../../domain/holds/group.ts';
+import { readLedger } from '../../domain/holds/ledger-format.ts';
 import type { Scalable } from '../../domain/holds/scalable.ts';
 import { matcherOf, type NamespaceInfo, type Snapshot } from '../../domain/holds/select.ts';
 import { isScaler, sleepsAtZero } from '../../domain/kinds/shape.ts';
@@ -99,7 +100,8 @@ class Reader {
     // A workload may be held through its scaler alone: under KEDA, or when a writer died between the two.
     const needsHpas = filter.heldOnly === true || found.some(({ shape }) => sleepsAtZero(shape));
     const hpas = needsHpas ? await this.#list(HPA_SCALERS, { namespace: scope.namespace }) : [];
-    const isSuspected = [...found, ...hpas].some(isKedaHpa);
+    // An API server that has just started lists no custom kinds, and a paused ScaledObject has no HPA.
+    const isSuspected = [...found, ...hpas].some((object) => isKedaHpa(object) || readLedger(object).ledger?.underKeda);
     const keda = needsHpas || isSuspected ? await scaledObjectKind(this.#cluster, isSuspected) : undefined;
     const scaledObjects =
       keda === undefined ? [] : await this.#list(keda, { namespace: scope.namespace }).catch(unlessForbidden);
