@@ -21,7 +21,7 @@ const LONG = [
   'agents/{agents,fabric,kudo}',
   'autoscaler/{bcs,store}',
   'clusters/{clusters,payload-codec}',
-  'holds/{deploys,guards,stranding}',
+  'holds/{deploys,guards,stranding,stuck}',
   'install/{helm,package}',
   'sandbox/{demo,servers}',
   'schedules/{schedules,serve}',

@@ -9,6 +9,7 @@ const SOURCE_MAP = '//# sourceMappingURL=data:application/json;charset=utf-8;bas
 export async function bundleWorkflows() {
   const { code } = await bundleWorkflowCode({
     workflowsPath: resolve('dist/workflows/index.js'),
+    workflowInterceptorModules: [resolve('dist/workflows/support/interceptors.js')],
     logger: new DefaultLogger('ERROR'),
   });
   // Each running workflow has its own copy of every module, and zod's is megabytes.

@@ -6,6 +6,7 @@ import type { Ids } from '../../domain/agents/ids.ts';
 import { agentSummary, agentWorkflowId } from '../../domain/agents/names.ts';
 import type { AgentPlace } from '../../domain/agents/task.ts';
 import { requestDetails } from '../../domain/markdown.ts';
+import { askAgainIfOvertaken } from '../../domain/overtaken-query.ts';
 import type { RunningAgent } from '../../kube/agents/rollout.ts';
 import { agentStatusQuery, instancesUpdates } from '../../workflows/agents/messages.ts';
 
@@ -30,7 +31,7 @@ export function runningAgent(place: AgentPlace): RunningAgent {
   return {
     ask: async (only) => {
       if ((await handle.describe().catch(unlessUnknown))?.status.name !== 'RUNNING') return undefined;
-      const { instances, problem } = await handle.query(agentStatusQuery, { only });
+      const { instances, problem } = await askAgainIfOvertaken(() => handle.query(agentStatusQuery, { only }));
       return { inSet: instances.map(({ id }) => id), problem: problem?.message };
     },
     hurry: async () => {

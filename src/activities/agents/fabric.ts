@@ -9,6 +9,7 @@ import { KubetideError, messageOf } from '../../domain/errors.ts';
 import { checkNamespace } from '../../domain/limits.ts';
 import { validate } from '../../domain/validate.ts';
 import { resolveOneCluster, type ClusterRef } from '../../domain/where.ts';
+import { askAgainIfOvertaken } from '../../domain/overtaken-query.ts';
 import { Follower, type AgentWorkflows } from '../../adapters/fabric/follower.ts';
 import { FabricRecord } from '../../kube/agents/fabric-record.ts';
 import { activity, type Attempt } from '../support/attempt.ts';
@@ -46,7 +47,7 @@ export function createFabricActivities({ clusters, settings, log }: Dependencies
     streamFabric: activity(async (place, attempt) => {
       const { fabricAddress: address } = settings;
       const handle = ownWorkflow();
-      const status = await handle.query(fabricStatusQuery);
+      const status = await askAgainIfOvertaken(() => handle.query(fabricStatusQuery));
       // Only a start is refused. A follower that runs outlasts a worker that was deployed without the address.
       if (address === undefined && status.state === 'connecting') throw new KubetideError('InvalidInput', NO_ADDRESS);
       const { executions } = await import('../../adapters/fabric/executions.ts');

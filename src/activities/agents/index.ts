@@ -10,6 +10,7 @@ import { isFailure, KubetideError, toFailure } from '../../domain/errors.ts';
 import { checkNamespace } from '../../domain/limits.ts';
 import { validate } from '../../domain/validate.ts';
 import { resolveOneCluster } from '../../domain/where.ts';
+import { askAgainIfOvertaken } from '../../domain/overtaken-query.ts';
 import { passAgent } from '../../kube/agents/pass.ts';
 import { readLive } from '../../kube/agents/reads.ts';
 import { watchAgent } from '../../kube/agents/watch.ts';
@@ -107,5 +108,5 @@ export function createAgentActivities(dependencies: Dependencies): AgentActiviti
 /** After an outage, an old attempt and the news of a newer set reach the worker together. The old one must not win. */
 async function isSuperseded({ revision }: AgentTask): Promise<boolean> {
   if (now() - Context.current().info.scheduledTimestampMs < LATE) return false;
-  return (await ownWorkflow().query(revisionQuery)) !== revision;
+  return (await askAgainIfOvertaken(() => ownWorkflow().query(revisionQuery))) !== revision;
 }

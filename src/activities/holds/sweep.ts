@@ -1,5 +1,6 @@
 import { getClient } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
+import { hasFailingTasks } from '../../client/support/liveness.ts';
 import type { Counts, TargetResult } from '../../domain/holds/claim.ts';
 import { countOutcomes, mostImportant } from '../../domain/holds/results.ts';
 import { sweepEdit } from '../../domain/holds/sweep.ts';
@@ -69,11 +70,13 @@ function ownersIn(context: string, install: string): Owners {
   };
   return {
     install,
-    // An id that Temporal would refuse to look up is no workflow's.
-    isRunning: async (workflow) =>
-      workflow !== '' &&
-      Buffer.byteLength(workflow) <= 1000 &&
-      (await handleOf(workflow).describe().catch(unlessUnknown))?.status.name === 'RUNNING',
+    isRunning: async (workflow) => {
+      // An id that Temporal would refuse to look up is no workflow's.
+      if (workflow === '' || Buffer.byteLength(workflow) > 1000) return false;
+      const owner = await handleOf(workflow).describe().catch(unlessUnknown);
+      // One whose tasks keep failing takes no hold off.
+      return owner?.status.name === 'RUNNING' && !hasFailingTasks(owner);
+    },
     remind: async (workflow, objects) => {
       const handle = handleOf(workflow);
       const owner = await handle.describe().catch(unlessUnknown);

@@ -4,6 +4,7 @@ import { isGrpcDeadlineError, WithStartWorkflowOperation, type Client } from '@t
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
 import pLimit from 'p-limit';
 import { KubetideError } from '../../domain/errors.ts';
+import { askAgainIfOvertaken } from '../../domain/overtaken-query.ts';
 import { truncate } from '../../domain/text.ts';
 import type { ClusterRef, Where } from '../../domain/where.ts';
 import { toKubetideError } from './errors.ts';
@@ -110,7 +111,9 @@ export class Workflows {
       const handle = this.temporal.workflow.getHandle(id);
       await this.memoOf(id);
       try {
-        return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () => handle.query(query, ...question));
+        return await this.temporal.withDeadline(Date.now() + WORKER_PATIENCE, () =>
+          askAgainIfOvertaken(() => handle.query(query, ...question)),
+        );
       } catch (error) {
         if (isGrpcDeadlineError(error) || /no poller/i.test(toKubetideError(error, id).message)) throw this.#noWorker();
         throw error;

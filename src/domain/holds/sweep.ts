@@ -21,7 +21,7 @@ export interface SweepStatus {
 export interface SweepFacts {
   install: string;
   now: number;
-  /** Of this installation's workflows, those that Temporal says are closed or does not know. */
+  /** Of this installation's workflows, those that Temporal says are closed or keep failing, or does not know. */
   gone: ReadonlySet<string>;
 }
 
