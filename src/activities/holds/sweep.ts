@@ -1,6 +1,6 @@
 import { getClient } from '@temporalio/activity';
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { hasFailingTasks } from '../../client/support/liveness.ts';
+import { hasFailingTasks } from '../../domain/failing-tasks.ts';
 import type { Counts, TargetResult } from '../../domain/holds/claim.ts';
 import { countOutcomes, mostImportant } from '../../domain/holds/results.ts';
 import { sweepEdit } from '../../domain/holds/sweep.ts';

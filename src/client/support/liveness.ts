@@ -2,6 +2,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { WorkflowExecutionDescription, WorkflowHandle } from '@temporalio/client';
 import { KubetideError } from '../../domain/errors.ts';
+import { hasFailingTasks } from '../../domain/failing-tasks.ts';
 
 /** How long a task may lie unclaimed before no worker counts as polling. */
 export const WORKER_PATIENCE = 10_000;
@@ -37,10 +38,6 @@ export async function untilUnclaimed(
 
 export function isUntouched({ historyLength }: WorkflowExecutionDescription): boolean {
   return historyLength <= UNTOUCHED_HISTORY;
-}
-
-export function hasFailingTasks({ raw }: WorkflowExecutionDescription): boolean {
-  return (raw.pendingWorkflowTask?.attempt ?? 1) > 2;
 }
 
 export function noWorker(namespace: string, taskQueue: string): KubetideError {

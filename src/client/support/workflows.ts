@@ -4,11 +4,12 @@ import { isGrpcDeadlineError, WithStartWorkflowOperation, type Client } from '@t
 import type { QueryDefinition, SignalDefinition, UpdateDefinition } from '@temporalio/common';
 import pLimit from 'p-limit';
 import { KubetideError } from '../../domain/errors.ts';
+import { hasFailingTasks } from '../../domain/failing-tasks.ts';
 import { askAgainIfOvertaken } from '../../domain/overtaken-query.ts';
 import { truncate } from '../../domain/text.ts';
 import type { ClusterRef, Where } from '../../domain/where.ts';
 import { toKubetideError } from './errors.ts';
-import { failingTasks, hasFailingTasks, isUntouched, noWorker, untilUnclaimed, WORKER_PATIENCE } from './liveness.ts';
+import { failingTasks, isUntouched, noWorker, untilUnclaimed, WORKER_PATIENCE } from './liveness.ts';
 
 export interface Start {
   type: string;

@@ -15,7 +15,9 @@ async function start() {
   const [env, namespace] = await Promise.all([newInstall(), newNamespace()]);
   const web = deployment({ namespace, name: 'web', replicas: 3 });
   const [worker, client] = await Promise.all([startWorker(env), Kubetide.connect({ env }), admin.create(web)]);
-  onTestFinished(async () => void (await Promise.all([worker.kill(), client.close()])));
+  onTestFinished(async () => {
+    await Promise.all([worker.kill(), client.close()]);
+  });
   return { env, namespace, web, worker, client };
 }
 
@@ -50,7 +52,9 @@ test('events that overtake a query are dealt with at their own time, and the que
   await delay(7000);
   await handle.signal('revisit', { context: 'nowhere', namespace, apiVersion: 'apps/v1', kind: 'Deployment' });
   const next = await startWorker(env);
-  onTestFinished(async () => void (await next.kill()));
+  onTestFinished(async () => {
+    await next.kill();
+  });
 
   expect(await answer).toMatchObject({ state: 'running' });
   const sinceSignal = async () => {

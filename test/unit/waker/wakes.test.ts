@@ -90,7 +90,7 @@ test.for([
   ['has just failed', 10, { how: 'Failed', at: -1 }, true],
   ['failed long ago', 10, { how: 'Failed', at: -6 }, false],
   ['failed because no worker came to it before its end', -2, { how: 'Failed', at: -1 }, false],
-] as const)('whether callers rely on a Wake that %s', ([_, until, finished, isCurrent]) => {
+] as const)('whether callers rely on a Wake that %s', ([, until, finished, isCurrent]) => {
   const iso = (minutes: number) => new Date(HOUR + minutes * MINUTE).toISOString();
   const status = { finished: finished && { ...finished, at: iso(finished.at) } };
   expect(isCurrentWake({ spec: { until: iso(until) }, status, isDeleted: false }, HOUR)).toBe(isCurrent);
