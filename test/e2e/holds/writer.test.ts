@@ -30,6 +30,17 @@ function taskFor(group, ...asks) {
   return begin({ ...planned, ...planTask(planned, Date.now()) }, owner);
 }
 
+/** A Deployment that is Ready, under an HPA or a ScaledObject whose max is 9. */
+async function newPair(scalerOf, { replicas = 3, min = 1 } = {}) {
+  const namespace = await newNamespace();
+  const web = deployment({ namespace, name: 'web', replicas });
+  const autoscaler = scalerOf({ namespace, name: 'web', min, max: 9 });
+  await Promise.all([admin.create(web), admin.create(autoscaler)]);
+  await expect.poll(async () => (await admin.get(web)).status.readyReplicas).toBe(replicas);
+  const group = async () => ({ workload: await read(web), scaler: await read(autoscaler) });
+  return { web, autoscaler, group };
+}
+
 test('a change stays in the report when someone moves the size again before it is tidied up', async () => {
   const web = deployment({ namespace: await newNamespace(), name: 'web', replicas: 3 });
   await admin.create(web);
@@ -74,11 +85,7 @@ test.each([
   ['while its own hold is on', false],
   ['after its own hold has come off', true],
 ])('a floor under an HPA ends at the baseline if a stale cache misses a retargeting %s', async (_, isReleased) => {
-  const namespace = await newNamespace();
-  const web = deployment({ namespace, name: 'web', replicas: 3 });
-  const autoscaler = hpa({ namespace, name: 'web', min: 2, max: 9 });
-  await Promise.all([admin.create(web), admin.create(autoscaler)]);
-  const group = async () => ({ workload: await read(web), scaler: await read(autoscaler) });
+  const { web, autoscaler, group } = await newPair(hpa, { min: 2 });
   const writer = newWriter();
   const carryOut = async (task) => writer.tidy(await writer.write([task]));
   await carryOut(taskFor(await group(), { atLeast: 6 }));
@@ -98,12 +105,8 @@ test.each([
   ['a ceiling', [{ max: 3 }]],
   ['a sleep that begins with it', [{ max: 3 }, { atMost: 0 }]],
 ])('a workload has %s on record before a window moves the bounds of its HPA', async (_, asks) => {
-  const namespace = await newNamespace();
-  const web = deployment({ namespace, name: 'web', replicas: 8 });
-  const autoscaler = hpa({ namespace, name: 'web', min: 1, max: 9 });
-  await Promise.all([admin.create(web), admin.create(autoscaler)]);
-  await expect.poll(async () => (await admin.get(web)).status.readyReplicas).toBe(8);
-  const task = taskFor({ workload: await read(web), scaler: await read(autoscaler) }, ...asks);
+  const { web, autoscaler, group } = await newPair(hpa, { replicas: 8 });
+  const task = taskFor(await group(), ...asks);
 
   let requests = 0;
   await new Writer(cluster, { call: {}, cause: 'a test', shouldStop: () => ++requests > 1 }).write([task]);
@@ -119,11 +122,7 @@ test.each([
   [{ min: 6 }, 6],
   [{ max: 2 }, 2],
 ])('a size that a resize to %o forces before the workload has its hold is no baseline', async (resize, forced) => {
-  const namespace = await newNamespace();
-  const web = deployment({ namespace, name: 'web', replicas: 3 });
-  const autoscaler = hpa({ namespace, name: 'web', min: 1, max: 9 });
-  await Promise.all([admin.create(web), admin.create(autoscaler)]);
-  const group = async () => ({ workload: await read(web), scaler: await read(autoscaler) });
+  const { web, autoscaler, group } = await newPair(hpa);
   await newWriter().write([taskFor(await group(), { awake: true })]);
   await newWriter().write([taskFor({ scaler: await read(autoscaler) }, { awake: true }, { resize })]);
   await expect.poll(async () => (await admin.get(web)).spec.replicas).toBe(forced);
@@ -139,54 +138,48 @@ test.each([
 describe('under a ScaledObject', () => {
   beforeAll(() => serveScaledObjects(admin));
 
-  async function pair() {
-    const namespace = await newNamespace();
-    const web = deployment({ namespace, name: 'web', replicas: 3 });
-    const scaled = scaledObject({ namespace, name: 'web', min: 1, max: 9 });
-    await Promise.all([admin.create(web), admin.create(scaled)]);
-    await expect.poll(async () => (await admin.get(web)).status.readyReplicas).toBe(3);
-    const group = async () => ({ workload: await read(web), scaler: await read(scaled) });
-    return { web, scaled, group };
-  }
-
   test('a sleep does not pause one that has been pointed at another workload since it was read', async () => {
-    const { web, scaled, group } = await pair();
+    const { web, autoscaler, group } = await newPair(scaledObject);
     const task = taskFor(await group(), { atMost: 0 });
-    await admin.patch(scaled, { spec: { scaleTargetRef: { name: 'other' } } });
+    await admin.patch(autoscaler, { spec: { scaleTargetRef: { name: 'other' } } });
 
     const [done] = await newWriter().write([task]);
 
-    const { values, ledgerText } = await read(scaled);
+    const { values, ledgerText } = await read(autoscaler);
     expect([values, ledgerText, done.error]).toEqual([{ min: 1, max: 9 }, undefined, undefined]);
     expect((await admin.get(web)).spec.replicas).toBe(0);
   });
 
   test('a hold comes off one that has been pointed at another workload since it was read', async () => {
-    const { scaled, group } = await pair();
+    const { autoscaler, group } = await newPair(scaledObject);
     await newWriter().write([taskFor(await group(), { atMost: 0 })]);
     const release = taskFor(await group());
-    await admin.patch(scaled, { spec: { scaleTargetRef: { name: 'other' } } });
+    await admin.patch(autoscaler, { spec: { scaleTargetRef: { name: 'other' } } });
 
     await newWriter().write([release]);
 
-    expect((await read(scaled)).values).toEqual({ min: 1, max: 9 });
+    expect((await read(autoscaler)).values).toEqual({ min: 1, max: 9 });
   });
 
   test('the pause stays when another owner plans with a workload that was read before it slept', async () => {
-    const { scaled, group } = await pair();
+    const { autoscaler, group } = await newPair(scaledObject);
     await newWriter().write([taskFor(await group(), { max: 8 })]);
     const { workload } = await group();
     await newWriter().write([taskFor(await group(), { max: 8 }, { atMost: 0 })]);
     const edit = { owner: { ...owner, workflow: 'policy/other' }, holds: [] };
-    const task = { group: { workload, scaler: await read(scaled) }, subject: workload, intent: { type: 'edit', edit } };
+    const task = {
+      group: { workload, scaler: await read(autoscaler) },
+      subject: workload,
+      intent: { type: 'edit', edit },
+    };
     const planned = planTask(task, Date.now());
     expect(planned.plan.after.paused).toBeUndefined();
-    const paused = await admin.get(scaled);
+    const paused = await admin.get(autoscaler);
 
     await newWriter().write([begin({ ...task, ...planned }, edit.owner)]);
 
-    expect((await read(scaled)).values.paused).toBe(0);
-    expect((await admin.get(scaled)).metadata.resourceVersion).toBe(paused.metadata.resourceVersion);
+    expect((await read(autoscaler)).values.paused).toBe(0);
+    expect((await admin.get(autoscaler)).metadata.resourceVersion).toBe(paused.metadata.resourceVersion);
   });
 });
 
